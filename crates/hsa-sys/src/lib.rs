@@ -1,0 +1,1 @@
+//! Raw bindings to AMD's HSA runtime, loaded at run time.

@@ -1,0 +1,1 @@
+//! Builds one C kernel source for every offload device, from build.rs.

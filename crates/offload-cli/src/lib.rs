@@ -1,0 +1,1 @@
+//! The offload command: lists, checks and inspects.

@@ -1,0 +1,1 @@
+//! What the offload backends share: buffers, ordering, cleanup and errors.

@@ -1,0 +1,1 @@
+//! The host processor as an offload device.

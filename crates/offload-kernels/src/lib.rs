@@ -1,0 +1,1 @@
+//! The kernels of offload's examples and conformance suite.

@@ -1,0 +1,1 @@
+//! Simulated GPU drivers for testing code that uses offload.

@@ -1,0 +1,1 @@
+//! Raw bindings to Level Zero, loaded at run time.
