@@ -1,0 +1,24 @@
+//! What `cargo xtask regen-bindings` writes.
+
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+#![allow(missing_docs, reason = "the vendor's documentation is the reference")]
+
+#[macro_use]
+#[rustfmt::skip]
+mod macros;
+#[cfg(feature = "ddi")]
+#[rustfmt::skip]
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks, reason = "bindgen's output")]
+mod ddi;
+#[rustfmt::skip]
+mod functions;
+#[rustfmt::skip]
+mod open;
+#[rustfmt::skip]
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks, reason = "bindgen's output")]
+mod types;
+
+#[cfg(feature = "ddi")]
+pub use ddi::*;
+pub use functions::Api;
+pub use types::*;

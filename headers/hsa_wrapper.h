@@ -1,0 +1,2 @@
+#include <hsa.h>
+#include <hsa_ext_amd.h>

@@ -1,0 +1,2 @@
+/* The part of the standard header that the vendors' headers use, for any target. */
+#include <stddef.h>

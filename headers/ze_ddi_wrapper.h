@@ -1,0 +1,1 @@
+#include <ze_ddi.h>
