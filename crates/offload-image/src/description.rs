@@ -1,5 +1,119 @@
 //! What an image holds, in terms that every format shares.
 
+use std::fmt;
+
+/// The contents of one image.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Description {
+    /// How it is encoded.
+    pub format: Format,
+    /// What it was built for, such as `sm_90a`, `gfx90a:xnack-` or `spirv64`. Empty if unknown.
+    pub target: String,
+    /// The major and minor version of PTX, of SPIR-V or of the AMDGPU code object.
+    pub version: Option<(u32, u32)>,
+    /// Its entry points.
+    pub kernels: Vec<Kernel>,
+    /// Its variables.
+    pub globals: Vec<Global>,
+    /// False when the contents cannot be read, as in a compressed fatbin. A name that is missing
+    /// from `kernels` or `globals` may then still exist.
+    pub complete: bool,
+}
+
+impl Description {
+    /// An image of which only the format and the target are known.
+    pub fn opaque(format: Format, target: impl Into<String>) -> Self {
+        Self {
+            format,
+            target: target.into(),
+            version: None,
+            kernels: Vec::new(),
+            globals: Vec::new(),
+            complete: false,
+        }
+    }
+
+    /// The kernel called `name`.
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+
+    /// The variable called `name`.
+    pub fn global(&self, name: &str) -> Option<&Global> {
+        self.globals.iter().find(|global| global.name == name)
+    }
+}
+
+/// A few words, such as `PTX 7.0 for sm_75`.
+impl fmt::Display for Description {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.format)?;
+        match self.version {
+            Some((major, _)) if self.format == Format::Amdgpu => write!(f, " v{major}")?,
+            Some((major, minor)) => write!(f, " {major}.{minor}")?,
+            None => {}
+        }
+        if !self.target.is_empty() {
+            write!(f, " for {}", self.target.escape_debug())?;
+        }
+        Ok(())
+    }
+}
+
+/// How an image is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// NVIDIA's virtual assembly, as text.
+    Ptx,
+    /// NVIDIA machine code.
+    Cubin,
+    /// NVIDIA's container of PTX and cubins, which the driver loads whole.
+    Fatbin,
+    /// A SPIR-V module.
+    Spirv,
+    /// Intel machine code, as `zeModuleGetNativeBinary` returns it.
+    IntelNative,
+    /// An AMDGPU code object.
+    Amdgpu,
+    /// LLVM bitcode, which must be compiled before a driver can load it.
+    LlvmBitcode,
+    /// Anything else that a bundle holds, such as host code.
+    Other,
+}
+
+impl Format {
+    /// A stable lower-case identifier, for machine-readable output.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Ptx => "ptx",
+            Self::Cubin => "cubin",
+            Self::Fatbin => "fatbin",
+            Self::Spirv => "spirv",
+            Self::IntelNative => "intel-native",
+            Self::Amdgpu => "amdgpu",
+            Self::LlvmBitcode => "llvm-bitcode",
+            Self::Other => "other",
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ptx => "PTX",
+            Self::Cubin => "cubin",
+            Self::Fatbin => "fatbin",
+            Self::Spirv => "SPIR-V",
+            Self::IntelNative => "Intel native binary",
+            Self::Amdgpu => "AMDGPU code object",
+            Self::LlvmBitcode => "LLVM bitcode",
+            Self::Other => "other data",
+        })
+    }
+}
+
 /// A kernel's entry point.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,0 +1,154 @@
+//! Reads NVIDIA's ELF files.
+//!
+//! NVIDIA does not document the `.nv.*` sections. What is read here agrees with the output of
+//! `ptxas`, and attributes that are not known are passed over.
+
+use std::collections::HashMap;
+
+use super::Image;
+use super::arch::{Arch, Scope};
+use crate::elf::{Elf, SHT_SYMTAB, STT_OBJECT, Symbol};
+use crate::error::{Result, ensure, error, quote};
+use crate::reader::{self, Reader};
+use crate::{Description, Format, Global, Kernel, Param, ParamKind};
+
+/// The first ABI version to keep the architecture in the second byte of the flags.
+const ABI_V2: u8 = 8;
+const EF_CUDA_ACCELERATORS_V1: u32 = 0x800;
+const EF_CUDA_ACCELERATORS: u32 = 0x8;
+
+const SHT_CUDA_INFO: u32 = 0x7000_0000;
+const STT_FUNC: u8 = 2;
+/// A variable in relocatable code.
+const STT_CUDA_OBJECT: u8 = 13;
+const STO_CUDA_ENTRY: u8 = 0x10;
+
+/// An attribute whose value has a length of its own. The others are two bytes.
+const FORMAT_SIZED: u8 = 4;
+const INFO_PARAM: u8 = 0x17;
+/// Replaces [`INFO_PARAM`] in kernels with over 4 KiB of parameters.
+const INFO_LARGE_PARAM: u8 = 0x45;
+const COMPAT_ARCH_SPECIFIC: u8 = 9;
+
+pub(super) fn read(bytes: &[u8]) -> Result<Image> {
+    let elf = Elf::parse(bytes)?;
+    let arch = arch(&elf)?;
+    let mut params_of = HashMap::new();
+    for section in &elf.sections {
+        if section.kind == SHT_CUDA_INFO {
+            let params = params(&attributes(section.data)?)
+                .map_err(|error| error.within(quote(section.name)))?;
+            params_of.insert(section.name.strip_prefix(b".nv.info."), params);
+        }
+        for relocation in section.relocations()? {
+            ensure!(
+                relocation.offset < elf.section(section.info)?.size,
+                Malformed,
+                "{} patches bytes outside its section",
+                quote(section.name)
+            );
+        }
+    }
+
+    let mut description = Description::opaque(Format::Cubin, arch.to_string());
+    description.complete = true;
+    for symbol in elf.symbols(SHT_SYMTAB)? {
+        if symbol.kind == STT_FUNC && symbol.other & STO_CUDA_ENTRY != 0 {
+            if home(&elf, &symbol)?.is_some() {
+                description.kernels.push(Kernel {
+                    name: reader::name(symbol.name)?,
+                    params: params_of.remove(&Some(symbol.name)),
+                });
+            }
+        } else if matches!(symbol.kind, STT_OBJECT | STT_CUDA_OBJECT) {
+            let name = symbol.section.map(|index| elf.sections[index].name);
+            let writable = match name.unwrap_or_default() {
+                b".nv.global" | b".nv.global.init" => true,
+                b".nv.constant3" => false,
+                _ => continue,
+            };
+            home(&elf, &symbol)?;
+            description.globals.push(Global {
+                name: reader::name(symbol.name)?,
+                size: reader::size(symbol.size)?,
+                writable,
+            });
+        }
+    }
+    Ok(Image { arch, description })
+}
+
+/// The index of the section that defines `symbol`, which must lie inside it.
+fn home(elf: &Elf<'_>, symbol: &Symbol<'_>) -> Result<Option<usize>> {
+    if let Some(index) = symbol.section {
+        let end = symbol.value.checked_add(symbol.size);
+        ensure!(
+            end.is_some_and(|end| end <= elf.sections[index].size),
+            Malformed,
+            "{} lies outside its section",
+            quote(symbol.name)
+        );
+    }
+    Ok(symbol.section)
+}
+
+fn arch(elf: &Elf<'_>) -> Result<Arch> {
+    let (number, mut is_exact) = if elf.abi_version < ABI_V2 {
+        (elf.flags & 0xff, elf.flags & EF_CUDA_ACCELERATORS_V1 != 0)
+    } else {
+        (elf.flags >> 8 & 0xff, elf.flags & EF_CUDA_ACCELERATORS != 0)
+    };
+    if let Some(compat) = elf
+        .sections
+        .iter()
+        .find(|section| section.name == b".nv.compat")
+    {
+        is_exact |= attributes(compat.data)?
+            .iter()
+            .any(|&(id, value)| id == COMPAT_ARCH_SPECIFIC && value.first() == Some(&1));
+    }
+    let scope = if is_exact {
+        Scope::Exact
+    } else {
+        Scope::Portable
+    };
+    Ok(Arch { number, scope })
+}
+
+fn attributes(section: &[u8]) -> Result<Vec<(u8, &[u8])>> {
+    let mut reader = Reader::at(section, 0, "an attribute");
+    let mut attributes = Vec::new();
+    while !reader.is_empty() {
+        let (format, id) = (reader.u8()?, reader.u8()?);
+        let length = if format == FORMAT_SIZED {
+            reader.u16()?
+        } else {
+            2
+        };
+        attributes.push((id, reader.take(length.into())?));
+    }
+    Ok(attributes)
+}
+
+fn params(attributes: &[(u8, &[u8])]) -> Result<Vec<Param>> {
+    let is_param = |(id, _): &&(u8, &[u8])| matches!(*id, INFO_PARAM | INFO_LARGE_PARAM);
+    let mut params = vec![None; attributes.iter().filter(is_param).count()];
+    for &(id, value) in attributes.iter().filter(is_param) {
+        let mut value = Reader::at(value, 4, "a parameter");
+        let (ordinal, offset, packed) = (value.u16()?, value.u16()?, value.u32()?);
+        let size = if id == INFO_PARAM {
+            packed >> 18
+        } else {
+            packed & 0xffff
+        };
+        if let Some(slot) = params.get_mut(usize::from(ordinal)) {
+            *slot = Some(Param {
+                size: size as usize,
+                offset: Some(offset.into()),
+                kind: ParamKind::Unknown,
+            });
+        }
+    }
+    let params: Option<_> = params.into_iter().collect();
+    params.ok_or_else(|| error!(Malformed, "the parameters are not numbered in sequence"))
+}

@@ -1,0 +1,348 @@
+//! Reads the declarations of a PTX module. Instructions are left to the driver's compiler, which
+//! reports its own errors well.
+
+use super::Image;
+use super::arch::Arch;
+use super::ptx_text;
+use super::ptx_tokens::Tokens;
+use crate::error::{Result, ensure, quote};
+use crate::{Description, Format, Global, Kernel, Param, ParamKind};
+
+pub(super) fn read(bytes: &[u8]) -> Result<Image> {
+    let text = ptx_text::normalize(bytes)?;
+    let mut tokens = Tokens::new(&text)?;
+    tokens.expect(".version")?;
+    let version = tokens.parse("a version such as 7.0", |token| {
+        let (major, minor) = str::from_utf8(token).ok()?.split_once('.')?;
+        Some((major.parse().ok()?, minor.parse().ok()?))
+    })?;
+    tokens.expect(".target")?;
+    let mut module = Module {
+        arch: target(&mut tokens)?,
+        tokens,
+        kernels: Vec::new(),
+        globals: Vec::new(),
+        complete: true,
+    };
+    while !module.tokens.peek().is_empty() {
+        module.statement()?;
+    }
+    Ok(Image {
+        arch: module.arch,
+        description: Description {
+            format: Format::Ptx,
+            target: module.arch.to_string(),
+            version: Some(version),
+            kernels: module.kernels,
+            globals: module.globals,
+            complete: module.complete,
+        },
+    })
+}
+
+/// The architecture in a list such as `sm_90a, debug`.
+fn target(tokens: &mut Tokens<'_>) -> Result<Arch> {
+    let mut arch = None;
+    loop {
+        arch = arch.max(Arch::parse(tokens.name()?.as_bytes()));
+        if !tokens.eat(",")? {
+            return arch.ok_or_else(|| tokens.error("`.target` names no architecture like sm_75"));
+        }
+    }
+}
+
+struct Module<'a> {
+    tokens: Tokens<'a>,
+    arch: Arch,
+    kernels: Vec<Kernel>,
+    globals: Vec<Global>,
+    complete: bool,
+}
+
+/// What the directives before a name say about it.
+struct Type {
+    /// `None` for an opaque type, such as a texture reference.
+    size: Option<usize>,
+    align: Option<usize>,
+    kind: ParamKind,
+}
+
+impl Module<'_> {
+    fn statement(&mut self) -> Result<()> {
+        let is_extern = self.tokens.eat(".extern")?;
+        while matches!(self.tokens.peek(), b".visible" | b".weak" | b".common") {
+            self.tokens.advance()?;
+        }
+        let directive = self.tokens.parse("a directive", |token| match token {
+            [b'.', ..] | b";" => Some(token),
+            _ => None,
+        })?;
+        match directive {
+            b";" => {}
+            b".target" => self.arch = self.arch.max(target(&mut self.tokens)?),
+            b".address_size" => match self.tokens.integer()? {
+                64 => {}
+                size => {
+                    ensure!(
+                        size != 32,
+                        Unsupported,
+                        "32-bit addressing cannot be loaded"
+                    );
+                    return Err(self.tokens.error("`.address_size` must be 64"));
+                }
+            },
+            b".entry" => self.entry()?,
+            b".func" => self.function()?,
+            b".global" | b".const" if !is_extern => self.variables(directive == b".global")?,
+            b".global" | b".const" | b".shared" | b".local" | b".tex" | b".reg" | b".pragma"
+            | b".alias" => {
+                self.skip_until(b";")?;
+                self.tokens.advance()?;
+            }
+            b".section" => {
+                self.skip_until(b"{")?;
+                self.tokens.skip_group("{", "}")?;
+            }
+            b".file" => self.file()?,
+            b".loc" => (0..3).try_for_each(|_| self.tokens.integer().map(drop))?,
+            _ => {
+                let directive = quote(directive);
+                return Err(self
+                    .tokens
+                    .error(format_args!("unknown directive {directive}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// `.file INDEX ["DIRECTORY"] "NAME" [, TIMESTAMP, SIZE]`, which has no terminator.
+    fn file(&mut self) -> Result<()> {
+        self.tokens.integer()?;
+        self.tokens
+            .parse("a file name", |token| token.strip_prefix(b"\""))?;
+        while let [b'"' | b',' | b'0'..=b'9', ..] = self.tokens.peek() {
+            self.tokens.advance()?;
+        }
+        Ok(())
+    }
+
+    /// Stops at the first of `marks` that is outside all brackets.
+    fn skip_until(&mut self, marks: &[u8]) -> Result<()> {
+        loop {
+            match self.tokens.peek() {
+                [mark] if marks.contains(mark) => return Ok(()),
+                b"{" => self.tokens.skip_group("{", "}")?,
+                b"(" => self.tokens.skip_group("(", ")")?,
+                b"" | b"}" | b")" | b".entry" | b".func" => {
+                    return Err(self.tokens.unexpected("the end of the declaration"));
+                }
+                _ => _ = self.tokens.advance()?,
+            }
+        }
+    }
+
+    /// Moves past a device function's declaration or definition.
+    fn function(&mut self) -> Result<()> {
+        self.skip_until(b"{;")?;
+        if self.tokens.eat(";")? {
+            return Ok(());
+        }
+        self.tokens.skip_group("{", "}")
+    }
+
+    fn entry(&mut self) -> Result<()> {
+        let name = self.tokens.name()?;
+        let mut params = Some(Vec::new());
+        if self.tokens.eat("(")? && !self.tokens.eat(")")? {
+            params = self.params()?;
+        }
+        // Tuning directives come before the body, and only `.pragma` ends in a semicolon.
+        while let [b'.' | b',' | b'0'..=b'9', ..] = self.tokens.peek() {
+            if self.tokens.advance()? == b".pragma" {
+                self.skip_until(b";")?;
+                self.tokens.advance()?;
+            }
+        }
+        if !self.tokens.eat(";")? {
+            self.tokens.skip_group("{", "}")?;
+            self.kernels.push(Kernel { name, params });
+        }
+        Ok(())
+    }
+
+    /// The parameters up to the closing parenthesis, or `None` if one has an opaque type.
+    fn params(&mut self) -> Result<Option<Vec<Param>>> {
+        let mut params = Some(Vec::new());
+        let mut end = 0_usize;
+        loop {
+            self.tokens.expect(".param")?;
+            let element = self.type_()?;
+            self.tokens.name()?;
+            let is_array = self.tokens.peek() == b"[";
+            let count = self
+                .dimensions()?
+                .ok_or_else(|| self.tokens.error("no array length"))?;
+            match (element.size, &mut params) {
+                (Some(size), Some(params)) => {
+                    let align = element.align.unwrap_or(1).max(size);
+                    let offset = self.fits(end.checked_next_multiple_of(align))?;
+                    let size = self.fits(size.checked_mul(count))?;
+                    end = self.fits(offset.checked_add(size))?;
+                    params.push(Param {
+                        size,
+                        offset: Some(offset),
+                        kind: if is_array {
+                            ParamKind::Value
+                        } else {
+                            element.kind
+                        },
+                    });
+                }
+                _ => params = None,
+            }
+            if !self.tokens.eat(",")? {
+                return self.tokens.expect(")").map(|()| params);
+            }
+        }
+    }
+
+    fn variables(&mut self, writable: bool) -> Result<()> {
+        let element = self.type_()?;
+        loop {
+            let name = self.tokens.name()?;
+            // `name<N>` declares N numbered variables. Compilers use that only for registers.
+            let is_single = self.tokens.peek() != b"<";
+            self.complete &= is_single;
+            let outer = if self.tokens.peek() == b"[" {
+                self.dimension()?
+            } else {
+                Some(1)
+            };
+            let inner = self
+                .dimensions()?
+                .ok_or_else(|| self.tokens.error("no array length"))?;
+            let outer = match outer {
+                Some(length) => length,
+                None => self.initializer_length()?,
+            };
+            self.skip_until(b",;")?;
+            if let (Some(size), true) = (element.size, is_single) {
+                let size = size
+                    .checked_mul(inner)
+                    .and_then(|size| size.checked_mul(outer));
+                let size = self.fits(size)?;
+                self.globals.push(Global {
+                    name,
+                    size,
+                    writable,
+                });
+            }
+            if self.tokens.advance()? == b";" {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Counts the items of `= { ... }`.
+    fn initializer_length(&mut self) -> Result<usize> {
+        self.tokens.expect("=")?;
+        self.tokens.expect("{")?;
+        let mut length = 0;
+        while !self.tokens.eat("}")? {
+            self.skip_until(b",}")?;
+            self.tokens.eat(",")?;
+            length += 1;
+        }
+        Ok(length)
+    }
+
+    /// `[N]`, or `None` for `[]`.
+    fn dimension(&mut self) -> Result<Option<usize>> {
+        self.tokens.expect("[")?;
+        if self.tokens.eat("]")? {
+            return Ok(None);
+        }
+        let length = self.tokens.integer()?;
+        self.tokens.expect("]").map(|()| Some(length))
+    }
+
+    /// The product of any number of dimensions, or `None` if one is left open.
+    fn dimensions(&mut self) -> Result<Option<usize>> {
+        let mut count = 1_usize;
+        while self.tokens.peek() == b"[" {
+            let Some(length) = self.dimension()? else {
+                return Ok(None);
+            };
+            count = self.fits(count.checked_mul(length))?;
+        }
+        Ok(Some(count))
+    }
+
+    fn type_(&mut self) -> Result<Type> {
+        let mut scalar = None;
+        let mut lanes = 1;
+        let mut align = None;
+        let mut pointer = None;
+        while let directive @ [b'.', ..] = self.tokens.peek() {
+            self.tokens.advance()?;
+            match directive {
+                b".align" => {
+                    let value = self.tokens.integer()?;
+                    if !value.is_power_of_two() {
+                        return Err(self.tokens.error("an alignment must be a power of two"));
+                    }
+                    // After `.ptr` it describes the memory pointed to.
+                    if pointer.is_none() {
+                        align = Some(value);
+                    }
+                }
+                b".attribute" => self.tokens.skip_group("(", ")")?,
+                b".ptr" => pointer = Some(ParamKind::Pointer),
+                b".shared" => pointer = Some(ParamKind::SharedPointer),
+                b".global" | b".const" | b".local" => {}
+                b".v2" => lanes = 2,
+                b".v4" => lanes = 4,
+                b".v8" => lanes = 8,
+                b".texref" | b".samplerref" | b".surfref" => {
+                    scalar = Some((None, ParamKind::Unknown));
+                }
+                _ => {
+                    let (size, kind) = scalar_type(directive).ok_or_else(|| {
+                        let directive = quote(directive);
+                        self.tokens.error(format_args!("unknown type {directive}"))
+                    })?;
+                    scalar = Some((Some(size), kind));
+                }
+            }
+        }
+        let (size, kind) = scalar.ok_or_else(|| self.tokens.unexpected("a type"))?;
+        Ok(Type {
+            size: size.map(|size| size * lanes),
+            align,
+            kind: pointer.unwrap_or(if lanes == 1 { kind } else { ParamKind::Value }),
+        })
+    }
+
+    fn fits(&self, size: Option<usize>) -> Result<usize> {
+        size.ok_or_else(|| self.tokens.error("a size overflows"))
+    }
+}
+
+fn scalar_type(directive: &[u8]) -> Option<(usize, ParamKind)> {
+    use ParamKind::{Float, Integer, IntegerOrPointer, Unknown, Value};
+    Some(match directive {
+        b".u8" | b".s8" => (1, Integer),
+        b".u16" | b".s16" => (2, Integer),
+        b".u32" | b".s32" => (4, Integer),
+        b".u64" | b".s64" => (8, IntegerOrPointer),
+        b".f16" | b".bf16" => (2, Float),
+        b".f32" => (4, Float),
+        b".f64" => (8, Float),
+        b".b8" => (1, Value),
+        b".b16" => (2, Value),
+        b".b32" | b".f16x2" | b".bf16x2" => (4, Value),
+        b".b64" => (8, Unknown),
+        b".b128" => (16, Value),
+        _ => return None,
+    })
+}

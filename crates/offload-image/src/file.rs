@@ -1,0 +1,145 @@
+//! The images in a file, whether it is a single one or a bundle, and the choice among them.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use crate::error::{Result, ensure, error, quote};
+use crate::{Description, Error, ErrorKind, Format, limits, sniff};
+
+/// One image, not yet validated.
+pub(crate) struct Member<'a> {
+    pub bytes: Cow<'a, [u8]>,
+    pub format: Format,
+    /// The target that its bundle claims for it, if it came from one.
+    pub label: Option<String>,
+}
+
+impl Member<'_> {
+    /// A fatbin gives one description for each of its entries.
+    fn describe(&self) -> Result<Vec<Description>> {
+        match self.format {
+            #[cfg(feature = "cuda")]
+            Format::Ptx | Format::Cubin | Format::Fatbin => crate::cuda::describe(self),
+            _ => Ok(vec![self.opaque()]),
+        }
+    }
+
+    fn opaque(&self) -> Description {
+        Description::opaque(self.format, self.label.as_deref().unwrap_or_default())
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        let format = self.format;
+        match &self.label {
+            Some(label) => error.within(format_args!("bundled {format} for {}", quote(label))),
+            None => error.within(format),
+        }
+    }
+}
+
+fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
+    ensure!(!bytes.is_empty(), Malformed, "the image is empty");
+    ensure!(
+        bytes.len() <= limits::FILE_SIZE,
+        TooLarge,
+        "the file has {} bytes, and the limit is {}",
+        bytes.len(),
+        limits::FILE_SIZE
+    );
+    if sniff::is_bundle(bytes) {
+        return Err(error!(
+            Unsupported,
+            "the file is a bundle, and offload-image was built without its `bundle` feature"
+        ));
+    }
+    let format = sniff::format(bytes);
+    ensure!(
+        format != Format::Other,
+        Malformed,
+        "not a GPU image (PTX, cubin, fatbin, SPIR-V, Intel native binary, AMDGPU code object or \
+         bundle): its {} bytes start with {}",
+        bytes.len(),
+        quote(&bytes[..bytes.len().min(24)])
+    );
+    Ok(vec![Member {
+        bytes: bytes.into(),
+        format,
+        label: None,
+    }])
+}
+
+/// Validates and describes every image in a file, with no driver.
+///
+/// A bundle or a fatbin gives one description for each image in it. An image whose format has its
+/// Cargo feature turned off is listed, but not as [`complete`](Description::complete).
+///
+/// # Errors
+///
+/// If any part of the file is malformed, unsupported or beyond the [`limits`].
+pub fn inspect(bytes: &[u8]) -> Result<Vec<Description>> {
+    let mut descriptions = Vec::new();
+    for member in members(bytes)? {
+        descriptions.extend(member.describe().map_err(|error| member.blame(error))?);
+    }
+    Ok(descriptions)
+}
+
+/// Picks the image to which `rate` gives the highest rank, and the first of equals.
+///
+/// `rate` returns `None` for an image that the device does not take, and `takes` says in words
+/// what it does take. An unsupported image is passed over, but a malformed one spoils the file.
+pub(crate) fn choose<'a, Rank: Ord, T>(
+    bytes: &'a [u8],
+    takes: impl Display,
+    mut rate: impl FnMut(&Member<'a>) -> Result<Option<(Rank, T)>>,
+) -> Result<(Member<'a>, T)> {
+    let mut members = members(bytes)?;
+    let mut best: Option<(Rank, usize, T)> = None;
+    let mut unsupported = None;
+    for (index, member) in members.iter().enumerate() {
+        match rate(member).map_err(|error| member.blame(error)) {
+            Ok(Some((rank, found))) if best.as_ref().is_none_or(|best| rank > best.0) => {
+                best = Some((rank, index, found));
+            }
+            Ok(_) => {}
+            Err(error) if error.kind() == ErrorKind::Unsupported && member.label.is_some() => {
+                unsupported.get_or_insert(error);
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    if let Some((_, index, found)) = best {
+        return Ok((members.swap_remove(index), found));
+    }
+    let aside = unsupported.map(|error| format!(" ({error})"));
+    Err(error!(
+        Incompatible,
+        "no image for this device: the file holds {}{}; the device takes {takes}",
+        list(&members),
+        aside.unwrap_or_default()
+    ))
+}
+
+fn list(members: &[Member<'_>]) -> String {
+    const SHOWN: usize = 64;
+    let mut held = members
+        .iter()
+        .flat_map(|member| member.describe().unwrap_or_else(|_| vec![member.opaque()]))
+        .map(|description| description.to_string());
+    let mut shown: Vec<_> = held.by_ref().take(SHOWN).collect();
+    shown.extend(held.next().map(|_| "and more".to_owned()));
+    if shown.is_empty() {
+        return "no images".to_owned();
+    }
+    shown.join(", ")
+}
+
+/// Copies a binary image that lies at an odd address, as `include_bytes!` and bundles allow.
+/// Drivers read its headers in place.
+pub(crate) fn aligned(bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    if bytes.as_ptr().addr().is_multiple_of(8) {
+        bytes
+    } else {
+        bytes.into_owned().into()
+    }
+}
