@@ -80,6 +80,7 @@ fn locate_headers(sh: &Shell, from: Option<&Path>) -> Result<Vec<(&'static Vendo
 /// Returns the folder of the `header` nearest to `root`. Toolkits also have unrelated files of the
 /// same name further down.
 fn find_header(root: &Path, header: &str) -> Result<Option<PathBuf>> {
+    ensure!(root.is_dir(), "{} is not a folder", root.display());
     let mut folders = Vec::new();
     for entry in WalkDir::new(root).sort_by_file_name() {
         let entry = entry?;

@@ -1,7 +1,10 @@
 //! Maintenance tasks, run as `cargo xtask TASK`.
 
+mod apt;
 mod bindings;
+mod fetch;
 mod packages;
+mod test_drivers;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -15,6 +18,10 @@ use xshell::Shell;
 enum Task {
     /// Rewrite the -sys crates from the vendors' pinned headers
     RegenBindings(bindings::Options),
+    /// Run tests on the vendors' real drivers and tools, fetching them first
+    TestDrivers(test_drivers::Options),
+    /// Unpack a pinned driver or tool, and print its folder
+    Fetch(fetch::Options),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +39,8 @@ fn run(task: Task) -> anyhow::Result<()> {
     sh.change_dir(workspace_root());
     match task {
         Task::RegenBindings(options) => bindings::run(&sh, &options),
+        Task::TestDrivers(options) => test_drivers::run(&sh, &options),
+        Task::Fetch(options) => fetch::run(&sh, &options),
     }
 }
 

@@ -10,9 +10,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 use xshell::{Shell, cmd};
 
-use crate::workspace_root;
+use crate::{apt, workspace_root};
 
 /// Holds the pin that a folder was unpacked from. It is written last, so it also marks completion.
 const STAMP: &str = ".pin";
@@ -29,11 +30,20 @@ pub const HEADERS: Packages = Packages {
     cache: "headers/vendor",
 };
 
+/// The drivers and tools that the tests run.
+pub const TOOLS: Packages = Packages {
+    pins: "xtask/packages.toml",
+    cache: "target/packages",
+};
+
 #[derive(Debug, Deserialize)]
 struct Pin {
     name: String,
     version: String,
     sha256: String,
+    /// Debian packages that must be installed for it to run.
+    #[serde(default)]
+    needs: Vec<String>,
     #[serde(flatten)]
     registry: Registry,
 }
@@ -60,10 +70,12 @@ impl Packages {
         let pins: BTreeMap<String, Pin> = toml::from_str(&pins).context(self.pins)?;
         let pin = pins
             .get(key)
-            .with_context(|| format!("{} has no [{key}]", self.pins))?;
+            .with_context(|| format!("{} has no `{key}`, only {:?}", self.pins, pins.keys()))?;
+        apt::install(sh, &pin.needs)?;
 
         let folder = workspace_root().join(self.cache).join(key);
-        let stamp = format!("{pin:?}\n");
+        // A conda package has its folder's path written into it, so a moved one is stale.
+        let stamp = format!("{pin:?} in {}\n", folder.display());
         if fs::read_to_string(folder.join(STAMP)).is_ok_and(|found| found == stamp) {
             return Ok(folder);
         }
@@ -131,6 +143,7 @@ impl Pin {
              --override-channels --channel conda-forge {no_deps...} {name}={version}={build}"
         )
         .quiet()
+        .ignore_stdout()
         .run()?;
         // micromamba has checked the archive against the digest in this record.
         let record = folder.join(format!("conda-meta/{name}-{version}-{build}.json"));
@@ -183,8 +196,7 @@ impl Pin {
         let [file] = files.as_slice() else {
             bail!("expected one downloaded file, found {files:?}");
         };
-        let line = cmd!(sh, "sha256sum").stdin(fs::read(file)?).read()?;
-        self.check_digest(line.split(' ').next().unwrap_or_default())?;
+        self.check_digest(&format!("{:x}", Sha256::digest(fs::read(file)?)))?;
         Ok(file.clone())
     }
 
@@ -217,5 +229,33 @@ fn require(program: &str, advice: &str) -> Result<()> {
         outcome => outcome
             .map(drop)
             .with_context(|| format!("cannot run `{program}`")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_download_is_accepted_only_with_the_pinned_digest() -> Result<()> {
+        let pin: Pin = toml::from_str(
+            r#"registry = "pypi"
+               name = "letters"
+               version = "1"
+               sha256 = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad""#,
+        )?;
+        let (sh, download) = (Shell::new()?, tempfile::tempdir()?);
+        let file = download.path().join("letters.whl");
+
+        fs::write(&file, "abc")?;
+        assert_eq!(pin.verified_download(&sh, download.path())?, file);
+
+        fs::write(&file, "abd")?;
+        let error = pin.verified_download(&sh, download.path()).unwrap_err();
+        assert!(
+            error.to_string().contains("but the pin says ba7816bf"),
+            "{error}"
+        );
+        Ok(())
     }
 }

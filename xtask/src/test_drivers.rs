@@ -1,0 +1,67 @@
+//! `test-drivers`: runs tests on the vendors' real libraries and tools. None needs a GPU.
+
+mod cuda;
+mod hsa;
+mod ze;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The suites to run [default: all]
+    #[arg(value_name = "SUITE", ignore_case = true)]
+    suites: Vec<Suite>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Suite {
+    /// NVIDIA's driver, its stub and ptxas
+    Cuda,
+    /// Intel's Level Zero loader and driver
+    Ze,
+    /// AMD's ROCr
+    Hsa,
+}
+
+impl Suite {
+    fn run(self, sh: &Shell) -> Result<()> {
+        match self {
+            Self::Cuda => cuda::run(sh),
+            Self::Ze => ze::run(sh),
+            Self::Hsa => hsa::run(sh),
+        }
+    }
+}
+
+/// Runs each suite, also after one has failed.
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let suites = match options.suites.as_slice() {
+        [] => Suite::value_variants(),
+        named => named,
+    };
+    let mut failures = String::new();
+    for suite in suites {
+        let name = format!("{suite:?}").to_lowercase();
+        match suite.run(sh) {
+            Ok(()) => eprintln!("suite {name} passed"),
+            Err(error) => failures += &format!("\n  {name}: {error:#}"),
+        }
+    }
+    ensure!(failures.is_empty(), "these suites failed:{failures}");
+    Ok(())
+}
+
+/// Runs the `#[ignore]`d tests of one integration test, and fails if it has none.
+fn run_ignored_tests(sh: &Shell, package: &str, test: &str, paths: &[(&str, &Path)]) -> Result<()> {
+    let cargo_test = || cmd!(sh, "cargo test -p {package} --test {test} -- --ignored");
+    let listing = cargo_test().arg("--list").read()?;
+    ensure!(
+        listing.lines().any(|line| line.ends_with(": test")),
+        "{package}'s test `{test}` has no ignored test to run"
+    );
+    Ok(cargo_test().envs(paths.iter().copied()).run()?)
+}

@@ -1,0 +1,16 @@
+//! AMD's real ROCr, in the version of our headers and in an old one.
+
+use anyhow::Result;
+use xshell::Shell;
+
+use super::run_ignored_tests;
+use crate::packages::TOOLS;
+
+pub fn run(sh: &Shell) -> Result<()> {
+    let new = TOOLS.fetch(sh, "rocr-6")?.join("lib/libhsa-runtime64.so.1");
+    let old = TOOLS
+        .fetch(sh, "rocr-5")?
+        .join("usr/lib/x86_64-linux-gnu/libhsa-runtime64.so.1");
+    let libraries = [("REAL_ROCR_6", &*new), ("REAL_ROCR_5", &*old)];
+    run_ignored_tests(sh, "hsa-sys", "real_driver", &libraries)
+}
