@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Runs every check, quickest first.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+for step in install lint test windows vendor; do
+  echo "== ci/$step.sh"
+  bash "ci/$step.sh"
+done

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Installs what the checks need on Debian 12, given Rust and micromamba.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+need() {
+  command -v "$1" >/dev/null || { echo "error: $1 was not found: $2" >&2; exit 1; }
+}
+need cargo "install Rust with rustup"
+need micromamba "install micromamba, conda-forge's single-file package manager, and put it on PATH"
+
+cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+
+sudo=()
+[ "$(id -u)" = 0 ] || sudo=(sudo)
+# xtask also needs the package lists, to learn the mirror's address.
+"${sudo[@]}" apt-get -qq update
+"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends --no-upgrade \
+  build-essential debian-archive-keyring git libclang-22-dev python3-pip unzip

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Checks our code against the vendors' own headers, drivers and tools.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+cargo xtask regen-bindings --check
+cargo xtask test-drivers
