@@ -3,7 +3,7 @@
 //!
 //! The lists hold every name that both know, but for those that change with each release: the
 //! version, the counts that end some enums, the mask of all context flags, and reserved fields.
-//! `THEIRS as OURS` marks a name that differs.
+//! `THEIRS => OURS` marks a name that differs.
 
 use std::mem::offset_of;
 
@@ -17,7 +17,7 @@ macro_rules! same_constants {
 }
 
 macro_rules! same_enums {
-    ($($name:ident { $($value:ident $(as $our_value:ident)?)* })*) => {$(
+    ($($name:ident { $($value:ident $(=> $our_value:ident)?)* })*) => {$(
         same_layouts!($name {});
         $(assert_eq!(
             same_enums!(@ours $name $($our_value)? $value).0 as i64,
@@ -29,7 +29,7 @@ macro_rules! same_enums {
 }
 
 macro_rules! same_layouts {
-    ($($name:ident $(as $our_name:ident)? { $($field:ident)* })*) => {$({
+    ($($name:ident $(=> $our_name:ident)? { $($field:ident)* })*) => {$({
         type Theirs = theirs::$name;
         type Ours = same_layouts!(@ours $($our_name)? $name);
         assert_eq!(size_of::<Ours>(), size_of::<Theirs>(), stringify!($name));
@@ -169,11 +169,11 @@ fn enums_agree() {
             CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED
             CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM
             CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS
-                as CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1
+                => CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1
             CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS
-                as CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1
+                => CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1
             CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR
-                as CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1
+                => CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1
             CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH
             CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH
             CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
@@ -435,7 +435,7 @@ fn structs_agree() {
             maxThreadsPerBlock maxThreadsDim maxGridSize sharedMemPerBlock totalConstantMemory
             SIMDWidth memPitch regsPerBlock clockRate textureAlign
         }
-        CUDA_KERNEL_NODE_PARAMS as CUDA_KERNEL_NODE_PARAMS_v1 {
+        CUDA_KERNEL_NODE_PARAMS => CUDA_KERNEL_NODE_PARAMS_v1 {
             func gridDimX gridDimY gridDimZ blockDimX blockDimY blockDimZ sharedMemBytes
             kernelParams extra
         }
@@ -468,27 +468,27 @@ fn structs_agree() {
         CUDA_RESOURCE_DESC {
             resType res flags
         }
-        CUDA_RESOURCE_DESC_st__bindgen_ty_1 as CUDA_RESOURCE_DESC_v1__bindgen_ty_1 {
+        CUDA_RESOURCE_DESC_st__bindgen_ty_1 => CUDA_RESOURCE_DESC_v1__bindgen_ty_1 {
             array mipmap linear pitch2D
         }
         CUDA_RESOURCE_DESC_st__bindgen_ty_1__bindgen_ty_1
-            as CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_1 {
+            => CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_1 {
             hArray
         }
         CUDA_RESOURCE_DESC_st__bindgen_ty_1__bindgen_ty_2
-            as CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_2 {
+            => CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_2 {
             hMipmappedArray
         }
         CUDA_RESOURCE_DESC_st__bindgen_ty_1__bindgen_ty_3
-            as CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_3 {
+            => CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_3 {
             devPtr format numChannels sizeInBytes
         }
         CUDA_RESOURCE_DESC_st__bindgen_ty_1__bindgen_ty_4
-            as CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_4 {
+            => CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_4 {
             devPtr format numChannels width height pitchInBytes
         }
         CUDA_RESOURCE_DESC_st__bindgen_ty_1__bindgen_ty_5
-            as CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_5 {
+            => CUDA_RESOURCE_DESC_v1__bindgen_ty_1__bindgen_ty_5 {
         }
         CUDA_TEXTURE_DESC {
             addressMode filterMode flags maxAnisotropy mipmapFilterMode mipmapLevelBias
@@ -508,11 +508,11 @@ fn structs_agree() {
             type_ handle size flags
         }
         CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1
-            as CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1__bindgen_ty_1 {
+            => CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1__bindgen_ty_1 {
             fd win32 nvSciBufObject
         }
         CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1__bindgen_ty_1
-            as CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1__bindgen_ty_1__bindgen_ty_1 {
+            => CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1__bindgen_ty_1__bindgen_ty_1 {
             handle name
         }
         CUDA_EXTERNAL_MEMORY_BUFFER_DESC {
@@ -525,49 +525,49 @@ fn structs_agree() {
             type_ handle flags
         }
         CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__bindgen_ty_1
-            as CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1__bindgen_ty_1 {
+            => CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1__bindgen_ty_1 {
             fd win32 nvSciSyncObj
         }
         CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__bindgen_ty_1__bindgen_ty_1
-            as CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1__bindgen_ty_1__bindgen_ty_1 {
+            => CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1__bindgen_ty_1__bindgen_ty_1 {
             handle name
         }
         CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS {
             params flags
         }
         CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__bindgen_ty_1
-            as CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1__bindgen_ty_1 {
+            => CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1__bindgen_ty_1 {
             fence nvSciSync keyedMutex
         }
         CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__bindgen_ty_1__bindgen_ty_1
-            as CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1__bindgen_ty_1__bindgen_ty_1 {
+            => CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1__bindgen_ty_1__bindgen_ty_1 {
             value
         }
         CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__bindgen_ty_1__bindgen_ty_2
-            as CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1__bindgen_ty_1__bindgen_ty_2 {
+            => CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1__bindgen_ty_1__bindgen_ty_2 {
             fence
         }
         CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__bindgen_ty_1__bindgen_ty_3
-            as CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1__bindgen_ty_1__bindgen_ty_3 {
+            => CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1__bindgen_ty_1__bindgen_ty_3 {
             key
         }
         CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS {
             params flags
         }
         CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__bindgen_ty_1
-            as CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1__bindgen_ty_1 {
+            => CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1__bindgen_ty_1 {
             fence nvSciSync keyedMutex
         }
         CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__bindgen_ty_1__bindgen_ty_1
-            as CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1__bindgen_ty_1__bindgen_ty_1 {
+            => CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1__bindgen_ty_1__bindgen_ty_1 {
             value
         }
         CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__bindgen_ty_1__bindgen_ty_2
-            as CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1__bindgen_ty_1__bindgen_ty_2 {
+            => CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1__bindgen_ty_1__bindgen_ty_2 {
             fence
         }
         CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__bindgen_ty_1__bindgen_ty_3
-            as CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1__bindgen_ty_1__bindgen_ty_3 {
+            => CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1__bindgen_ty_1__bindgen_ty_3 {
             key timeoutMs
         }
         CUmemLocation {

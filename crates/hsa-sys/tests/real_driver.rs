@@ -5,8 +5,8 @@ use std::{env, ptr};
 
 use hsa_sys::{Api, hsa_status_t};
 
-fn open(variable: &str) -> Api {
-    let path = env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set"));
+fn open() -> Api {
+    let path = env::var_os("REAL_ROCR_6").expect("REAL_ROCR_6 is not set");
     // SAFETY: the variable names AMD's runtime.
     unsafe { Api::open(path) }.unwrap()
 }
@@ -14,13 +14,13 @@ fn open(variable: &str) -> Api {
 #[test]
 #[ignore = "needs ROCr: run `cargo xtask test-drivers hsa`"]
 fn the_runtime_exports_every_symbol() {
-    assert_eq!(open("REAL_ROCR_6").missing().collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(open().missing().collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
 #[ignore = "needs ROCr: run `cargo xtask test-drivers hsa`"]
 fn the_runtime_names_standard_and_amd_statuses_as_we_do() {
-    let describe = open("REAL_ROCR_6").hsa_status_string.unwrap();
+    let describe = open().hsa_status_string.unwrap();
     for code in [
         hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES,
         hsa_status_t::HSA_STATUS_ERROR_MEMORY_FAULT,
@@ -33,12 +33,4 @@ fn the_runtime_names_standard_and_amd_statuses_as_we_do() {
         let text = unsafe { CStr::from_ptr(text) }.to_str().unwrap();
         assert_eq!(text.split(':').next(), code.name());
     }
-}
-
-#[test]
-#[ignore = "needs ROCr: run `cargo xtask test-drivers hsa`"]
-fn an_old_runtime_opens_without_the_newer_functions() {
-    let api = open("REAL_ROCR_5");
-    assert!(api.hsa_init.is_some() && api.hsa_amd_memory_pool_allocate.is_some());
-    assert!(api.hsa_amd_vmem_map.is_none());
 }

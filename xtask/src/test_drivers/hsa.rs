@@ -11,6 +11,8 @@ pub fn run(sh: &Shell) -> Result<()> {
     let old = TOOLS
         .fetch(sh, "rocr-5")?
         .join("usr/lib/x86_64-linux-gnu/libhsa-runtime64.so.1");
-    let libraries = [("REAL_ROCR_6", &*new), ("REAL_ROCR_5", &*old)];
-    run_ignored_tests(sh, "hsa-sys", "real_driver", &libraries)
+    // Each gets its own process: the new one cannot load once the old one has brought in Debian's
+    // libstdc++.
+    run_ignored_tests(sh, "hsa-sys", "real_driver", &[("REAL_ROCR_6", &new)])?;
+    run_ignored_tests(sh, "hsa-sys", "old_driver", &[("REAL_ROCR_5", &old)])
 }
