@@ -32,11 +32,8 @@ fn the_driver_names_each_status_as_we_do() {
     for (code, ours) in codes.filter_map(|code| Some((code, code.name()?))) {
         let mut name = ptr::null();
         // SAFETY: `name` is writable.
-        assert_eq!(
-            unsafe { get_name(code, &mut name) },
-            CUresult::CUDA_SUCCESS,
-            "{ours}"
-        );
+        let status = unsafe { get_name(code, &mut name) };
+        assert_eq!(status, CUresult::CUDA_SUCCESS, "{ours}");
         // SAFETY: on success the driver gives a static C string.
         assert_eq!(unsafe { CStr::from_ptr(name) }.to_str(), Ok(ours));
     }
