@@ -3,6 +3,7 @@
 mod apt;
 mod bindings;
 mod fetch;
+mod kernels;
 mod packages;
 mod test_drivers;
 
@@ -18,6 +19,8 @@ use xshell::Shell;
 enum Task {
     /// Rewrite the -sys crates from the vendors' pinned headers
     RegenBindings(bindings::Options),
+    /// Rebuild the GPU images of our own kernels
+    RegenKernels(kernels::Options),
     /// Run tests on the vendors' real drivers and tools, fetching them first
     TestDrivers(test_drivers::Options),
     /// Unpack a pinned driver or tool, and print its folder
@@ -39,6 +42,7 @@ fn run(task: Task) -> anyhow::Result<()> {
     sh.change_dir(workspace_root());
     match task {
         Task::RegenBindings(options) => bindings::run(&sh, &options),
+        Task::RegenKernels(options) => kernels::run(&sh, &options),
         Task::TestDrivers(options) => test_drivers::run(&sh, &options),
         Task::Fetch(options) => fetch::run(&sh, &options),
     }

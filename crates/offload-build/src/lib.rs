@@ -1,1 +1,51 @@
-//! Builds one C kernel source for every offload device, from build.rs.
+//! Builds one C kernel source for NVIDIA, AMD and Intel GPUs and for the CPU, from `build.rs`.
+//!
+//! ```c
+//! // kernels/saxpy.c
+//! #include <offload.h>
+//!
+//! KERNEL(saxpy, float a, const float *x, float *y, uint32_t n) {
+//!   EACH_ITEM (item) {
+//!     if (item.global.x < n)
+//!       y[item.global.x] += a * x[item.global.x];
+//!   }
+//! }
+//! ```
+//!
+//! ```no_run
+//! // build.rs
+//! fn main() -> Result<(), offload_build::Error> {
+//!     offload_build::Build::new("kernels/saxpy.c").compile()?;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! `include!(concat!(env!("OUT_DIR"), "/saxpy.rs"))` then declares `IMAGE`, which any device loads,
+//! and `SAXPY: KernelName<(f32, In<f32>, InOut<f32>, u32)>`. The repository's `docs/kernels.md`
+//! describes the header.
+//!
+//! # Design
+//!
+//! - The target's C compiler first builds the source with checks for misuse, and the signatures are
+//!   read from that build's debug information. So the declarations never depend on clang.
+//! - Entry points are generated from the signatures, for the CPU and for the GPUs. A kernel
+//!   therefore takes plain C pointers, with no address spaces.
+//! - clang, lld and libclc build the GPU images. No vendor's toolkit is needed.
+#![forbid(unsafe_code)]
+
+mod build;
+mod cargo;
+mod debug_info;
+mod declarations;
+mod entry_points;
+mod error;
+mod gpu;
+mod host;
+mod interface;
+mod signatures;
+mod source;
+mod toolchain;
+
+pub use build::{Build, DEFAULT_AMD_GPUS, Output};
+pub use error::Error;
+pub use gpu::GpuImages;

@@ -1,0 +1,47 @@
+/* The build that offload-build makes first, and never runs. It turns misuse into compile errors,
+ * and its debug information describes the kernels' signatures. */
+
+/* A kernel's first parameter and each block shadow these, which tells a macro where it stands. */
+extern char offload_in_kernel;
+enum { offload_in_block = 0 };
+#define OFFLOAD_IN_KERNEL (sizeof offload_in_kernel > 1)
+
+#define OFFLOAD_ASSERT(condition, message)                                                         \
+  (void)sizeof(struct {                                                                            \
+    _Static_assert(condition, message);                                                            \
+    char unused;                                                                                   \
+  })
+
+#define OFFLOAD_GROUP_CODE_ONLY(what)                                                              \
+  _Static_assert(OFFLOAD_IN_KERNEL && !offload_in_block,                                           \
+                 what " belongs in a kernel, outside its blocks");
+
+#define OFFLOAD_ITEM_CODE_ONLY(what)                                                               \
+  OFFLOAD_ASSERT(!OFFLOAD_IN_KERNEL || offload_in_block, what " belongs inside a block")
+
+/* OpenMP forbids every jump into or out of a simd loop, so the compiler refuses `return`, `break`
+ * and `goto` exactly where they would skip a barrier. */
+#define OFFLOAD_BLOCK                                                                              \
+  switch (OFFLOAD_ASSERT(OFFLOAD_IN_KERNEL, "a block belongs in a kernel, not in a helper"),       \
+          OFFLOAD_ASSERT(!offload_in_block, "a block cannot be inside another block"),             \
+          sizeof(enum {offload_in_block = 1}))                                                     \
+  default:                                                                                         \
+    _Pragma("omp simd") for (int offload_once = 0; offload_once < 1; offload_once++)
+
+offload_geometry offload_any_geometry(void);
+
+#define OFFLOAD_KERNEL(name, ...)                                                                  \
+  void offload_kernel_##name(int offload_in_kernel __VA_OPT__(, ) __VA_ARGS__)
+#define OFFLOAD_GEOMETRY offload_any_geometry()
+#define OFFLOAD_THEN_BARRIER
+#define OFFLOAD_EACH_ITEM(item)                                                                    \
+  for (const offload_item item __attribute__((unused)) = offload_item_at(GROUP, 0, 0, 0);          \
+       GROUP.id.x;)                                                                                \
+  OFFLOAD_BLOCK
+#define OFFLOAD_ONE_ITEM OFFLOAD_BLOCK
+#define OFFLOAD_SHARED(type, declarator) type declarator
+#define OFFLOAD_DYNAMIC_SHARED NULL
+#define OFFLOAD_ITEM_DIMENSION [1]
+#define OFFLOAD_ITEM_SLOT [0]
+#define OFFLOAD_MODULE_STORAGE
+#define OFFLOAD_MODULE(name) offload_variable_##name

@@ -1,0 +1,90 @@
+/* Kernels on the CPU: one call per group, and a loop per block. */
+
+/* Laid out as offload's `host::RawGroup`. */
+typedef struct {
+  offload_geometry geometry;
+  uint32_t shared_bytes;
+  void *shared;
+  void *const *globals;
+} offload_group;
+
+/* How helper functions find their group. In a kernel, a parameter shadows it with a pointer to a
+ * local copy, which no store can alias. If no helper reads it, the compiler removes it. */
+static __thread const offload_group *offload_self __attribute__((unused));
+
+#define OFFLOAD_KERNEL(name, ...)                                                                  \
+  OFFLOAD_INLINE void offload_kernel_##name(                                                       \
+      const offload_group *offload_self __VA_OPT__(, ) __VA_ARGS__)
+#define OFFLOAD_GEOMETRY (offload_self->geometry)
+#define OFFLOAD_THEN_BARRIER
+
+/* The two inner loops run once. They only give the block its declarations. */
+#define OFFLOAD_EACH_ITEM(item)                                                                    \
+  for (uint32_t offload_z = 0; offload_z < GROUP.size.z; offload_z++)                              \
+    for (uint32_t offload_y = 0; offload_y < GROUP.size.y; offload_y++)                            \
+      for (uint32_t offload_x = 0; offload_x < GROUP.size.x; offload_x++)                          \
+        for (size_t offload_once = 1,                                                              \
+                    offload_slot =                                                                 \
+                        ((size_t)offload_z * GROUP.size.y + offload_y) * GROUP.size.x + offload_x; \
+             offload_once;)                                                                        \
+          for (const offload_item item = offload_item_at(GROUP, offload_x, offload_y, offload_z);  \
+               offload_once; offload_once = 0)
+#define OFFLOAD_ONE_ITEM for (size_t offload_slot = 0; offload_slot < 1; offload_slot++)
+
+#define OFFLOAD_SHARED(type, declarator) type declarator __attribute__((aligned(64)))
+#define OFFLOAD_DYNAMIC_SHARED (offload_self->shared)
+
+/* The item is the innermost dimension, so that neighbouring items fill a vector register. */
+#define OFFLOAD_ITEM_DIMENSION [(size_t)GROUP.size.x * GROUP.size.y * GROUP.size.z]
+#define OFFLOAD_ITEM_SLOT [offload_slot]
+
+/* The C variable holds only the initial value. offload-build defines the indices. */
+#define OFFLOAD_MODULE_STORAGE
+#define OFFLOAD_MODULE(name)                                                                       \
+  (*(__typeof__(offload_variable_##name) *)offload_self->globals[offload_index_##name])
+
+#define OFFLOAD_VALUE(type, index) (*(const type *)offload_args[index])
+#define OFFLOAD_POINTER(index) ((void *)(uintptr_t)OFFLOAD_VALUE(uint64_t, index))
+
+/* `flatten` inlines the helpers too, so that they get the caller's instruction set. */
+#define OFFLOAD_CALLER(function, name, ...)                                                        \
+  __attribute__((flatten)) void function(const offload_group *offload_given,                       \
+                                         const void *const *offload_args) {                        \
+    const offload_group offload_copy = *offload_given;                                             \
+    offload_self = offload_given;                                                                  \
+    offload_kernel_##name(&offload_copy __VA_OPT__(, ) __VA_ARGS__);                               \
+  }
+
+#if defined(__x86_64__) && !(defined(__AVX2__) && defined(__FMA__))
+#include <cpuid.h>
+
+/* __builtin_cpu_supports needs a part of the C compiler's runtime that rustc may not link. */
+static __attribute__((cold, unused)) bool offload_detect_avx2(void) {
+  const unsigned needed = bit_OSXSAVE | bit_AVX | bit_FMA, xmm_and_ymm_saved = 6;
+  unsigned a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & needed) != needed)
+    return false;
+  __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+  return (a & xmm_and_ymm_saved) == xmm_and_ymm_saved && __get_cpuid_count(7, 0, &a, &b, &c, &d) &&
+         (b & bit_AVX2);
+}
+
+OFFLOAD_INLINE bool offload_has_avx2(void) {
+  static int known; /* 0 until asked, then 1 or -1 */
+  int answer = __atomic_load_n(&known, __ATOMIC_RELAXED);
+  if (!answer) {
+    answer = offload_detect_avx2() ? 1 : -1;
+    __atomic_store_n(&known, answer, __ATOMIC_RELAXED);
+  }
+  return answer > 0;
+}
+
+#define OFFLOAD_ENTRY(symbol, ...)                                                                 \
+  static __attribute__((target("avx2,fma"))) OFFLOAD_CALLER(symbol##_avx2, __VA_ARGS__)            \
+  static __attribute__((noinline)) OFFLOAD_CALLER(symbol##_baseline, __VA_ARGS__)                  \
+  void symbol(const offload_group *offload_given, const void *const *offload_args) {               \
+    (offload_has_avx2() ? symbol##_avx2 : symbol##_baseline)(offload_given, offload_args);         \
+  }
+#else
+#define OFFLOAD_ENTRY(symbol, ...) OFFLOAD_CALLER(symbol, __VA_ARGS__)
+#endif

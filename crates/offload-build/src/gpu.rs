@@ -1,0 +1,176 @@
+//! Builds the GPU images with clang.
+
+use std::process::Command;
+
+use crate::entry_points;
+use crate::error::Result;
+use crate::interface::Interface;
+use crate::source::Source;
+use crate::toolchain::{AMD_LIBCLC, NVIDIA_LIBCLC, Toolchain};
+
+/// One source's code for every GPU.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GpuImages {
+    /// All the images below, as one LLVM OffloadBinary.
+    pub bundle: Vec<u8>,
+    /// PTX 7.0 for `sm_60`, which NVIDIA's drivers compile for that GPU and all later ones.
+    pub ptx: Vec<u8>,
+    /// SPIR-V 1.2, for Intel.
+    pub spirv: Vec<u8>,
+    /// Each AMD GPU's name and its version 5 code object.
+    pub amd: Vec<(String, Vec<u8>)>,
+    /// The [`Output::source_digest`](crate::Output::source_digest) of what they were built from.
+    pub source_digest: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Target<'a> {
+    Nvidia,
+    Intel,
+    Amd(&'a str),
+}
+
+impl<'a> Target<'a> {
+    fn triple(self) -> &'static str {
+        match self {
+            Self::Nvidia => "nvptx64-nvidia-cuda",
+            Self::Intel => "spirv64v1.2",
+            Self::Amd(_) => "amdgcn-amd-amdhsa",
+        }
+    }
+
+    fn arch(self) -> &'a str {
+        match self {
+            Self::Nvidia => "sm_60",
+            Self::Intel => "generic",
+            Self::Amd(gpu) => gpu,
+        }
+    }
+
+    fn clang(self, toolchain: &Toolchain) -> Command {
+        let mut clang = Command::new(&toolchain.clang);
+        clang.arg(format!("--target={}", self.triple()));
+        clang.args([
+            "-O2",
+            "-fno-crash-diagnostics",
+            "-fno-ident",
+            "--no-default-config",
+        ]);
+        match self {
+            Self::Nvidia => {
+                clang.arg(format!("-march={}", self.arch()));
+                clang.args(["--cuda-feature=+ptx70", "-nogpulib"]);
+            }
+            Self::Intel => {}
+            Self::Amd(gpu) => {
+                clang.arg(format!("-mcpu={gpu}"));
+                clang.args(["-mcode-object-version=5", "-nogpulib"]);
+            }
+        }
+        clang
+    }
+
+    /// From C to optimised LLVM IR.
+    fn front_end(self, toolchain: &Toolchain, source: &Source) -> Command {
+        let mut clang = self.clang(toolchain);
+        clang.args([
+            "-S",
+            "-emit-llvm",
+            "-ffreestanding",
+            "-nostdlibinc",
+            "-ffp-contract=on",
+        ]);
+        clang
+            .args(["-fvisibility=hidden", "-I"])
+            .arg(source.file("include/gpu"));
+        let libclc = match self {
+            Self::Nvidia => NVIDIA_LIBCLC,
+            Self::Amd(_) => AMD_LIBCLC,
+            Self::Intel => {
+                // Only with this vendor can a plain pointer point into every kind of memory. The
+                // back end keeps the neutral triple, and so uses none of Intel's extensions.
+                clang.arg(format!("--target={}-intel", self.triple()));
+                clang.args(["-fno-vectorize", "-fno-slp-vectorize"]);
+                return clang;
+            }
+        };
+        clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]);
+        clang.arg(toolchain.libclc.join(libclc));
+        clang
+    }
+
+    /// From LLVM IR to the image.
+    fn back_end(self, toolchain: &Toolchain) -> Command {
+        let mut clang = self.clang(toolchain);
+        clang.args(["-Xclang", "-disable-llvm-passes"]);
+        clang.args(match self {
+            Self::Nvidia => ["-S"].as_slice(),
+            Self::Intel => &["-c"],
+            Self::Amd(_) => &["-nostdlib"],
+        });
+        clang
+    }
+}
+
+pub(crate) fn compile(
+    toolchain: &Toolchain,
+    source: &mut Source,
+    interface: &Interface,
+    amd_gpus: &[String],
+) -> Result<GpuImages> {
+    let source_digest = digest(source, interface)?;
+    let input = source.write("gpu.c", entry_points::for_gpus(source, interface))?;
+    let mut build = |target: Target| {
+        let name = format!("{} ({})", target.triple(), target.arch());
+        source.compile(target.front_end(toolchain, source), &input, "gpu.ll", &name)?;
+        let ir = without_final_barriers(&String::from_utf8_lossy(&source.read("gpu.ll")?));
+        let mut back_end = target.back_end(toolchain);
+        back_end.arg(source.write("gpu.ll", ir)?);
+        source.run(back_end, "gpu.out", &name)?;
+        source.read("gpu.out")
+    };
+    let ptx = build(Target::Nvidia)?;
+    let spirv = build(Target::Intel)?;
+    let amd = amd_gpus
+        .iter()
+        .map(|gpu| Ok((gpu.clone(), build(Target::Amd(gpu))?)));
+    let amd = amd.collect::<Result<Vec<_>>>()?;
+    let bundle = ptx.clone(); // BUNDLE
+    Ok(GpuImages {
+        bundle,
+        ptx,
+        spirv,
+        amd,
+        source_digest,
+    })
+}
+
+/// Take it after the check build, when the inputs are the same with and without clang.
+pub(crate) fn digest(source: &Source, interface: &Interface) -> Result<String> {
+    source.digest(&entry_points::for_gpus(source, interface))
+}
+
+/// Removes each barrier that a kernel returns straight after. The end of a kernel orders everything
+/// anyway, but LLVM keeps such a barrier, and the header cannot tell which block is the last.
+fn without_final_barriers(ir: &str) -> String {
+    const BARRIER_PARTS: [&str; 4] = [
+        "@llvm.nvvm.barrier.cta.sync.aligned.all(",
+        "@llvm.amdgcn.s.barrier(",
+        "  fence syncscope(\"workgroup",
+        "__spirv_ControlBarrieriii(",
+    ];
+    let is_barrier = |line: &str| BARRIER_PARTS.iter().any(|part| line.contains(part));
+    let is_marker = |line: &str| line.contains("@llvm.lifetime.end.");
+    let mut lines: Vec<&str> = Vec::new();
+    for line in ir.lines() {
+        if line == "  ret void" {
+            while lines
+                .pop_if(|last| is_barrier(last) || is_marker(last))
+                .is_some()
+            {}
+        }
+        lines.push(line);
+    }
+    lines.join("\n")
+}
