@@ -1,1 +1,55 @@
-//! What the offload backends share: buffers, ordering, cleanup and errors.
+//! What the `offload` backends share: buffers, ordering between queues, cleanup and errors.
+//!
+//! Do not depend on this crate directly. `offload` and each backend crate re-export the types at
+//! its root, which are stable. The [`backend`] module is internal and may change in any release.
+//!
+//! # Design
+//!
+//! - A backend supplies owners of raw handles and a few driver operations. Everything that decides
+//!   *when* to call them lives here, once.
+//! - Buffers, views, fences and errors are the same types on every backend. Each carries its
+//!   context, and a queue refuses what it cannot reach.
+//! - A queue numbers its work. A resource remembers the number of its last use and last write on
+//!   each queue, so tracking needs no driver call and no lock beyond the queue's own.
+//! - A resource dropped while busy is parked on a queue and freed when that queue gets there.
+//! - Raw owners only implement `Drop`, and report failures to their context. `close` and the undoing
+//!   of a failed step are the same drops, run while those reports are collected.
+
+pub mod backend;
+mod cleanup;
+mod context;
+mod discovery;
+mod error;
+mod fence;
+mod health;
+#[cfg(feature = "host")]
+pub mod host;
+mod info;
+mod kernel;
+mod memory;
+mod process;
+mod queue;
+mod sync;
+mod tracking;
+
+pub use bytemuck;
+#[cfg(feature = "host")]
+pub use host::{HostGlobal, HostKernel, Image};
+pub use portable::*;
+
+/// The items that every backend crate re-exports.
+#[doc(hidden)]
+pub mod portable {
+    pub use crate::context::{AnyContext, MemoryUsage};
+    pub use crate::error::{Error, ErrorKind, Releaser, Result};
+    pub use crate::fence::{Fence, FenceFuture};
+    pub use crate::info::{Backend, DeviceInfo, Info, InfoValue, Limits};
+    pub use crate::kernel::argument::{Arg, Args, Argument};
+    pub use crate::kernel::launch::Launch;
+    pub use crate::kernel::signature::{In, InOut, KernelName, Signature, Untyped};
+    pub use crate::memory::buffer::{Buffer, HostBuffer, MemoryKind, OnDevice, OnHost};
+    pub use crate::memory::pool::PoolStats;
+    pub use crate::memory::registered::RegisterError;
+    pub use crate::memory::view::{Source, Target, View, ViewMut};
+    pub use crate::queue::AnyQueue;
+}

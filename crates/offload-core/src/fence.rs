@@ -1,0 +1,98 @@
+//! A point in a queue that the host, a task or another queue can wait for.
+
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::Result;
+use crate::backend::{Health, Point};
+use crate::sync::lock;
+use crate::tracking::waiters::{self, Waiter};
+
+/// The longest that a wait with a timeout sleeps between two polls.
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+
+/// Done when all work that was on its queue before it is done.
+///
+/// A fence guards nothing: dropping or forgetting one never frees memory early. It can be awaited
+/// on any executor.
+#[derive(Clone, Debug)]
+pub struct Fence {
+    pub(crate) point: Point,
+    pub(crate) health: Arc<Health>,
+}
+
+impl Fence {
+    /// Whether the work is done. Never blocks.
+    pub fn is_done(&self) -> Result<bool> {
+        self.health.check()?;
+        if let Some(timeline) = self.point.pending_on()? {
+            timeline.poll()?;
+        }
+        let ended = self.point.has_ended();
+        self.point.check().map(|()| ended)
+    }
+
+    /// Blocks until the work is done.
+    pub fn wait(&self) -> Result<()> {
+        self.health.check()?;
+        self.point.wait()
+    }
+
+    /// Blocks until the work is done or `timeout` has passed, and returns whether it is done.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        // CUDA has no timed wait. Napping for a share of the time so far bounds the overshoot.
+        let start = Instant::now();
+        while !self.is_done()? {
+            let elapsed = start.elapsed();
+            let Some(left) = timeout.checked_sub(elapsed) else {
+                return Ok(false);
+            };
+            thread::sleep((elapsed / 8).min(LONGEST_NAP).min(left));
+        }
+        Ok(true)
+    }
+}
+
+impl IntoFuture for Fence {
+    type Output = Result<()>;
+    type IntoFuture = FenceFuture;
+
+    fn into_future(self) -> FenceFuture {
+        FenceFuture {
+            fence: self,
+            waiter: None,
+        }
+    }
+}
+
+/// A [`Fence`] being awaited. Dropping it cancels the wait, not the work.
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited"]
+pub struct FenceFuture {
+    fence: Fence,
+    waiter: Option<Arc<Mutex<Waiter>>>,
+}
+
+impl Future for FenceFuture {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
+        self.fence.health.check()?;
+        if let Some(waiter) = &self.waiter {
+            let mut waiter = lock(waiter);
+            waiter.waker.clone_from(task.waker());
+            return waiter.outcome.clone().map_or(Poll::Pending, Poll::Ready);
+        }
+        let point = self.fence.point;
+        if !self.fence.is_done()?
+            && let Some(timeline) = point.pending_on()?
+        {
+            self.waiter = Some(waiters::enlist(&timeline, point, task.waker().clone())?);
+            return Poll::Pending;
+        }
+        Poll::Ready(point.check())
+    }
+}

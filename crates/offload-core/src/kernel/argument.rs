@@ -1,0 +1,183 @@
+//! The values that a launch passes to its kernel.
+
+use std::fmt;
+
+use bytemuck::Pod;
+
+use super::for_each_tuple;
+use super::signature::{Parameter, ParameterType};
+use crate::memory::view::Span;
+use crate::tracking::resource::{Resource, Use};
+use crate::tracking::usage::Access;
+use crate::{In, InOut, Source, Target, Untyped, View, ViewMut};
+
+/// One argument of an [`Untyped`] kernel.
+pub struct Argument<'a> {
+    content: Content<'a>,
+    describe: fn() -> ParameterType,
+}
+
+enum Content<'a> {
+    Value(&'a [u8]),
+    Memory {
+        resource: &'a Resource,
+        access: Access,
+        address: u64,
+        bytes: usize,
+    },
+}
+
+impl<'a> Argument<'a> {
+    /// A number or a struct, passed by value.
+    #[inline]
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self {
+            content: Content::Value(bytemuck::bytes_of(value)),
+            describe: T::describe,
+        }
+    }
+
+    /// Memory that the kernel only reads.
+    #[inline]
+    pub fn input<T: Pod>(view: View<'a, T>) -> Self {
+        Self::memory(view.0.as_bytes(), Access::Read, In::<T>::describe)
+    }
+
+    /// Memory that the kernel may write.
+    #[inline]
+    pub fn in_out<T: Pod>(view: ViewMut<'a, T>) -> Self {
+        Self::memory(view.0.as_bytes(), Access::Write, InOut::<T>::describe)
+    }
+
+    #[inline]
+    fn memory(span: Span<'a, u8>, access: Access, describe: fn() -> ParameterType) -> Self {
+        let Span {
+            resource,
+            address,
+            len: bytes,
+            ..
+        } = span;
+        Self {
+            content: Content::Memory {
+                resource,
+                access,
+                address,
+                bytes,
+            },
+            describe,
+        }
+    }
+
+    /// What the kernel receives: the value, or the device's address of the memory.
+    #[doc(hidden)]
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        match &self.content {
+            Content::Value(bytes) => bytes,
+            Content::Memory { address, .. } => bytemuck::bytes_of(address),
+        }
+    }
+
+    /// The size of the memory, if this is not a value.
+    #[doc(hidden)]
+    #[inline]
+    pub fn memory_size(&self) -> Option<usize> {
+        match self.content {
+            Content::Value(_) => None,
+            Content::Memory { bytes, .. } => Some(bytes),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn used(&self) -> Option<Use<'a>> {
+        match self.content {
+            Content::Value(_) => None,
+            Content::Memory {
+                resource, access, ..
+            } => Some((resource, access)),
+        }
+    }
+
+    pub(crate) fn parameter_type(&self) -> ParameterType {
+        (self.describe)()
+    }
+}
+
+impl fmt::Debug for Argument<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Argument({})", self.parameter_type())
+    }
+}
+
+mod sealed {
+    use super::Argument;
+
+    pub trait Arg<P> {
+        fn argument(&mut self) -> Argument<'_>;
+    }
+
+    pub trait Args<S> {
+        fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>]) -> R) -> R;
+    }
+}
+
+/// What can be passed for the parameter `P`: the value itself, a [`Source`] for [`In`], or a
+/// [`Target`] for [`InOut`].
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed for a `{P}` parameter")]
+pub trait Arg<P>: sealed::Arg<P> {}
+
+/// What can be passed to a kernel of signature `S`: a tuple with an [`Arg`] for each parameter, or a
+/// slice of [`Argument`]s if `S` is [`Untyped`].
+#[diagnostic::on_unimplemented(message = "`{Self}` does not match the kernel's signature `{S}`")]
+pub trait Args<S>: sealed::Args<S> {}
+
+impl<T: Pod> Arg<T> for T {}
+
+impl<T: Pod> sealed::Arg<T> for T {
+    #[inline]
+    fn argument(&mut self) -> Argument<'_> {
+        Argument::value(self)
+    }
+}
+
+impl<T: Pod, A: Source<T>> Arg<In<T>> for A {}
+
+impl<T: Pod, A: Source<T>> sealed::Arg<In<T>> for A {
+    #[inline]
+    fn argument(&mut self) -> Argument<'_> {
+        Argument::input(A::view(self))
+    }
+}
+
+impl<T: Pod, A: Target<T>> Arg<InOut<T>> for A {}
+
+impl<T: Pod, A: Target<T>> sealed::Arg<InOut<T>> for A {
+    #[inline]
+    fn argument(&mut self) -> Argument<'_> {
+        Argument::in_out(self.view_mut())
+    }
+}
+
+impl<'a, A: AsRef<[Argument<'a>]>> Args<Untyped> for A {}
+
+impl<'a, A: AsRef<[Argument<'a>]>> sealed::Args<Untyped> for A {
+    #[inline]
+    fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>]) -> R) -> R {
+        launch(self.as_ref())
+    }
+}
+
+macro_rules! tuple_args {
+    ($(($P:ident $A:ident $a:ident))*) => {
+        impl<$($P, $A: Arg<$P>),*> Args<($($P,)*)> for ($($A,)*) {}
+
+        impl<$($P, $A: Arg<$P>),*> sealed::Args<($($P,)*)> for ($($A,)*) {
+            #[inline]
+            fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>]) -> R) -> R {
+                let ($(mut $a,)*) = self;
+                launch(&[$($a.argument()),*])
+            }
+        }
+    };
+}
+for_each_tuple!(tuple_args);

@@ -1,0 +1,290 @@
+//! The part of a loaded module, and of its kernels, that is the same on every backend.
+
+use std::any::{Any, type_name};
+use std::ffi::{CStr, CString};
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::launch::Shape;
+use super::signature::Expected;
+use crate::error::invalid;
+use crate::tracking::resource::{Block, Resource, Use};
+use crate::tracking::usage::Access;
+use crate::{
+    AnyContext, Argument, Buffer, Error, ErrorKind, Launch, Limits, MemoryKind, Result, Signature,
+};
+
+/// How many names the error for a missing one lists.
+const LISTED_NAMES: usize = 32;
+
+/// The names in a module.
+#[derive(Clone, Debug, Default)]
+pub struct Symbols {
+    /// The kernels.
+    pub kernels: Vec<String>,
+    /// The global variables.
+    pub globals: Vec<String>,
+    /// Whether a kernel might write a global.
+    pub writable_globals: bool,
+    /// Whether there may be more than is listed, which only the driver can find.
+    pub partial: bool,
+}
+
+impl From<&offload_image::Description> for Symbols {
+    fn from(image: &offload_image::Description) -> Self {
+        Self {
+            kernels: image
+                .kernels
+                .iter()
+                .map(|kernel| kernel.name.clone())
+                .collect(),
+            globals: image
+                .globals
+                .iter()
+                .map(|global| global.name.clone())
+                .collect(),
+            writable_globals: !image.complete || image.globals.iter().any(|global| global.writable),
+            partial: !image.complete,
+        }
+    }
+}
+
+/// Our error for an image that cannot be loaded.
+pub fn image_error(error: offload_image::Error) -> Error {
+    let kind = match error.kind() {
+        offload_image::ErrorKind::Incompatible => ErrorKind::IncompatibleImage,
+        offload_image::ErrorKind::TooLarge => ErrorKind::TooLarge,
+        _ => ErrorKind::InvalidImage,
+    };
+    Error::new(kind, error)
+}
+
+/// A tracked module, whose driver handle is an `M`.
+///
+/// # Invariants
+///
+/// The owner of `resource`'s block is an `M`.
+pub struct Module<M> {
+    resource: Resource,
+    symbols: Symbols,
+    owner: PhantomData<M>,
+}
+
+#[derive(Clone, Copy)]
+enum SymbolKind {
+    Kernel,
+    Global,
+}
+
+impl<M: Any + Send + Sync> Module<M> {
+    /// Tracks the module that `load` makes in `context`.
+    pub fn load(context: &AnyContext, load: impl FnOnce() -> Result<(M, Symbols)>) -> Result<Self> {
+        context.0.health.check()?;
+        let (owner, symbols) = context.0.health.undoing(load)?;
+        tracing::debug!(device = %context.info(), kernels = ?symbols.kernels, "loaded a module");
+        let mut block = Block::without_memory(MemoryKind::Global, Box::new(owner));
+        block.aliased = symbols.partial || !symbols.globals.is_empty();
+        Ok(Self {
+            resource: Resource::new(&context.0, Arc::new(block)),
+            symbols,
+            owner: PhantomData,
+        })
+    }
+
+    /// The driver's module.
+    pub fn owner(&self) -> &M {
+        // SAFETY: the owner is an `M`, by the invariant.
+        unsafe { self.resource.owner() }
+    }
+
+    /// The names in the module.
+    pub fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    /// Looks up the kernel `name`, and checks its parameters against `S`.
+    ///
+    /// `find` asks the driver, and fails with [`ErrorKind::NotFound`] if it knows no such kernel.
+    pub fn kernel<S: Signature, K>(
+        &self,
+        name: &str,
+        find: impl FnOnce(&M, &CStr) -> Result<(K, Expected, Limits)>,
+    ) -> Result<(K, Kernel<M, S>)> {
+        self.resource.context().health.undoing(|| {
+            let (handle, expected, limits) = self.find(SymbolKind::Kernel, name, find)?;
+            if S::TYPED {
+                expected.check(name, S::parameters().into_iter())?;
+            }
+            let access = if self.symbols.writable_globals {
+                Access::Write
+            } else {
+                Access::Read
+            };
+            let (module, name) = (self.resource.clone(), name.into());
+            Ok((
+                handle,
+                Kernel {
+                    module,
+                    access,
+                    limits,
+                    name,
+                    expected,
+                    types: PhantomData,
+                },
+            ))
+        })
+    }
+
+    /// Looks up the global `name`, as an array of `T`.
+    ///
+    /// # Safety
+    ///
+    /// `find` must return the global's device address and size, which are valid while the module is.
+    pub unsafe fn global<T: Pod>(
+        &self,
+        name: &str,
+        find: impl FnOnce(&M, &CStr) -> Result<(u64, usize)>,
+    ) -> Result<Buffer<T>> {
+        let (address, bytes) = self.find(SymbolKind::Global, name, find)?;
+        if !bytes.is_multiple_of(size_of::<T>()) || !address.is_multiple_of(align_of::<T>() as u64)
+        {
+            let (element, size, align) = (type_name::<T>(), size_of::<T>(), align_of::<T>());
+            return Err(invalid!(
+                "global `{name}`, {bytes} bytes at {address:#x}, is not an array of `{element}`, \
+                 which has size {size} and alignment {align}"
+            ));
+        }
+        Ok(Buffer::at(
+            self.resource.clone(),
+            address,
+            bytes.checked_div(size_of::<T>()).unwrap_or(0),
+        ))
+    }
+
+    /// Waits for the module's work, drops the handle, and returns what failed if it was the last.
+    pub fn close(self) -> Result<()> {
+        self.resource.close()
+    }
+
+    fn find<R>(
+        &self,
+        kind: SymbolKind,
+        name: &str,
+        find: impl FnOnce(&M, &CStr) -> Result<R>,
+    ) -> Result<R> {
+        self.resource.context().health.check()?;
+        let Symbols {
+            kernels,
+            globals,
+            partial,
+            ..
+        } = &self.symbols;
+        let ((noun, wanted), (other_noun, others)) = match kind {
+            SymbolKind::Kernel => (("kernel", kernels), ("global", globals)),
+            SymbolKind::Global => (("global", globals), ("kernel", kernels)),
+        };
+        let c_name =
+            CString::new(name).map_err(|_| invalid!("the {noun} name {name:?} holds a NUL"))?;
+        if others.iter().any(|other| other == name) {
+            let message = format!("`{name}` is a {other_noun}, not a {noun}");
+            return Err(Error::new(ErrorKind::WrongSymbolKind, message));
+        }
+        if wanted.iter().any(|known| known == name) {
+            return find(self.owner(), &c_name);
+        }
+        if *partial {
+            match find(self.owner(), &c_name) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                found => return found,
+            }
+        }
+        let known = match wanted.split_at_checked(LISTED_NAMES) {
+            Some((listed, rest @ [_, ..])) => {
+                format!("{} and {} more", listed.join(", "), rest.len())
+            }
+            _ if wanted.is_empty() && *partial => "names that its image does not show".into(),
+            _ if wanted.is_empty() => "none".into(),
+            _ => wanted.join(", "),
+        };
+        Err(Error::new(
+            ErrorKind::NotFound,
+            format!("the module has no {noun} `{name}`; it has {known}"),
+        ))
+    }
+}
+
+impl<M> fmt::Debug for Module<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Symbols {
+            kernels, globals, ..
+        } = &self.symbols;
+        f.debug_struct("Module")
+            .field("kernels", kernels)
+            .field("globals", globals)
+            .finish()
+    }
+}
+
+/// A kernel whose parameters fit `S`. It keeps its module loaded.
+///
+/// # Invariants
+///
+/// The owner of `module`'s block is an `M`.
+pub struct Kernel<M, S> {
+    module: Resource,
+    /// What a launch does to the module's globals.
+    access: Access,
+    limits: Limits,
+    name: Box<str>,
+    expected: Expected,
+    types: PhantomData<(M, fn(S))>,
+}
+
+impl<M, S: Signature> Kernel<M, S> {
+    /// The driver's module.
+    #[inline]
+    pub fn owner(&self) -> &M {
+        // SAFETY: the owner is an `M`, by the invariant.
+        unsafe { self.module.owner() }
+    }
+
+    /// Checks `launch` against the kernel's limits. An empty grid gives `None`.
+    #[inline]
+    pub fn check(&self, launch: Launch) -> Result<Option<Shape>> {
+        launch.check(&self.limits)
+    }
+
+    /// The name that the kernel was looked up by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The largest launch of this kernel.
+    #[inline]
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    #[inline]
+    pub(crate) fn module(&self) -> Use<'_> {
+        (&self.module, self.access)
+    }
+
+    #[inline]
+    pub(crate) fn check_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
+        if S::TYPED {
+            return Ok(());
+        }
+        self.expected
+            .check(&self.name, arguments.iter().map(Argument::parameter_type))
+    }
+}
+
+impl<M, S> fmt::Debug for Kernel<M, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({})", self.name)
+    }
+}

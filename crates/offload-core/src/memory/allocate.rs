@@ -1,0 +1,163 @@
+//! Gets memory for a new buffer.
+
+use std::any::type_name;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::ALIGNMENT;
+use super::pool::SizeClass;
+use crate::backend::{ErrorExt, Request};
+use crate::context::SharedContext;
+use crate::error::invalid;
+use crate::tracking::resource::{Block, Release, Resource};
+use crate::{AnyContext, Buffer, Error, ErrorKind, HostBuffer, MemoryKind, Result};
+
+/// An allocation waits for a queue on which more than this, or an eighth of the device, is parked.
+const MOST_PARKED_BYTES: u64 = 1 << 30;
+
+impl AnyContext {
+    /// Allocates `len` elements of device memory, from the pool. Their values are unspecified.
+    #[inline]
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let context = &*self.0;
+        context.health.check()?;
+        let bytes = size_of_elements::<T>(len)?;
+        let block = match SizeClass::of(bytes).and_then(|class| context.pool.take(class)) {
+            Some(block) => block,
+            None => context.device_block(bytes)?,
+        };
+        Ok(Buffer::whole(Resource::new(context, block), len))
+    }
+
+    /// Allocates `len` zeroed elements of page-locked host memory. Copies from and to it run at
+    /// full speed without blocking the host, and kernels can use it directly.
+    pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
+        self.alloc_host(Request::Pinned, MemoryKind::Pinned, len)
+    }
+
+    /// Allocates `len` zeroed elements that both the host and kernels use directly, and that the
+    /// driver moves to whichever is using them. CUDA calls this managed memory.
+    pub fn alloc_shared<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
+        self.alloc_host(Request::Shared, MemoryKind::Shared, len)
+    }
+
+    fn alloc_host<T: Pod>(
+        &self,
+        request: Request,
+        kind: MemoryKind,
+        len: usize,
+    ) -> Result<HostBuffer<T>> {
+        let context = &*self.0;
+        context.health.check()?;
+        let bytes = size_of_elements::<T>(len)?;
+        context.reclaim();
+        let block = context.new_block(request, kind, bytes)?;
+        Ok(Buffer::whole(Resource::new(context, Arc::new(block)), len))
+    }
+}
+
+/// The size of `len` elements, if a buffer can hold them.
+#[inline]
+pub(crate) fn size_of_elements<T>(len: usize) -> Result<usize> {
+    if align_of::<T>() > ALIGNMENT {
+        let (name, alignment) = (type_name::<T>(), align_of::<T>());
+        return Err(invalid!(
+            "`{name}` is aligned to {alignment} bytes, but the limit is {ALIGNMENT}"
+        ));
+    }
+    len.checked_mul(size_of::<T>())
+        .filter(|bytes| isize::try_from(*bytes).is_ok())
+        .ok_or_else(|| {
+            let message = format!(
+                "the size of {len} elements of {} bytes overflows",
+                size_of::<T>()
+            );
+            Error::new(ErrorKind::TooLarge, message)
+        })
+}
+
+impl SharedContext {
+    /// Releases what the queues have finished with, and keeps the rest from growing without bound.
+    fn reclaim(&self) {
+        let most_bytes = MOST_PARKED_BYTES.min(self.info.total_memory / 8) as usize;
+        for queue in self.queues() {
+            queue.reap();
+            queue.keep_pace(most_bytes);
+        }
+    }
+
+    #[cold]
+    fn device_block(&self, bytes: usize) -> Result<Arc<Block>> {
+        let class = SizeClass::of(bytes);
+        if bytes > 0 {
+            self.check_fits(bytes)?;
+            self.reclaim();
+            self.health.check()?;
+        }
+        if let Some(block) = class.and_then(|class| self.pool.take(class)) {
+            return Ok(block);
+        }
+        let class = class.filter(|class| class.bytes as u64 <= self.info.total_memory);
+        let class = class.filter(|class| self.pool.make_room(*class));
+        let bytes = class.map_or(bytes, |class| class.bytes);
+        let mut block = self.new_block(Request::Device, MemoryKind::Device, bytes)?;
+        if let Some(class) = class {
+            self.pool.count_miss(class);
+            block.release = Release::Pool(class);
+        }
+        Ok(Arc::new(block))
+    }
+
+    pub(crate) fn check_fits(&self, bytes: usize) -> Result<()> {
+        let (device, total) = (self.info, self.info.total_memory);
+        if bytes as u64 <= total {
+            return Ok(());
+        }
+        let message = format!("{bytes} bytes can never fit: {device} has {total} in all");
+        Err(Error::new(ErrorKind::TooLarge, message))
+    }
+
+    fn new_block(&self, request: Request, kind: MemoryKind, bytes: usize) -> Result<Block> {
+        if bytes == 0 {
+            return Ok(Block::without_memory(kind, Box::new(())));
+        }
+        let allocation =
+            self.making_room(bytes, || Arc::clone(&self.driver).allocate(request, bytes))?;
+        tracing::trace!(?kind, bytes, address = allocation.address, "allocated");
+        if let Some(host) = allocation.host.filter(|_| !allocation.zeroed) {
+            // SAFETY: the allocation is valid for `bytes`, and nobody else knows of it yet.
+            unsafe { host.write_bytes(0, bytes) };
+        }
+        Ok(Block::new(kind, bytes, allocation))
+    }
+
+    /// Runs `allocate`. If memory is full, frees all that no buffer holds and runs it once more.
+    pub(crate) fn making_room<T>(
+        &self,
+        bytes: usize,
+        allocate: impl Fn() -> Result<T>,
+    ) -> Result<T> {
+        let is_full = |error: &Error| error.kind() == ErrorKind::OutOfMemory;
+        match self.health.undoing(&allocate) {
+            Err(error) if is_full(&error) => {}
+            result => return result,
+        }
+        self.queues()
+            .iter()
+            .for_each(|queue| queue.release_parked_memory());
+        self.pool
+            .trim()
+            .into_iter()
+            .for_each(|failure| self.health.keep(failure));
+        self.health
+            .undoing(&allocate)
+            .map_err(|error| match is_full(&error) {
+                true => error.explained(
+                    ErrorKind::OutOfMemory,
+                    format!("no room for {bytes} bytes now"),
+                ),
+                false => error,
+            })
+    }
+}

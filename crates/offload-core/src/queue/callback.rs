@@ -1,0 +1,98 @@
+//! Host functions that run in queue order.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
+use std::{fmt, mem};
+
+use crate::backend::Point;
+use crate::process::{self, Deferred};
+use crate::sync::lock;
+use crate::tracking::timeline::Held;
+use crate::{AnyQueue, Error, ErrorKind, Result};
+
+type Function = Box<dyn FnOnce() + Send>;
+
+/// A queued host function.
+pub struct Callback {
+    /// Empty once the function has run or been cancelled.
+    function: Mutex<Option<(Function, Point)>>,
+    /// What the function dropped. It is released along with the callback.
+    deferred: Mutex<Deferred>,
+}
+
+impl Callback {
+    /// Runs the function, unless it has run, was cancelled or follows failed work. Never unwinds.
+    pub fn run(&self) {
+        let Some((function, point)) = lock(&self.function).take() else {
+            return;
+        };
+        let ((), deferred) = process::as_callback(|| {
+            let call = || point.check().is_ok().then(function);
+            if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(call)) {
+                point.fail(panic_error("a host callback", payload));
+            }
+        });
+        *lock(&self.deferred) = deferred;
+    }
+
+    /// The callback's place in its queue, unless it has run or been cancelled.
+    pub(super) fn point(&self) -> Option<Point> {
+        lock(&self.function).as_ref().map(|(_, point)| *point)
+    }
+
+    /// Drops what the callback owns, and leaks its shell: the driver may yet call it.
+    pub(crate) fn abandon(self: Arc<Self>) {
+        let function = lock(&self.function).take();
+        let deferred = mem::take(&mut *lock(&self.deferred));
+        mem::forget(self);
+        drop((function, deferred));
+    }
+}
+
+impl fmt::Debug for Callback {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Callback")
+    }
+}
+
+/// The error for a panic in `what`.
+pub fn panic_error(what: impl fmt::Display, payload: Box<dyn Any + Send>) -> Error {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text
+        .or_else(|| payload.downcast_ref::<&str>().copied())
+        .unwrap_or("no message");
+    let error = Error::new(ErrorKind::Panicked, format!("{what} panicked: {text}"));
+    // A payload's destructor can panic as well.
+    if let Err(another) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+        mem::forget(another);
+    }
+    error
+}
+
+impl AnyQueue {
+    /// Runs `function` on another thread once the work so far is done. Later work waits for it.
+    ///
+    /// Inside it, this library's calls return [`ErrorKind::InCallback`], and the handles that it
+    /// drops are released later. If it panics, the queue fails. If earlier work fails, it is dropped
+    /// without being run.
+    pub fn callback(&self, function: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.check()?;
+        self.timeline.keep_pace(usize::MAX);
+        let callback = Arc::new(Callback {
+            function: Mutex::default(),
+            deferred: Mutex::default(),
+        });
+        let mut submission = self.timeline.lock()?;
+        let queued = submission.add([], |queue, point| {
+            *lock(&callback.function) = Some((Box::new(function), point));
+            queue.call(&callback)
+        });
+        let cancelled = queued.is_err().then(|| lock(&callback.function).take());
+        submission.hold(Held::Callback(callback));
+        // What the function owns may be parked on this very queue, so unlock before dropping it.
+        drop(submission);
+        drop(cancelled);
+        queued
+    }
+}

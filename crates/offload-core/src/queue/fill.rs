@@ -1,0 +1,71 @@
+//! Fills with a pattern of any length, although drivers take only a few.
+
+use bytemuck::Pod;
+
+use crate::error::invalid;
+use crate::memory::view::Span;
+use crate::tracking::usage::Access;
+use crate::{AnyQueue, Result, Target};
+
+/// How much of a fill is uploaded, when the driver cannot do it. Copies on the device do the rest.
+const SEED_BYTES: usize = 16 << 10;
+
+impl AnyQueue {
+    /// Queues setting each element of `target` to `value`.
+    pub fn fill<T: Pod>(&self, target: impl Target<T>, value: T) -> Result<()> {
+        match bytemuck::bytes_of(&value) {
+            [] => self.check(),
+            pattern => self.fill_bytes(target, pattern),
+        }
+    }
+
+    /// Queues filling `target` with repeats of `pattern`, whose length must divide its size.
+    pub fn fill_bytes<T: Pod>(&self, mut target: impl Target<T>, pattern: &[u8]) -> Result<()> {
+        self.check()?;
+        let target = target.view_mut().0.as_bytes();
+        self.check_owns(target.resource, "the target")?;
+        if pattern.is_empty() {
+            return Err(invalid!("the fill pattern is empty"));
+        }
+        if !target.len.is_multiple_of(pattern.len()) {
+            let (pattern, target) = (pattern.len(), target.len);
+            return Err(invalid!(
+                "a pattern of {pattern} bytes does not divide a target of {target}"
+            ));
+        }
+        if target.len == 0 {
+            return Ok(());
+        }
+        let pattern = shortest_unit(pattern);
+        // SAFETY: recording the use keeps the target alive, and others off it, until the fill is
+        // done. Its context and the lengths were checked above.
+        let filled = self.submit([(target.resource, Access::Write)], |queue, _| unsafe {
+            queue.fill(target.place(), pattern, target.len)
+        })?;
+        if filled {
+            Ok(())
+        } else {
+            self.fill_by_doubling(target, pattern)
+        }
+    }
+
+    fn fill_by_doubling(&self, target: Span<'_, u8>, pattern: &[u8]) -> Result<()> {
+        let seed = pattern.repeat((SEED_BYTES.min(target.len) / pattern.len()).max(1));
+        self.write_bytes(target.part(0, seed.len()), &seed)?;
+        let mut filled = seed.len();
+        while filled < target.len {
+            let len = filled.min(target.len - filled);
+            self.copy_directly(target.part(filled, len), target.part(0, len))?;
+            filled += len;
+        }
+        Ok(())
+    }
+}
+
+/// The first 1, 2 or 4 bytes of `pattern` if it only repeats them, as zeros of any type do.
+fn shortest_unit(pattern: &[u8]) -> &[u8] {
+    let mut units = [1, 2, 4].into_iter().filter_map(|len| pattern.get(..len));
+    units
+        .find(|unit| pattern.chunks(unit.len()).all(|chunk| chunk == *unit))
+        .unwrap_or(pattern)
+}

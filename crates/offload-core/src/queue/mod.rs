@@ -1,0 +1,212 @@
+//! The operations that every backend's queue has.
+
+pub(crate) mod callback;
+pub(crate) mod callback_thread;
+mod copy;
+pub(crate) mod event;
+mod fill;
+mod staging;
+pub(crate) mod typed;
+
+use std::mem::{self, ManuallyDrop};
+use std::sync::{Arc, Mutex};
+use std::{fmt, thread};
+
+use bytemuck::Pod;
+
+use self::staging::Staging;
+use crate::backend::{Commands, Marker, Point, Purpose, QueueDriver};
+use crate::error::invalid;
+use crate::memory::allocate::size_of_elements;
+use crate::sync::lock;
+use crate::tracking::resource::{Block, Release, Resource, Use};
+use crate::tracking::timeline::Timeline;
+use crate::tracking::usage::Access;
+use crate::{AnyContext, Buffer, Fence, MemoryKind, Result, process};
+
+/// A queue of any backend. Each backend's queue dereferences to this.
+///
+/// Work on one queue runs in order, while the host goes on. Work on different queues overlaps,
+/// except that it is ordered wherever one piece writes what another uses. Any number of threads can
+/// share a queue.
+///
+/// Dropping a queue waits for its work. If a host kernel or a callback panics, the queue fails for
+/// good, and so does each buffer that the work from there on was to write.
+pub struct AnyQueue {
+    timeline: ManuallyDrop<Arc<Timeline>>,
+    staging: Mutex<Staging>,
+    context: AnyContext,
+}
+
+impl AnyQueue {
+    fn new(context: &AnyContext, driver: QueueDriver) -> Self {
+        let timeline = Timeline::new(&context.0.health, driver);
+        context.0.adopt(&timeline);
+        Self {
+            timeline: ManuallyDrop::new(timeline),
+            staging: Mutex::default(),
+            context: context.clone(),
+        }
+    }
+
+    /// Allocates `len` elements of device memory, as [`AnyContext::alloc`] does.
+    #[inline]
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.context.alloc(len)
+    }
+
+    /// Allocates `len` elements of device memory, and queues a fill with zeros.
+    pub fn alloc_zeroed<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.context.0.health.undoing(|| {
+            let mut buffer = self.alloc(len)?;
+            self.fill_bytes(&mut buffer, &[0])?;
+            Ok(buffer)
+        })
+    }
+
+    /// Allocates `len` elements from the driver's own pool, in the order of this queue. Dropping
+    /// the buffer frees it in that order too, so later work can reuse the memory at once.
+    ///
+    /// Where the driver has no such pool, this is [`alloc`](Self::alloc).
+    pub fn alloc_ordered<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.check()?;
+        let (context, bytes) = (&*self.context.0, size_of_elements::<T>(len)?);
+        if bytes == 0 {
+            return self.alloc(len);
+        }
+        context.check_fits(bytes)?;
+        let block = context.making_room(bytes, || {
+            self.submit([], |queue, point| {
+                Ok(queue.allocate(bytes)?.map(|allocation| {
+                    let mut block = Block::new(MemoryKind::Ordered, bytes, allocation);
+                    block.release = Release::InOrderOf(Arc::downgrade(&self.timeline));
+                    // The memory exists only from here on, so other queues must wait for this.
+                    block.usage.record(point, Access::Write);
+                    block
+                }))
+            })
+        })?;
+        match block {
+            Some(block) => Ok(Buffer::whole(Resource::new(context, Arc::new(block)), len)),
+            None => self.alloc(len),
+        }
+    }
+
+    /// Marks the work so far.
+    ///
+    /// A fence also shortens later waits. Without one after it, waiting for a buffer means waiting
+    /// for everything on the queue.
+    pub fn fence(&self) -> Result<Fence> {
+        self.mark(|queue| queue.mark(Purpose::Fence).map(|marker| (marker, ())))
+            .map(|(fence, ())| fence)
+    }
+
+    /// Makes later work on this queue wait for `fence`. The device does the waiting, unless the
+    /// fence is of a context that it cannot see: then this call blocks.
+    pub fn wait_for(&self, fence: &Fence) -> Result<()> {
+        self.check()?;
+        fence.health.check()?;
+        if !fence.point.is_on(self.timeline.lane) {
+            self.timeline.follow(fence.point)?;
+        }
+        fence.point.check()
+    }
+
+    /// Blocks until all work so far is done.
+    #[inline]
+    pub fn synchronize(&self) -> Result<()> {
+        self.timeline.wait_idle()?.check()
+    }
+
+    /// Whether all work so far is done. Never blocks.
+    pub fn is_idle(&self) -> Result<bool> {
+        let newest = self.timeline.poll()?;
+        let ended = newest.has_ended();
+        newest.check().map(|()| ended)
+    }
+
+    #[inline]
+    fn check(&self) -> Result<()> {
+        self.context.0.health.check()?;
+        self.timeline.lane.check()
+    }
+
+    #[inline]
+    fn owns(&self, resource: &Resource) -> bool {
+        Arc::ptr_eq(resource.context(), &self.context.0)
+    }
+
+    #[inline]
+    fn check_owns(&self, resource: &Resource, role: impl fmt::Display) -> Result<()> {
+        if self.owns(resource) {
+            return Ok(());
+        }
+        let (theirs, ours) = (resource.context().info, self.context.info());
+        Err(invalid!(
+            "{role} belongs to another context, on {theirs}, than this queue on {ours}"
+        ))
+    }
+
+    /// Adds one piece of work, after whatever it conflicts with. The caller has called `check`,
+    /// and every aliased resource is of this context.
+    #[inline]
+    fn submit<'r, R>(
+        &self,
+        uses: impl IntoIterator<Item = Use<'r>, IntoIter: Clone>,
+        work: impl FnOnce(&mut dyn Commands, Point) -> Result<R>,
+    ) -> Result<R> {
+        let uses = uses.into_iter();
+        let aliased = uses.clone().any(|(resource, _)| resource.block().aliased);
+        let _order = aliased.then(|| lock(&self.context.0.alias_order));
+        self.timeline.lock_for(uses.clone())?.add(uses, work)
+    }
+
+    fn mark<R>(
+        &self,
+        mark: impl FnOnce(&mut dyn Commands) -> Result<(Arc<dyn Marker>, R)>,
+    ) -> Result<(Fence, R)> {
+        self.check()?;
+        self.timeline.keep_pace(usize::MAX);
+        let health = Arc::clone(&self.context.0.health);
+        let (point, kept) = health.undoing(|| self.timeline.lock()?.mark(mark))?;
+        Ok((Fence { point, health }, kept))
+    }
+}
+
+impl Drop for AnyQueue {
+    fn drop(&mut self) {
+        // SAFETY: the field is taken once, and nothing else uses it from here on.
+        let timeline = unsafe { ManuallyDrop::take(&mut self.timeline) };
+        if process::may_call_driver() {
+            return close(&timeline);
+        }
+        // A callback cannot wait for its own queue, and nobody else is left to do it.
+        let timeline = ManuallyDrop::new(timeline);
+        if process::in_callback() {
+            let context = self.context.clone();
+            let closer = thread::Builder::new().spawn(move || {
+                let timeline = ManuallyDrop::into_inner(timeline);
+                close(&timeline);
+                drop((timeline, context));
+            });
+            // Without a thread the queue is leaked, and its context must stay with it.
+            if closer.is_err() {
+                mem::forget(self.context.clone());
+            }
+        }
+    }
+}
+
+fn close(timeline: &Timeline) {
+    let was_lost = timeline.health.is_lost();
+    let closed = timeline.close();
+    if !was_lost {
+        timeline.health.note_cleanup(closed);
+    }
+}
+
+impl fmt::Debug for AnyQueue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Queue({})", self.context.info())
+    }
+}

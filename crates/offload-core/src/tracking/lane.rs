@@ -1,0 +1,153 @@
+//! The part of a queue that resources and fences refer to.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::{fmt, ptr};
+
+use super::timeline::Timeline;
+use crate::sync::lock;
+use crate::{Error, ErrorKind, Result};
+
+/// A count of completed work.
+///
+/// Lanes are never freed, so referring to one costs no reference count. A queue that ends cleanly
+/// passes its lane on to a later queue, which goes on counting from there. That bounds the number
+/// of lanes, and so each resource's list of them, by the most queues that were ever alive at once.
+#[derive(Default)]
+#[repr(align(128))] // Threads on different queues should share no cache line.
+pub(crate) struct Lane {
+    completed: AtomicU64,
+    /// The first work that failed. All later work counts as failed too.
+    failure: OnceLock<(u64, Error)>,
+    timeline: Mutex<Weak<Timeline>>,
+}
+
+/// Lanes that no queue has: those that can serve again, and those that keep a failure on record.
+static SPARE: Mutex<Vec<&'static Lane>> = Mutex::new(Vec::new());
+static FAILED: Mutex<Vec<&'static Lane>> = Mutex::new(Vec::new());
+
+impl Lane {
+    pub fn acquire() -> &'static Self {
+        lock(&SPARE)
+            .pop()
+            .unwrap_or_else(|| Box::leak(Box::default()))
+    }
+
+    pub fn attach(&self, timeline: &Arc<Timeline>) {
+        *lock(&self.timeline) = Arc::downgrade(timeline);
+    }
+
+    /// Gives up the lane. All of its work has completed or failed.
+    pub fn release(&'static self) {
+        *lock(&self.timeline) = Weak::new();
+        lock(if self.failure.get().is_some() {
+            &FAILED
+        } else {
+            &SPARE
+        })
+        .push(self);
+    }
+
+    pub fn timeline(&self) -> Option<Arc<Timeline>> {
+        lock(&self.timeline).upgrade()
+    }
+
+    #[inline]
+    pub fn completed(&self) -> u64 {
+        self.completed.load(Ordering::Acquire)
+    }
+
+    /// The caller holds the lock of the lane's queue.
+    #[inline]
+    pub fn complete(&self, serial: u64) {
+        self.completed
+            .store(serial.max(self.completed()), Ordering::Release);
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.failure
+            .get()
+            .map_or(Ok(()), |(_, cause)| Err(cause.clone()))
+    }
+
+    #[inline]
+    pub fn at(&'static self, serial: u64) -> Point {
+        Point { lane: self, serial }
+    }
+}
+
+/// One piece of work on one queue, and all that came before it there.
+#[derive(Clone, Copy)]
+pub struct Point {
+    pub(crate) lane: &'static Lane,
+    pub(crate) serial: u64,
+}
+
+impl Point {
+    /// Fails this work and all later work on its queue. Only the first failure is kept.
+    pub fn fail(self, cause: Error) {
+        self.lane.failure.get_or_init(|| (self.serial, cause));
+    }
+
+    /// Fails if this work, or earlier work on its queue, has failed.
+    #[inline]
+    pub fn check(self) -> Result<()> {
+        match self.lane.failure.get() {
+            Some((serial, cause)) if *serial <= self.serial => Err(cause.clone()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the work is known to have ended, well or badly.
+    #[inline]
+    pub(crate) fn has_ended(self) -> bool {
+        self.serial <= self.lane.completed()
+    }
+
+    #[inline]
+    pub(crate) fn is_on(self, lane: &Lane) -> bool {
+        ptr::eq(self.lane, lane)
+    }
+
+    /// The queue that is still to finish this work, or `None` if the work has ended.
+    pub(crate) fn pending_on(self) -> Result<Option<Arc<Timeline>>> {
+        if self.has_ended() {
+            return Ok(None);
+        }
+        match self.lane.timeline() {
+            Some(timeline) => Ok(Some(timeline)),
+            None => self.after_close().map(|()| None),
+        }
+    }
+
+    /// Fails unless the work had ended when its queue closed.
+    pub(crate) fn after_close(self) -> Result<()> {
+        if self.has_ended() {
+            return Ok(());
+        }
+        self.lane.check()?;
+        Err(Error::new(
+            ErrorKind::Driver,
+            "the queue closed before its work was seen to end",
+        ))
+    }
+
+    /// Blocks until the work has ended, well or badly.
+    pub(crate) fn wait_for_end(self) -> Result<()> {
+        self.pending_on()?
+            .map_or(Ok(()), |timeline| timeline.wait(self.serial))
+    }
+
+    /// Blocks until the work has ended, and fails if it did.
+    pub(crate) fn wait(self) -> Result<()> {
+        self.wait_for_end()?;
+        self.check()
+    }
+}
+
+impl fmt::Debug for Point {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Point({:p}, {})", self.lane, self.serial)
+    }
+}

@@ -1,0 +1,245 @@
+//! Keeps a driver's resource alive until its handles are gone and the device is done with it.
+
+use std::mem::{self, ManuallyDrop};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{Ordering, fence};
+use std::sync::{Arc, Weak};
+
+use super::timeline::{Held, Timeline};
+use super::usage::{Access, Usage};
+use crate::backend::{Allocation, Owner, Place};
+use crate::context::SharedContext;
+use crate::memory::pool::SizeClass;
+use crate::{MemoryKind, Result, process};
+
+/// A piece of memory, or a module together with its globals.
+pub(crate) struct Block {
+    pub usage: Usage,
+    pub kind: MemoryKind,
+    pub address: u64,
+    pub host: Option<NonNull<u8>>,
+    pub bytes: usize,
+    pub release: Release,
+    /// Whether work can write it through a shared reference, as with a module's globals. The borrow
+    /// checker then does not order submissions, so the context's lock has to.
+    pub aliased: bool,
+    pub owner: Owner,
+}
+
+// SAFETY: `host` is only an address here. Every other field is `Send` and `Sync`.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+/// How a block goes back.
+pub(crate) enum Release {
+    /// Its owner is dropped, once it is idle.
+    Direct,
+    /// It returns to the pool, once it is idle.
+    Pool(SizeClass),
+    /// Its owner frees it in the order of this queue, so only other queues are waited for.
+    InOrderOf(Weak<Timeline>),
+}
+
+impl Block {
+    pub fn new(kind: MemoryKind, bytes: usize, allocation: Allocation) -> Self {
+        let Allocation {
+            address,
+            host,
+            owner,
+            ..
+        } = allocation;
+        let (usage, release) = (Usage::default(), Release::Direct);
+        Self {
+            usage,
+            kind,
+            address,
+            host,
+            bytes,
+            release,
+            aliased: false,
+            owner,
+        }
+    }
+
+    /// A block that has no address: an empty buffer, or a module.
+    pub fn without_memory(kind: MemoryKind, owner: Owner) -> Self {
+        Self::new(
+            kind,
+            0,
+            Allocation {
+                address: 0,
+                host: None,
+                zeroed: true,
+                owner,
+            },
+        )
+    }
+}
+
+/// A handle to a block. The last one to drop retires the block.
+#[derive(Clone)]
+pub(crate) struct Resource(ManuallyDrop<Parts>);
+
+#[derive(Clone)]
+struct Parts {
+    block: Arc<Block>,
+    context: Arc<SharedContext>,
+}
+
+/// A resource, and what a piece of work does to it.
+pub(crate) type Use<'a> = (&'a Resource, Access);
+
+impl Resource {
+    #[inline]
+    pub fn new(context: &Arc<SharedContext>, block: Arc<Block>) -> Self {
+        Self(ManuallyDrop::new(Parts {
+            block,
+            context: Arc::clone(context),
+        }))
+    }
+
+    #[inline]
+    pub fn block(&self) -> &Block {
+        &self.0.block
+    }
+
+    /// # Safety
+    ///
+    /// The block's owner is an `M`.
+    #[inline]
+    pub unsafe fn owner<M>(&self) -> &M {
+        // SAFETY: the caller's promise.
+        unsafe { &*ptr::from_ref(&*self.block().owner).cast() }
+    }
+
+    /// The block, unless another handle shares it.
+    pub fn block_mut(&mut self) -> Option<&mut Block> {
+        Arc::get_mut(&mut self.0.block)
+    }
+
+    #[inline]
+    pub fn context(&self) -> &Arc<SharedContext> {
+        &self.0.context
+    }
+
+    #[inline]
+    pub fn place(&self, address: u64) -> Place<'_> {
+        Place {
+            address,
+            kind: self.block().kind,
+            context: &*self.context().driver,
+        }
+    }
+
+    /// Blocks until the host may do `access`. Fails if the work that last wrote the block did.
+    pub fn wait(&self, access: Access) -> Result<()> {
+        self.context().health.check()?;
+        self.block().usage.visits().try_for_each(|visit| {
+            visit.last_conflict(access).wait_for_end()?;
+            visit.last_write().check()
+        })
+    }
+
+    /// Waits until the block is idle, drops the handle, and returns what failed.
+    pub fn close(self) -> Result<()> {
+        let health = Arc::clone(&self.context().health);
+        health.check()?;
+        self.block()
+            .usage
+            .visits()
+            .try_for_each(|visit| visit.last_use().wait_for_end())?;
+        health.close(self)
+    }
+
+    /// Lets go of a block that the device may never finish with.
+    pub fn abandon(self) {
+        ManuallyDrop::into_inner(self.into_parts()).abandon();
+    }
+
+    fn into_parts(self) -> ManuallyDrop<Parts> {
+        // SAFETY: the field is read once, out of a value that is never dropped.
+        unsafe { ptr::read(&ManuallyDrop::new(self).0) }
+    }
+}
+
+impl Drop for Resource {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the field is taken once, and `self` is not used again.
+        let parts = unsafe { ManuallyDrop::take(&mut self.0) };
+        if !process::may_call_driver() {
+            process::postpone_drop(Self(ManuallyDrop::new(parts)));
+        } else if let Some(last) = parts.into_last() {
+            last.retire();
+        }
+    }
+}
+
+impl Parts {
+    /// Gives up a shared handle, or returns the last one. Of racing handles exactly one is last.
+    #[inline]
+    fn into_last(self) -> Option<Self> {
+        // Blocks have no weak references, so a count of one cannot rise behind our back.
+        if Arc::strong_count(&self.block) == 1 {
+            fence(Ordering::Acquire);
+            return Some(self);
+        }
+        Some(Self {
+            block: Arc::new(Arc::into_inner(self.block)?),
+            context: self.context,
+        })
+    }
+
+    /// Frees the block, or parks it on one queue that still uses it. That queue drops it again
+    /// later, so a block moves from queue to queue until the last has finished.
+    #[inline]
+    fn retire(self) {
+        if self
+            .block
+            .usage
+            .visits()
+            .all(|visit| visit.last_use().has_ended())
+        {
+            self.free();
+        } else {
+            self.retire_busy();
+        }
+    }
+
+    fn retire_busy(self) {
+        let frees_in_order_of = |timeline: &Arc<Timeline>| matches!(&self.block.release, Release::InOrderOf(own) if own.as_ptr() == Arc::as_ptr(timeline));
+        let busy = self.block.usage.visits().find_map(|visit| {
+            let point = visit.last_use();
+            match point.pending_on().transpose()? {
+                Ok(timeline) if frees_in_order_of(&timeline) => None,
+                pending => Some((point.serial, pending)),
+            }
+        });
+        match busy {
+            None => self.free(),
+            Some((serial, Ok(timeline))) => {
+                timeline.park(serial, Held::Resource(Resource(ManuallyDrop::new(self))));
+            }
+            Some((_, Err(_))) => self.abandon(),
+        }
+    }
+
+    #[inline]
+    fn free(self) {
+        if let Release::Pool(class) = self.block.release {
+            self.block.usage.clear();
+            self.context.pool.put(class, self.block);
+        }
+    }
+
+    fn abandon(self) {
+        if !(self.context.health.is_lost() && self.context.driver.frees_nothing_once_lost()) {
+            tracing::warn!(
+                bytes = self.block.bytes,
+                "leaking what the device may still be using"
+            );
+            mem::forget(self.block);
+        }
+    }
+}

@@ -1,0 +1,492 @@
+//! Numbers a queue's work, learns how far it has come, and releases what it has finished with.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::lane::{Lane, Point};
+use super::resource::{Resource, Use};
+use super::waiters::Waiters;
+use crate::backend::{Callback, Commands, Health, Link, Marker, Progress, Purpose, QueueDriver};
+use crate::sync::lock;
+use crate::{Error, Result, cleanup};
+
+/// A queue that nobody waits for is polled each time this many more things are held for it.
+const POLL_INTERVAL: usize = 64;
+/// With more things than this held for a queue, whoever adds work waits for the device to catch up.
+const MOST_HELD: usize = 4096;
+
+/// The shared state of one queue.
+#[repr(align(128))] // Threads on different queues should share no cache line.
+pub(crate) struct Timeline {
+    pub lane: &'static Lane,
+    pub health: Arc<Health>,
+    pub waiters: Waiters,
+    /// The newest work that the driver has been given. Stored only under the lock.
+    submitted: AtomicU64,
+    state: Mutex<State>,
+    progress: Arc<dyn Progress>,
+}
+
+struct State {
+    /// Markers that are not known to be done, oldest first.
+    markers: VecDeque<(u64, Arc<dyn Marker>)>,
+    /// What must live until the work with its serial has ended, oldest first.
+    held: VecDeque<(u64, Held)>,
+    held_bytes: usize,
+    added_since_poll: usize,
+    /// Per other lane, the newest work that this queue already waits for.
+    awaited: Vec<Point>,
+    /// Set once the queue is dropped or lost. It learns nothing more from then on.
+    closed: bool,
+    commands: Box<dyn Commands>,
+}
+
+/// Something that pending work needs.
+pub(crate) enum Held {
+    Resource(Resource),
+    Marker(Arc<dyn Marker>),
+    Callback(Arc<Callback>),
+}
+
+impl Held {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Resource(resource) => resource.block().bytes,
+            Self::Marker(_) | Self::Callback(_) => 0,
+        }
+    }
+
+    /// Lets go as far as is safe when the work may still be running.
+    fn abandon(self) {
+        match self {
+            Self::Resource(resource) => resource.abandon(),
+            Self::Marker(marker) if marker.may_drop_while_pending() => {}
+            Self::Marker(marker) => mem::forget(marker),
+            Self::Callback(callback) => callback.abandon(),
+        }
+    }
+}
+
+impl State {
+    fn hold(&mut self, serial: u64, held: Held) {
+        self.held_bytes += held.bytes();
+        self.added_since_poll += 1;
+        let position = self.held.partition_point(|(other, _)| *other <= serial);
+        self.held.insert(position, (serial, held));
+    }
+
+    /// Takes one thing that was needed only up to `serial`.
+    #[inline]
+    fn pop_until(&mut self, serial: u64) -> Option<Held> {
+        if self.markers.front().is_some_and(|(at, _)| *at <= serial) {
+            return self
+                .markers
+                .pop_front()
+                .map(|(_, marker)| Held::Marker(marker));
+        }
+        self.held.front().filter(|(at, _)| *at <= serial)?;
+        let (_, held) = self.held.pop_front()?;
+        self.held_bytes -= held.bytes();
+        Some(held)
+    }
+
+    /// The earliest marker that is done only when the work at `serial` is.
+    fn marker_after(&self, serial: u64) -> Option<(u64, Arc<dyn Marker>)> {
+        self.markers
+            .get(self.markers.partition_point(|(at, _)| *at < serial))
+            .cloned()
+    }
+
+    #[inline]
+    fn awaits(&self, point: Point) -> bool {
+        self.awaited
+            .iter()
+            .any(|known| known.is_on(point.lane) && known.serial >= point.serial)
+    }
+}
+
+/// A queue, locked to add work.
+pub(crate) struct Submission<'a> {
+    timeline: &'a Timeline,
+    state: MutexGuard<'a, State>,
+}
+
+impl Submission<'_> {
+    /// Gives one piece of work to the driver, and records its uses.
+    ///
+    /// They are recorded even if `work` fails or panics: part of it may have been queued.
+    #[inline]
+    pub fn add<'r, R>(
+        &mut self,
+        uses: impl IntoIterator<Item = Use<'r>>,
+        work: impl FnOnce(&mut dyn Commands, Point) -> R,
+    ) -> R {
+        let Timeline {
+            lane, submitted, ..
+        } = self.timeline;
+        let point = lane.at(submitted.load(Ordering::Relaxed) + 1);
+        let _record = scopeguard::guard(uses, |uses| {
+            submitted.store(point.serial, Ordering::Release);
+            uses.into_iter()
+                .for_each(|(used, access)| used.block().usage.record(point, access));
+        });
+        work(&mut *self.state.commands, point)
+    }
+
+    /// Keeps `held` alive until all work so far has ended.
+    pub fn hold(&mut self, held: Held) {
+        self.state
+            .hold(self.timeline.submitted.load(Ordering::Relaxed), held);
+    }
+
+    /// Adds the marker that `mark` queues, and passes on whatever else it returns.
+    pub fn mark<R>(
+        &mut self,
+        mark: impl FnOnce(&mut dyn Commands) -> Result<(Arc<dyn Marker>, R)>,
+    ) -> Result<(Point, R)> {
+        let (point, marked) = self.add([], |commands, point| (point, mark(commands)));
+        let (marker, kept) = marked?;
+        self.state.markers.push_back((point.serial, marker));
+        self.state.added_since_poll += 1;
+        Ok((point, kept))
+    }
+
+    /// Work on another queue that has to end before `used` may begin here.
+    #[inline]
+    fn conflict(&self, (resource, access): Use<'_>) -> Result<Option<Point>> {
+        let own = self.timeline.lane;
+        for visit in resource
+            .block()
+            .usage
+            .visits()
+            .filter(|visit| !std::ptr::eq(visit.lane, own))
+        {
+            let point = visit.last_conflict(access);
+            let pending = !point.has_ended() && !self.state.awaits(point);
+            visit.last_write().check()?;
+            if pending {
+                return Ok(Some(point));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Timeline {
+    pub fn new(health: &Arc<Health>, driver: QueueDriver) -> Arc<Self> {
+        let lane = Lane::acquire();
+        let timeline = Arc::new(Self {
+            lane,
+            health: Arc::clone(health),
+            waiters: Waiters::default(),
+            submitted: AtomicU64::new(lane.completed()),
+            progress: driver.progress,
+            state: Mutex::new(State {
+                markers: VecDeque::new(),
+                held: VecDeque::new(),
+                held_bytes: 0,
+                added_since_poll: 0,
+                awaited: Vec::new(),
+                closed: false,
+                commands: driver.commands,
+            }),
+        });
+        lane.attach(&timeline);
+        timeline
+    }
+
+    #[inline]
+    fn newest(&self) -> Point {
+        self.lane.at(self.submitted.load(Ordering::Acquire))
+    }
+
+    /// Locks the queue to add work. The caller has checked for a fork.
+    #[inline]
+    pub fn lock(&self) -> Result<Submission<'_>> {
+        let state = lock(&self.state);
+        if state.closed {
+            self.health.check()?;
+            self.lane.at(u64::MAX).after_close()?;
+        }
+        Ok(Submission {
+            timeline: self,
+            state,
+        })
+    }
+
+    /// Locks the queue, with the device set to wait for whatever conflicts with `uses`.
+    #[inline]
+    pub fn lock_for<'r>(&self, uses: impl Iterator<Item = Use<'r>>) -> Result<Submission<'_>> {
+        let mut submission = self.lock()?;
+        for used in uses {
+            while let Some(conflict) = submission.conflict(used)? {
+                // `follow` locks the other queue, and two queue locks are never held together.
+                drop(submission);
+                self.follow(conflict)?;
+                submission = self.lock()?;
+            }
+        }
+        Ok(submission)
+    }
+
+    /// Makes later work on this queue wait for `source`.
+    #[cold]
+    pub fn follow(&self, source: Point) -> Result<()> {
+        let Some(other) = source.pending_on()? else {
+            return Ok(());
+        };
+        let Some(marker) = other.marker_for(source.serial)? else {
+            return Ok(());
+        };
+        let mut submission = self.lock()?;
+        let queued = submission.add([], |queue, wait| {
+            queue.wait_for(&marker, Link { source, wait })
+        });
+        submission.hold(Held::Marker(marker));
+        if queued? {
+            submission
+                .state
+                .awaited
+                .retain(|known| !known.is_on(source.lane) || known.serial > source.serial);
+            submission.state.awaited.push(source);
+            drop(submission);
+        } else {
+            drop(submission);
+            other.wait(source.serial)?;
+        }
+        other.tidy();
+        self.keep_pace(usize::MAX);
+        Ok(())
+    }
+
+    /// A marker that covers the work at `serial`, recorded now if need be. `None` if it has ended.
+    pub fn marker_for(&self, serial: u64) -> Result<Option<Arc<dyn Marker>>> {
+        self.health.check()?;
+        let (state, point) = (lock(&self.state), self.lane.at(serial));
+        if state.closed || point.has_ended() {
+            return point.after_close().map(|()| None);
+        }
+        if let Some((_, marker)) = state.marker_after(serial) {
+            return Ok(Some(marker));
+        }
+        let mut submission = Submission {
+            timeline: self,
+            state,
+        };
+        let (_, marker) = submission.mark(|queue| {
+            queue
+                .mark(Purpose::Tracking)
+                .map(|marker| (Arc::clone(&marker), marker))
+        })?;
+        Ok(Some(marker))
+    }
+
+    /// The serial of the oldest pending marker.
+    pub fn oldest_marker(&self) -> Option<u64> {
+        lock(&self.state).markers.front().map(|(serial, _)| *serial)
+    }
+
+    /// Blocks until the work at `serial` has ended. Without a marker after it, that takes a wait
+    /// for the whole queue.
+    pub fn wait(&self, serial: u64) -> Result<()> {
+        self.health.check().map_err(|cause| self.failed(cause))?;
+        let (state, point) = (lock(&self.state), self.lane.at(serial));
+        if state.closed || point.has_ended() {
+            return point.after_close();
+        }
+        let marker = state.marker_after(serial);
+        drop(state);
+        let Some((reached, marker)) = marker else {
+            return self.wait_idle().map(drop);
+        };
+        marker.wait().map_err(|cause| self.failed(cause))?;
+        drop(marker);
+        self.complete(reached);
+        Ok(())
+    }
+
+    /// Blocks until all work so far has ended, and returns the newest.
+    #[inline]
+    pub fn wait_idle(&self) -> Result<Point> {
+        let newest = self.newest();
+        let idle = self.health.check().and_then(|()| self.progress.wait_idle());
+        idle.map_err(|cause| self.failed(cause))?;
+        self.complete(newest.serial);
+        Ok(newest)
+    }
+
+    /// Asks the driver how far it has come, and returns the newest work as of before the question.
+    pub fn poll(&self) -> Result<Point> {
+        let newest = self.newest();
+        self.health
+            .check()
+            .and_then(|()| self.poll_until(newest))
+            .map_err(|cause| self.failed(cause))?;
+        Ok(newest)
+    }
+
+    fn poll_until(&self, newest: Point) -> Result<()> {
+        while !newest.has_ended() {
+            let state = lock(&self.state);
+            if state.closed {
+                return newest.after_close();
+            }
+            let oldest = state.markers.front().cloned();
+            drop(state);
+            match oldest {
+                Some((serial, marker)) if marker.is_done()? => {
+                    drop(marker);
+                    self.complete(serial);
+                }
+                None if self.progress.is_idle()? => self.complete(newest.serial),
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that the work up to `serial` has ended, and releases what only it needed.
+    #[inline]
+    fn complete(&self, serial: u64) {
+        let mut state = lock(&self.state);
+        self.lane.complete(serial);
+        while let Some(held) = state.pop_until(serial) {
+            // A release calls the driver, and may park its resource on another queue.
+            drop(state);
+            cleanup::unrelated(|| drop(held));
+            state = lock(&self.state);
+        }
+    }
+
+    /// Keeps `held` alive until the work at `serial` has ended.
+    pub fn park(&self, serial: u64, held: Held) {
+        let mut state = lock(&self.state);
+        if self.lane.at(serial).has_ended() {
+            drop(state);
+            drop(held);
+        } else if state.closed {
+            drop(state);
+            held.abandon();
+        } else {
+            state.hold(serial, held);
+            let due = state.added_since_poll >= POLL_INTERVAL;
+            drop(state);
+            if due {
+                self.reap();
+            }
+        }
+    }
+
+    /// Polls if many things have piled up since the last time.
+    fn tidy(&self) {
+        if lock(&self.state).added_since_poll >= POLL_INTERVAL {
+            self.reap();
+        }
+    }
+
+    /// Releases what the device has finished with. Never blocks.
+    pub fn reap(&self) {
+        {
+            let mut state = lock(&self.state);
+            state.added_since_poll = 0;
+            if state.held.is_empty() && state.markers.is_empty() {
+                return;
+            }
+        }
+        self.in_passing(|| {
+            self.poll()?;
+            // A queue that never drains shows its progress only through markers.
+            let newest_held = lock(&self.state).held.back().map(|(serial, _)| *serial);
+            newest_held.map_or(Ok(()), |serial| self.marker_for(serial).map(drop))
+        });
+    }
+
+    /// Bounds what is held for this queue, by waiting for half of it if the host has run far ahead.
+    pub fn keep_pace(&self, most_bytes: usize) {
+        self.tidy();
+        let state = lock(&self.state);
+        let middle = if state.held.len() > MOST_HELD || state.held_bytes > most_bytes {
+            state
+                .held
+                .get((state.held.len() - 1) / 2)
+                .map(|(serial, _)| *serial)
+        } else {
+            state
+                .markers
+                .get(MOST_HELD)
+                .and(state.markers.get(MOST_HELD / 2))
+                .map(|(at, _)| *at)
+        };
+        drop(state);
+        if let Some(serial) = middle {
+            self.in_passing(|| self.wait(serial));
+        }
+    }
+
+    /// Waits until no memory is parked here.
+    pub fn release_parked_memory(&self) {
+        let state = lock(&self.state);
+        let newest = state
+            .held
+            .iter()
+            .rfind(|(_, held)| held.bytes() > 0)
+            .map(|(at, _)| *at);
+        drop(state);
+        if let Some(serial) = newest {
+            self.in_passing(|| self.wait(serial));
+        }
+    }
+
+    /// Runs housekeeping. Its failure is kept on the context, and never fails the caller.
+    fn in_passing(&self, chore: impl FnOnce() -> Result<()>) {
+        let was_lost = self.health.is_lost();
+        if let Err(failure) = cleanup::unrelated(chore)
+            && !was_lost
+        {
+            self.health.keep(failure);
+        }
+    }
+
+    /// Passes on the error of a wait or a poll. If the device is lost, no later one will succeed.
+    #[cold]
+    fn failed(&self, cause: Error) -> Error {
+        if self.health.is_lost() && crate::process::may_call_driver() {
+            self.give_up(&cause);
+        }
+        cause
+    }
+
+    /// Waits for all work, and stops taking more. If the wait fails, the work is abandoned.
+    pub fn close(&self) -> Result<()> {
+        loop {
+            self.wait_idle().inspect_err(|cause| self.give_up(cause))?;
+            // Another queue may have added a marker meanwhile.
+            let mut state = lock(&self.state);
+            if state.closed || self.newest().has_ended() {
+                state.closed = true;
+                return Ok(());
+            }
+        }
+    }
+
+    fn give_up(&self, cause: &Error) {
+        let mut state = lock(&self.state);
+        if !mem::replace(&mut state.closed, true) && !self.newest().has_ended() {
+            self.lane.at(self.lane.completed() + 1).fail(cause.clone());
+            state.commands.abandon();
+        }
+        while let Some(held) = state.pop_until(u64::MAX) {
+            drop(state);
+            cleanup::unrelated(|| held.abandon());
+            state = lock(&self.state);
+        }
+    }
+}
+
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        self.lane.release();
+    }
+}

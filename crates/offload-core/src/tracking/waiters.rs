@@ -1,0 +1,102 @@
+//! Wakes the tasks that await a queue's fences.
+//!
+//! A thread does the blocking wait, because a driver's own callbacks never run after a fault. It
+//! exists only while some task is waiting.
+
+use std::sync::{Arc, Mutex, Weak};
+use std::task::Waker;
+use std::thread;
+
+use super::lane::Point;
+use super::timeline::Timeline;
+use crate::sync::lock;
+use crate::{Error, ErrorKind, Result};
+
+/// One future's place in line. Dropping it cancels the wait.
+#[derive(Debug)]
+pub(crate) struct Waiter {
+    pub waker: Waker,
+    pub outcome: Option<Result<()>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Waiters(Mutex<Line>);
+
+#[derive(Default)]
+struct Line {
+    waiting: Vec<(Point, Weak<Mutex<Waiter>>)>,
+    served: bool,
+}
+
+/// Has `waker` woken once `point`, which has a marker, has ended or cannot be waited for.
+pub(crate) fn enlist(
+    timeline: &Arc<Timeline>,
+    point: Point,
+    waker: Waker,
+) -> Result<Arc<Mutex<Waiter>>> {
+    let waiter = Arc::new(Mutex::new(Waiter {
+        waker,
+        outcome: None,
+    }));
+    let mut line = lock(&timeline.waiters.0);
+    if !line.served {
+        let timeline = Arc::clone(timeline);
+        thread::Builder::new()
+            .name("offload-waiter".into())
+            .spawn(|| serve(timeline))
+            .map_err(|cause| {
+                Error::new(
+                    ErrorKind::Driver,
+                    format!("cannot start a waiter thread: {cause}"),
+                )
+            })?;
+        line.served = true;
+    }
+    line.waiting.retain(|(_, waiter)| waiter.strong_count() > 0);
+    line.waiting.push((point, Arc::downgrade(&waiter)));
+    Ok(waiter)
+}
+
+fn serve(timeline: Arc<Timeline>) {
+    let mut waited = Ok(());
+    loop {
+        let mut line = lock(&timeline.waiters.0);
+        let ready: Vec<_> = (line.waiting)
+            .extract_if(.., |(point, waiter)| {
+                point.has_ended() || waited.is_err() || waiter.strong_count() == 0
+            })
+            .collect();
+        let Some(next) = line.waiting.iter().map(|(point, _)| point.serial).min() else {
+            line.served = false;
+            drop(line);
+            // Let go first, so that a woken task that drops the queue really destroys it.
+            drop(timeline);
+            return wake(ready, &waited);
+        };
+        drop(line);
+        wake(ready, &waited);
+        // Take the markers in turn: a task may yet come to await an earlier one than `next`.
+        waited = timeline.wait(
+            timeline
+                .oldest_marker()
+                .map_or(next, |oldest| oldest.min(next)),
+        );
+    }
+}
+
+fn wake(ready: Vec<(Point, Weak<Mutex<Waiter>>)>, waited: &Result<()>) {
+    for (point, waiter) in ready {
+        let Some(waiter) = waiter.upgrade() else {
+            continue;
+        };
+        let mut waiter = lock(&waiter);
+        waiter.outcome = Some(if point.has_ended() {
+            point.check()
+        } else {
+            waited.clone()
+        });
+        let waker = waiter.waker.clone();
+        drop(waiter);
+        waker.wake();
+    }
+}
