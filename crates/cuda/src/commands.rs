@@ -1,0 +1,153 @@
+//! Puts copies, fills, events, waits and callbacks on a stream.
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use cuda_sys::{CUevent_flags, CUstream};
+use offload_core::backend::{Allocation, Callback, Commands, Link, Marker, Place, Purpose};
+
+use crate::event::RawEvent;
+use crate::raw_context::RawContext;
+use crate::stream::RawStream;
+use crate::{Result, memory};
+
+/// The side of a stream that adds work.
+#[derive(Debug)]
+pub(crate) struct StreamCommands {
+    stream: Arc<RawStream>,
+    /// Room for a launch's array of argument pointers, so that launching allocates nothing.
+    pub argument_pointers: Vec<*const u8>,
+}
+
+// SAFETY: the argument pointers mean something only during the launch that stored them.
+unsafe impl Send for StreamCommands {}
+
+impl StreamCommands {
+    pub fn new(stream: Arc<RawStream>) -> Self {
+        Self {
+            stream,
+            argument_pointers: Vec::new(),
+        }
+    }
+
+    /// Makes the stream's context current, and gives both.
+    #[inline]
+    pub fn bind(&self) -> Result<(&RawContext, CUstream)> {
+        self.stream.context.bind()?;
+        Ok((&self.stream.context, self.stream.raw))
+    }
+
+    pub fn record(&mut self, flags: CUevent_flags) -> Result<Arc<RawEvent>> {
+        let (context, stream) = self.bind()?;
+        let event = RawEvent::create(Arc::clone(&self.stream.context), flags)?;
+        // SAFETY: the event and the stream are live, and of one context.
+        unsafe { call!(context, cuEventRecord(event.raw, stream)) }?;
+        Ok(Arc::new(event))
+    }
+}
+
+// SAFETY: a stream runs its work in order, and each call names only the memory that it was given.
+unsafe impl Commands for StreamCommands {
+    unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
+        let (context, stream) = self.bind()?;
+        if to.kind.is_on_device()
+            && from.kind.is_on_device()
+            && !ptr::addr_eq(to.context, from.context)
+            && let (Some(target), Some(source)) =
+                (context.sibling(to.context), context.sibling(from.context))
+        {
+            // SAFETY: the caller keeps both places valid, and they keep their contexts alive.
+            return unsafe {
+                call!(
+                    context,
+                    cuMemcpyPeerAsync(
+                        to.address,
+                        target.raw,
+                        from.address,
+                        source.raw,
+                        bytes,
+                        stream
+                    )
+                )
+            };
+        }
+        // SAFETY: the caller keeps both places valid. The driver tells their kinds by their addresses.
+        unsafe {
+            call!(
+                context,
+                cuMemcpyAsync(to.address, from.address, bytes, stream)
+            )
+        }
+    }
+
+    unsafe fn fill(&mut self, to: Place<'_>, pattern: &[u8], bytes: usize) -> Result<bool> {
+        if !matches!(pattern.len(), 1 | 2 | 4) || !to.address.is_multiple_of(pattern.len() as u64) {
+            return Ok(false);
+        }
+        let (context, stream) = self.bind()?;
+        let (to, count) = (to.address, bytes / pattern.len());
+        // SAFETY: the caller keeps the place valid for `count` patterns, and it is aligned for them.
+        let queued = unsafe {
+            match *pattern {
+                [byte] => call!(context, cuMemsetD8Async(to, byte, count, stream)),
+                [a, b] => call!(
+                    context,
+                    cuMemsetD16Async(to, u16::from_ne_bytes([a, b]), count, stream)
+                ),
+                [a, b, c, d] => call!(
+                    context,
+                    cuMemsetD32Async(to, u32::from_ne_bytes([a, b, c, d]), count, stream)
+                ),
+                _ => return Ok(false),
+            }
+        };
+        queued.map(|()| true)
+    }
+
+    fn mark(&mut self, purpose: Purpose) -> Result<Arc<dyn Marker>> {
+        let waiting = match purpose {
+            Purpose::Tracking => CUevent_flags::CU_EVENT_DEFAULT,
+            Purpose::Fence => CUevent_flags::CU_EVENT_BLOCKING_SYNC,
+        };
+        Ok(self.record(CUevent_flags(
+            waiting.0 | CUevent_flags::CU_EVENT_DISABLE_TIMING.0,
+        ))?)
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {
+        let event = (&**marker as &dyn Any).downcast_ref::<RawEvent>();
+        let device = self.stream.context.device;
+        let Some(event) = event.filter(|event| event.context.device.shares_driver_with(device))
+        else {
+            return Ok(false);
+        };
+        let (context, stream) = self.bind()?;
+        // SAFETY: both are live and of one driver, which lets a stream wait across contexts.
+        unsafe { call!(context, cuStreamWaitEvent(stream, event.raw, 0)) }.map(|()| true)
+    }
+
+    fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {
+        unsafe extern "C" fn run(callback: *mut c_void) {
+            // SAFETY: the queue keeps the callback alive for as long as it may be called.
+            unsafe { &*callback.cast::<Callback>() }.run();
+        }
+        let (context, stream) = self.bind()?;
+        // SAFETY: `run` does not unwind, and a running callback is kept from calling CUDA.
+        unsafe {
+            call!(
+                context,
+                cuLaunchHostFunc(stream, Some(run), Arc::as_ptr(callback).cast_mut().cast())
+            )
+        }
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<Option<Allocation>> {
+        if !self.stream.context.device.record.memory_pools {
+            return Ok(None);
+        }
+        self.bind()?;
+        memory::ordered(Arc::clone(&self.stream), bytes).map(Some)
+    }
+}

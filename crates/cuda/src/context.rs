@@ -1,0 +1,98 @@
+//! A context, as users see it.
+
+use std::ops::{Deref, RangeInclusive};
+
+use cuda_sys::CUcontext;
+use offload_core::backend;
+
+use crate::raw_context::RawContext;
+use crate::{AnyContext, Device, Error, ErrorKind, Module, Result, Stream};
+
+/// A CUDA context, from [`Device::context`] or [`Device::create_context`].
+///
+/// Clones share one context. It is released when the last clone and the last of its streams,
+/// events, modules and buffers are gone. [`AnyContext`] has the methods that allocate.
+#[derive(Clone, Debug)]
+pub struct Context(pub(crate) backend::Context<RawContext>);
+
+impl Context {
+    /// The context's device.
+    pub fn device(&self) -> Device {
+        self.raw().device
+    }
+
+    /// A new stream. It does not synchronize with the legacy default stream.
+    pub fn stream(&self) -> Result<Stream> {
+        self.stream_with_priority(0)
+    }
+
+    /// A new stream. Lower numbers are more urgent, and the driver clamps them to
+    /// [`stream_priorities`](Self::stream_priorities).
+    pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
+        Stream::new(self, priority)
+    }
+
+    /// The priorities that the device tells apart, from the most urgent to the least.
+    pub fn stream_priorities(&self) -> Result<RangeInclusive<i32>> {
+        self.raw().bind()?;
+        let (mut least, mut greatest) = (0, 0);
+        // SAFETY: the pointers are valid.
+        unsafe {
+            call!(
+                self.raw(),
+                cuCtxGetStreamPriorityRange(&mut least, &mut greatest)
+            )
+        }?;
+        Ok(greatest..=least)
+    }
+
+    /// Loads PTX, a cubin or a fatbin. If the driver rejects it, the error carries the JIT log.
+    ///
+    /// # Safety
+    ///
+    /// The driver's compiler and loader get the image, and we check only its structure. It must be
+    /// code that you trust.
+    pub unsafe fn load(&self, image: impl AsRef<[u8]>) -> Result<Module> {
+        // SAFETY: the caller trusts the image.
+        unsafe { Module::load(self, image.as_ref()) }
+    }
+
+    /// Lets copies between this context and `peer` go straight from device to device. They work
+    /// without this, through the host. Enabling it twice is fine.
+    pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
+        peer.raw().health.check()?;
+        self.raw().bind()?;
+        if !self.device().can_access_peer(peer.device())? {
+            let message = format!("{} has no peer access to {}", self.info(), peer.info());
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        // SAFETY: `peer` is a live context of the same driver, or the check above would have failed.
+        unsafe { call!(self.raw(), cuCtxEnablePeerAccess(peer.as_raw(), 0), or CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) }
+            .map(drop)
+    }
+
+    /// Drops this handle. If nothing else holds the context, this empties its pool, releases it and
+    /// returns what failed.
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+
+    /// The driver's handle. It stays ours.
+    pub fn as_raw(&self) -> CUcontext {
+        self.raw().raw
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> &RawContext {
+        self.0.driver()
+    }
+}
+
+impl Deref for Context {
+    type Target = AnyContext;
+
+    #[inline]
+    fn deref(&self) -> &AnyContext {
+        &self.0
+    }
+}

@@ -1,0 +1,132 @@
+//! A GPU, before any context exists on it.
+
+use std::ffi::c_int;
+use std::fmt;
+use std::sync::Mutex;
+
+use cuda_sys::{Api, CUdevice, CUdevice_attribute as Attribute};
+use offload_core::backend::{self, WeakContext};
+use offload_image::cuda::Selected;
+
+use crate::info::Inquiry;
+use crate::raw_context::RawContext;
+use crate::{Context, DeviceInfo, Driver, Result, Version};
+
+/// What discovery found out about one device.
+pub(crate) struct DeviceRecord {
+    raw: CUdevice,
+    info: DeviceInfo,
+    compute_capability: (u32, u32),
+    /// Whether the host may touch managed memory while any kernel runs.
+    pub concurrent_managed_access: bool,
+    pub memory_pools: bool,
+    primary: Mutex<WeakContext<RawContext>>,
+}
+
+impl DeviceRecord {
+    pub fn read(api: &Api, version: Version, index: c_int) -> Result<Self> {
+        let mut device = 0;
+        // SAFETY: the driver has started, and the pointer is valid.
+        unsafe { call!(api, cuDeviceGet(&mut device, index)) }?;
+        let inquiry = Inquiry { api, device };
+        let has = |attribute| inquiry.attribute(attribute).map(|value| value != 0);
+        let compute_capability = inquiry.compute_capability()?;
+        Ok(Self {
+            raw: device,
+            info: inquiry.info(index as usize, version, compute_capability)?,
+            compute_capability,
+            concurrent_managed_access: has(
+                Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
+            )?,
+            memory_pools: has(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?,
+            primary: Mutex::default(),
+        })
+    }
+}
+
+/// An NVIDIA GPU.
+#[derive(Clone, Copy)]
+pub struct Device {
+    pub(crate) driver: Driver,
+    pub(crate) record: &'static DeviceRecord,
+}
+
+impl Device {
+    /// What was read about the device when its driver started.
+    #[inline]
+    pub fn info(self) -> &'static DeviceInfo {
+        &self.record.info
+    }
+
+    /// The compute capability: `(9, 0)` for `sm_90`.
+    pub fn compute_capability(self) -> (u32, u32) {
+        self.record.compute_capability
+    }
+
+    /// The device's driver.
+    pub fn driver(self) -> Driver {
+        self.driver
+    }
+
+    /// The primary context, which the CUDA runtime, cuBLAS and PyTorch use too.
+    ///
+    /// While any handle to it is alive, every call returns the same context.
+    pub fn context(self) -> Result<Context> {
+        WeakContext::share(&self.record.primary, || RawContext::retain_primary(self)).map(Context)
+    }
+
+    /// A new context that nobody else shares.
+    pub fn create_context(self) -> Result<Context> {
+        backend::enter()?;
+        RawContext::create(self).map(Context)
+    }
+
+    /// Whether this device can reach the memory of `peer` without going through the host.
+    pub fn can_access_peer(self, peer: Self) -> Result<bool> {
+        backend::enter()?;
+        if self == peer || !self.shares_driver_with(peer) {
+            return Ok(false);
+        }
+        let mut can = 0;
+        // SAFETY: both devices are this driver's, and the pointer is valid.
+        unsafe {
+            call!(
+                self.driver.as_raw(),
+                cuDeviceCanAccessPeer(&mut can, self.as_raw(), peer.as_raw())
+            )
+        }?;
+        Ok(can != 0)
+    }
+
+    /// Fails, saying why, unless `image` is well formed and holds code for this device.
+    pub fn check_image(self, image: impl AsRef<[u8]>) -> Result<()> {
+        self.select(image.as_ref()).map(drop)
+    }
+
+    /// The driver's handle.
+    pub fn as_raw(self) -> CUdevice {
+        self.record.raw
+    }
+
+    pub(crate) fn select(self, image: &[u8]) -> Result<Selected<'_>> {
+        offload_image::cuda::select(image, self.compute_capability()).map_err(backend::image_error)
+    }
+
+    pub(crate) fn shares_driver_with(self, other: Self) -> bool {
+        std::ptr::eq(self.driver.0, other.driver.0)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.record, other.record)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({})", self.info())
+    }
+}

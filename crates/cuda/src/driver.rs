@@ -1,0 +1,196 @@
+//! Opens the driver library and discovers its devices.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::Path;
+
+use cuda_sys::Api;
+use offload_core::backend::{Discover, Drivers};
+
+use crate::device::DeviceRecord;
+use crate::{Device, Error, ErrorKind, Result, error};
+
+static DRIVERS: Drivers<DriverRecord> = Drivers::empty();
+
+const OLDEST_SUPPORTED: Version = Version {
+    major: 11,
+    minor: 4,
+};
+
+/// A CUDA version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    /// 12 in CUDA 12.4.
+    pub major: u32,
+    /// 4 in CUDA 12.4.
+    pub minor: u32,
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// Lists every function that this crate calls: those of CUDA 11.4, then newer ones.
+macro_rules! functions {
+    (required: $($required:ident)* ; optional: $($optional:ident ($major:literal, $minor:literal))*) => {
+        const FUNCTIONS: &[&str] = &[$(stringify!($required),)* $(stringify!($optional),)*];
+
+        fn first_missing(api: &Api) -> Option<&'static str> {
+            $(if api.$required.is_none() { return Some(stringify!($required)); })*
+            None
+        }
+
+        pub(crate) fn first_version_with(function: &str) -> Version {
+            match function {
+                $(stringify!($optional) => Version { major: $major, minor: $minor },)*
+                _ => OLDEST_SUPPORTED,
+            }
+        }
+    };
+}
+
+functions! {
+    required:
+        cuInit cuDriverGetVersion
+        cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetUuid_v2 cuDeviceTotalMem_v2
+        cuDeviceGetAttribute cuDeviceCanAccessPeer
+        cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxGetState
+        cuCtxCreate_v2 cuCtxDestroy_v2 cuCtxSetCurrent cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
+        cuCtxGetStreamPriorityRange cuCtxEnablePeerAccess
+        cuStreamCreateWithPriority cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize
+        cuStreamWaitEvent cuLaunchHostFunc
+        cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize
+        cuEventElapsedTime
+        cuMemGetInfo_v2 cuMemAlloc_v2 cuMemAllocManaged cuMemFree_v2 cuMemHostAlloc cuMemFreeHost
+        cuMemHostRegister_v2 cuMemHostUnregister cuMemHostGetDevicePointer_v2 cuMemFreeAsync
+        cuMemAllocAsync
+        cuMemcpyAsync cuMemcpyPeerAsync cuMemsetD8Async cuMemsetD16Async cuMemsetD32Async
+        cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
+        cuFuncGetAttribute cuFuncSetAttribute cuLaunchKernel
+        cuOccupancyMaxPotentialBlockSize cuOccupancyMaxActiveBlocksPerMultiprocessor;
+    optional:
+        cuCtxGetId (12, 0)
+        cuFuncGetParamInfo (12, 4)
+}
+
+/// What discovery found. It lives as long as the process, because the library is never closed.
+pub(crate) struct DriverRecord {
+    pub api: Api,
+    version: Version,
+    pub devices: Box<[DeviceRecord]>,
+}
+
+impl Discover for DriverRecord {
+    const NAME: &str = "CUDA";
+    const VARIABLE: &str = "OFFLOAD_CUDA_LIBRARY";
+    const LIBRARIES: &[&str] = cuda_sys::LIBRARY_NAMES;
+    const REMEDY: &str = "Install NVIDIA's driver, or give its path in OFFLOAD_CUDA_LIBRARY";
+    type Library = Api;
+
+    unsafe fn open(path: &OsStr) -> Result<Api, impl fmt::Display> {
+        // SAFETY: the caller vouches for the library.
+        unsafe { Api::open(path) }
+    }
+
+    fn start(api: Api) -> Result<Self> {
+        let unavailable = |message: String| Error::new(ErrorKind::Unavailable, message);
+        if let Some(function) = first_missing(&api) {
+            let message = format!(
+                "it lacks {function}, so it is not a driver for CUDA {OLDEST_SUPPORTED} or later"
+            );
+            return Err(unavailable(message));
+        }
+        error::initialise(&api)?;
+
+        let (mut number, mut count) = (0, 0);
+        // SAFETY: the driver has started, and the pointer is valid.
+        unsafe { call!(&api, cuDriverGetVersion(&mut number)) }?;
+        let number = number.unsigned_abs();
+        let version = Version {
+            major: number / 1000,
+            minor: number % 1000 / 10,
+        };
+        if version < OLDEST_SUPPORTED {
+            return Err(unavailable(format!(
+                "it is for CUDA {version}, but {OLDEST_SUPPORTED} is needed"
+            )));
+        }
+        // SAFETY: as above.
+        unsafe { call!(&api, cuDeviceGetCount(&mut count)) }?;
+        if count < 1 {
+            return Err(unavailable("no device was found".into()));
+        }
+        let devices = (0..count).map(|index| DeviceRecord::read(&api, version, index));
+        let devices = devices.collect::<Result<_>>()?;
+        Ok(Self {
+            api,
+            version,
+            devices,
+        })
+    }
+}
+
+/// A CUDA driver that has started.
+///
+/// Each library is started once. A failure is remembered, and is the answer to every later attempt.
+#[derive(Clone, Copy)]
+pub struct Driver(pub(crate) &'static DriverRecord);
+
+impl Driver {
+    /// The names of all the driver functions that this crate calls.
+    #[doc(hidden)]
+    pub const FUNCTIONS: &[&str] = FUNCTIONS;
+
+    /// The installed driver, or the one whose path is in `OFFLOAD_CUDA_LIBRARY`.
+    pub fn system() -> Result<Self> {
+        DRIVERS.system().map(Self)
+    }
+
+    /// The driver library at `path`.
+    ///
+    /// # Safety
+    ///
+    /// This runs the library's code. Whatever CUDA functions it exports must behave as `cuda.h` says.
+    pub unsafe fn open(path: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the library.
+        unsafe { DRIVERS.at(path.as_ref().as_os_str()) }.map(Self)
+    }
+
+    /// The newest CUDA version that the driver supports.
+    pub fn version(self) -> Version {
+        self.0.version
+    }
+
+    /// All devices. Listing them creates no context.
+    pub fn devices(self) -> impl ExactSizeIterator<Item = Device> + Clone {
+        self.0.devices.iter().map(move |record| Device {
+            driver: self,
+            record,
+        })
+    }
+
+    /// The device at `index`.
+    pub fn device(self, index: usize) -> Result<Device> {
+        self.devices().nth(index).ok_or_else(|| {
+            let message = format!(
+                "there is no CUDA device {index}: the driver has {}",
+                self.0.devices.len()
+            );
+            Error::new(ErrorKind::Unavailable, message)
+        })
+    }
+
+    /// The driver's function table, for calls that this crate does not wrap.
+    #[inline]
+    pub fn as_raw(self) -> &'static Api {
+        &self.0.api
+    }
+}
+
+impl fmt::Debug for Driver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Driver(CUDA {})", self.version())
+    }
+}

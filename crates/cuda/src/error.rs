@@ -1,0 +1,122 @@
+//! Calls the driver, and turns its status codes into errors.
+
+use cuda_sys::{Api, CUresult};
+use offload_core::backend::{DriverCall, ErrorExt};
+
+use crate::{Error, ErrorKind, Result, driver};
+
+/// Calls a driver function, and gives its status. Fails only if the driver lacks the function.
+macro_rules! status {
+    ($caller:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        match $crate::error::Caller::api($caller).$function {
+            Some(function) => Ok(function($($argument),*)),
+            None => Err($crate::error::missing(stringify!($function))),
+        }
+    };
+}
+
+/// Calls a driver function. With `or CODE`, that code gives `Ok(false)` and success `Ok(true)`.
+macro_rules! call {
+    ($caller:expr, $function:ident $arguments:tt) => {
+        call!($caller, $function $arguments, or CUDA_SUCCESS).map(drop)
+    };
+    ($caller:expr, $function:ident $arguments:tt, or $tolerated:ident) => {{
+        let caller = $caller;
+        status!(caller, $function $arguments).and_then(|status| {
+            if status == cuda_sys::CUresult::CUDA_SUCCESS {
+                Ok(true)
+            } else if status == cuda_sys::CUresult::$tolerated {
+                Ok(false)
+            } else {
+                Err($crate::error::Caller::failure(caller, stringify!($function), status))
+            }
+        })
+    }};
+}
+
+/// Whoever a call is made for: a context, which a fatal code loses, or the bare driver.
+pub(crate) trait Caller {
+    fn api(&self) -> &Api;
+
+    fn failure(&self, function: &'static str, status: CUresult) -> Error {
+        from_status(function, status)
+    }
+}
+
+impl Caller for Api {
+    fn api(&self) -> &Api {
+        self
+    }
+}
+
+#[cold]
+pub(crate) fn from_status(function: &'static str, status: CUresult) -> Error {
+    Error::driver(
+        kind_of(status),
+        DriverCall {
+            function,
+            code: status.0.into(),
+            name: status.name(),
+        },
+    )
+}
+
+#[cold]
+pub(crate) fn missing(function: &str) -> Error {
+    let needed = driver::first_version_with(function);
+    Error::new(
+        ErrorKind::Unsupported,
+        format!("the driver lacks {function}, which needs CUDA {needed}"),
+    )
+}
+
+fn kind_of(status: CUresult) -> ErrorKind {
+    match status {
+        // After these, cuda.h says, the context cannot be used again.
+        CUresult::CUDA_ERROR_CONTAINED
+        | CUresult::CUDA_ERROR_ILLEGAL_ADDRESS
+        | CUresult::CUDA_ERROR_LAUNCH_TIMEOUT
+        | CUresult::CUDA_ERROR_ASSERT
+        | CUresult::CUDA_ERROR_HARDWARE_STACK_ERROR
+        | CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION
+        | CUresult::CUDA_ERROR_MISALIGNED_ADDRESS
+        | CUresult::CUDA_ERROR_INVALID_ADDRESS_SPACE
+        | CUresult::CUDA_ERROR_INVALID_PC
+        | CUresult::CUDA_ERROR_LAUNCH_FAILED
+        | CUresult::CUDA_ERROR_TENSOR_MEMORY_LEAK
+        | CUresult::CUDA_ERROR_MPS_CLIENT_TERMINATED
+        | CUresult::CUDA_ERROR_EXTERNAL_DEVICE
+        // After these, its handles are gone: someone reset it, or the driver is shutting down.
+        | CUresult::CUDA_ERROR_CONTEXT_IS_DESTROYED
+        | CUresult::CUDA_ERROR_DEINITIALIZED => ErrorKind::DeviceLost,
+        CUresult::CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        CUresult::CUDA_ERROR_NOT_FOUND => ErrorKind::NotFound,
+        CUresult::CUDA_ERROR_INVALID_PTX => ErrorKind::Build,
+        CUresult::CUDA_ERROR_INVALID_IMAGE | CUresult::CUDA_ERROR_INVALID_SOURCE => ErrorKind::InvalidImage,
+        CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU | CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
+            ErrorKind::IncompatibleImage
+        }
+        CUresult::CUDA_ERROR_NOT_SUPPORTED | CUresult::CUDA_ERROR_PEER_ACCESS_UNSUPPORTED => ErrorKind::Unsupported,
+        _ => ErrorKind::Driver,
+    }
+}
+
+/// Starts the driver, and says in plain words why if it will not.
+pub(crate) fn initialise(api: &Api) -> Result<()> {
+    // SAFETY: `cuInit` has no preconditions.
+    let status = unsafe { status!(api, cuInit(0)) }?;
+    let advice = match status {
+        CUresult::CUDA_SUCCESS => return Ok(()),
+        CUresult::CUDA_ERROR_NO_DEVICE => {
+            "no device was found; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
+        }
+        CUresult::CUDA_ERROR_STUB_LIBRARY => {
+            "this is the toolkit's stub library; take it off the library path"
+        }
+        CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => {
+            "the library and the kernel module differ in version; after an update, reboot"
+        }
+        _ => return Err(from_status("cuInit", status)),
+    };
+    Err(from_status("cuInit", status).explained(ErrorKind::Unavailable, advice))
+}

@@ -1,0 +1,107 @@
+//! Events.
+
+use std::ptr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cuda_sys::{CUevent, CUevent_flags};
+use offload_core::backend::{self, Marker, Timestamp};
+
+use crate::raw_context::RawContext;
+use crate::{Fence, Result};
+
+/// The owner of a `CUevent`.
+///
+/// # Invariants
+///
+/// `raw` is a live event of `context` that only this value destroys. It is recorded at most once.
+#[derive(Debug)]
+pub(crate) struct RawEvent {
+    pub raw: CUevent,
+    pub context: Arc<RawContext>,
+}
+
+// SAFETY: any thread may use an event, and the driver locks it itself.
+unsafe impl Send for RawEvent {}
+// SAFETY: as above.
+unsafe impl Sync for RawEvent {}
+
+impl RawEvent {
+    /// `context` is current.
+    pub fn create(context: Arc<RawContext>, flags: CUevent_flags) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: the pointer is valid.
+        unsafe { call!(&*context, cuEventCreate(&mut raw, flags.0)) }?;
+        Ok(Self { raw, context })
+    }
+}
+
+impl Drop for RawEvent {
+    fn drop(&mut self) {
+        // SAFETY: the event is live and ours, by the invariant.
+        self.context
+            .destroy(|| unsafe { call!(&*self.context, cuEventDestroy_v2(self.raw)) });
+    }
+}
+
+// SAFETY: only recorded events become markers, and for those both calls succeed only once the
+// earlier work has ended. The driver keeps a destroyed event until nothing needs it.
+unsafe impl Marker for RawEvent {
+    fn is_done(&self) -> Result<bool> {
+        self.context.bind()?;
+        // SAFETY: the event is live, by the invariant.
+        unsafe { call!(&*self.context, cuEventQuery(self.raw), or CUDA_ERROR_NOT_READY) }
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the event is live, by the invariant.
+        unsafe { call!(&*self.context, cuEventSynchronize(self.raw)) }
+    }
+
+    fn may_drop_while_pending(&self) -> bool {
+        true
+    }
+}
+
+impl Timestamp for RawEvent {
+    fn since(&self, earlier: &Self) -> Result<Duration> {
+        self.context.bind()?;
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are live and of one context, and the pointer is valid.
+        unsafe {
+            call!(
+                &*self.context,
+                cuEventElapsedTime(&mut milliseconds, earlier.raw, self.raw)
+            )
+        }?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+}
+
+/// A CUDA event with a timestamp, from [`Stream::event`](crate::Stream::event).
+#[derive(Debug)]
+pub struct Event(pub(crate) backend::Event<RawEvent>);
+
+impl Event {
+    /// The event as a fence, to poll, wait for or await.
+    pub fn fence(&self) -> &Fence {
+        self.0.fence()
+    }
+
+    /// Waits for both events, and returns the device's time from `earlier` to this one, or zero if
+    /// this one came first. They must be of one context.
+    pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
+        self.0.duration_since(&earlier.0)
+    }
+
+    /// Waits for the event, destroys it, and returns what failed.
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+
+    /// The driver's handle. It stays ours, and must not be recorded again.
+    pub fn as_raw(&self) -> CUevent {
+        self.0.marker().raw
+    }
+}

@@ -1,0 +1,273 @@
+//! Kernels, and launching them.
+
+use std::ffi::{CStr, c_int};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{fmt, ptr};
+
+use cuda_sys::{CUfunction, CUfunction_attribute as Attribute};
+use offload_core::backend::{self, Dispatch, Expected, Shape};
+use offload_image::{Param, ParamKind};
+
+use crate::commands::StreamCommands;
+use crate::error::Caller;
+use crate::module::RawModule;
+use crate::raw_context::RawContext;
+use crate::{Args, Launch, Limits, Result, Signature, Stream, Untyped};
+
+/// A `CUfunction`, which has no destructor: it lives as long as its module.
+struct RawFunction {
+    raw: CUfunction,
+    /// The dynamic shared memory that the driver is set to allow. It starts at 48 KiB or less.
+    allowed_shared_bytes: AtomicU32,
+}
+
+// SAFETY: any thread may use a function, and the driver locks it itself.
+unsafe impl Send for RawFunction {}
+// SAFETY: as above.
+unsafe impl Sync for RawFunction {}
+
+impl RawFunction {
+    fn find(
+        module: &RawModule,
+        name: &CStr,
+        declared: Option<&[Param]>,
+    ) -> Result<(Self, Expected, Limits)> {
+        let context = &*module.context;
+        context.bind()?;
+        let mut raw = ptr::null_mut();
+        // SAFETY: the module is live, the name ends in a NUL, and the pointer is valid.
+        unsafe {
+            call!(
+                context,
+                cuModuleGetFunction(&mut raw, module.raw, name.as_ptr())
+            )
+        }?;
+        let attribute = |attribute| {
+            let mut value = 0;
+            // SAFETY: the function is live, and the pointer is valid.
+            unsafe { call!(context, cuFuncGetAttribute(&mut value, attribute, raw)) }
+                .map(|()| value.cast_unsigned())
+        };
+
+        let mut limits = context.device.info().limits;
+        limits.group_items = attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        let static_shared_bytes = attribute(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        limits.shared_bytes = limits.shared_bytes.saturating_sub(static_shared_bytes);
+        let allowed_shared_bytes =
+            attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into();
+        let function = Self {
+            raw,
+            allowed_shared_bytes,
+        };
+
+        let can_ask = context.api().cuFuncGetParamInfo.is_some();
+        let expected = match declared {
+            Some(params)
+                if !can_ask || params.iter().any(|param| param.kind != ParamKind::Unknown) =>
+            {
+                Expected::Image(params.to_vec())
+            }
+            _ if can_ask => Expected::Image(function.ask_for_params(context)?),
+            _ => Expected::Unknown,
+        };
+        Ok((function, expected, limits))
+    }
+
+    fn ask_for_params(&self, context: &RawContext) -> Result<Vec<Param>> {
+        let (mut params, mut offset, mut size) = (Vec::new(), 0, 0);
+        // The driver has no count, and refuses the index after the last.
+        // SAFETY: the function is live, and the pointers are valid.
+        while unsafe {
+            call!(context, cuFuncGetParamInfo(self.raw, params.len(), &mut offset, &mut size), or CUDA_ERROR_INVALID_VALUE)
+        }? {
+            params.push(Param::new(size, ParamKind::Unknown));
+        }
+        Ok(params)
+    }
+}
+
+/// A kernel whose parameters fit `S`, from [`Module::function`](crate::Module::function).
+pub struct Function<S = Untyped> {
+    function: RawFunction,
+    kernel: backend::Kernel<RawModule, S>,
+}
+
+impl<S: Signature> Function<S> {
+    pub(crate) fn find(
+        module: &backend::Module<RawModule>,
+        name: &str,
+        declared: Option<&[Param]>,
+    ) -> Result<Self> {
+        let (function, kernel) = module.kernel(name, |module, name| {
+            RawFunction::find(module, name, declared)
+        })?;
+        Ok(Self { function, kernel })
+    }
+
+    /// The kernel's name.
+    pub fn name(&self) -> &str {
+        self.kernel.name()
+    }
+
+    /// The largest launch of this kernel, given its registers and its static shared memory.
+    pub fn limits(&self) -> &Limits {
+        self.kernel.limits()
+    }
+
+    /// The group size that keeps the device fullest, with `shared_bytes` of dynamic shared memory.
+    pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
+        let context = self.prepare_query(Launch::linear(1, 1).shared_bytes(shared_bytes))?;
+        let (mut groups, mut size) = (0, 0);
+        // SAFETY: the function is live, and the pointers are valid.
+        unsafe {
+            call!(
+                context,
+                cuOccupancyMaxPotentialBlockSize(
+                    &mut groups,
+                    &mut size,
+                    self.as_raw(),
+                    None,
+                    shared_bytes,
+                    0
+                )
+            )
+        }?;
+        Ok(size.cast_unsigned())
+    }
+
+    /// How many groups of that size, and with that much dynamic shared memory, one multiprocessor
+    /// runs at once.
+    pub fn max_active_groups(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
+        let context =
+            self.prepare_query(Launch::linear(1, group_size).shared_bytes(shared_bytes))?;
+        let (mut groups, size) = (0, group_size.cast_signed());
+        // SAFETY: the function is live, and the pointer is valid.
+        unsafe {
+            call!(
+                context,
+                cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                    &mut groups,
+                    self.as_raw(),
+                    size,
+                    shared_bytes
+                )
+            )
+        }?;
+        Ok(groups.cast_unsigned())
+    }
+
+    /// The driver's handle, which is valid while this value lives.
+    pub fn as_raw(&self) -> CUfunction {
+        self.function.raw
+    }
+
+    fn prepare_query(&self, launch: Launch) -> Result<&RawContext> {
+        let shape = self.kernel.check(launch)?;
+        let context = &*self.kernel.owner().context;
+        context.bind()?;
+        self.allow_shared(context, shape.map_or(0, |shape| shape.shared_bytes))?;
+        Ok(context)
+    }
+
+    /// Has the driver allow `bytes` of dynamic shared memory. `context` is current.
+    #[inline]
+    fn allow_shared(&self, context: &RawContext, bytes: u32) -> Result<()> {
+        if bytes <= self.function.allowed_shared_bytes.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        // Going straight to the limit means that no thread can lower what another has raised.
+        let (limit, attribute) = (
+            self.limits().shared_bytes,
+            Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        );
+        // SAFETY: the function is live.
+        unsafe {
+            call!(
+                context,
+                cuFuncSetAttribute(self.as_raw(), attribute, limit as c_int)
+            )
+        }?;
+        self.function
+            .allowed_shared_bytes
+            .store(limit, Ordering::Release);
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As [`Stream::launch`], and the stream is of the function's context.
+    #[inline]
+    unsafe fn dispatch(&self, commands: &mut StreamCommands, dispatch: Dispatch<'_>) -> Result<()> {
+        let pointers = &mut commands.argument_pointers;
+        pointers.clear();
+        pointers.extend(
+            dispatch
+                .arguments
+                .iter()
+                .map(|argument| argument.as_bytes().as_ptr()),
+        );
+        let params = if pointers.is_empty() {
+            ptr::null_mut()
+        } else {
+            pointers.as_mut_ptr().cast()
+        };
+
+        let Shape {
+            groups: [gx, gy, gz],
+            group_size: [x, y, z],
+            shared_bytes,
+        } = dispatch.shape;
+        let (context, stream) = commands.bind()?;
+        self.allow_shared(context, shared_bytes)?;
+        let (function, extra) = (self.as_raw(), ptr::null_mut());
+        // SAFETY: there is a pointer to a value of the right size for each parameter, and the driver
+        // copies them before it returns. The caller vouches for what the kernel does.
+        unsafe {
+            call!(
+                context,
+                cuLaunchKernel(
+                    function,
+                    gx,
+                    gy,
+                    gz,
+                    x,
+                    y,
+                    z,
+                    shared_bytes,
+                    stream,
+                    params,
+                    extra
+                )
+            )
+        }
+    }
+}
+
+impl<S> fmt::Debug for Function<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kernel.fmt(f)
+    }
+}
+
+impl Stream {
+    /// Queues a kernel. Its buffers and its module are kept alive until it is done.
+    ///
+    /// # Safety
+    ///
+    /// With this geometry and these arguments, the kernel must touch only those arguments, within
+    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument, nor
+    /// have data races. If its parameters could not be checked at lookup, they must fit `S`.
+    #[inline]
+    pub unsafe fn launch<S: Signature>(
+        &self,
+        function: &Function<S>,
+        launch: Launch,
+        args: impl Args<S>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel, and `launch` refuses one of another context.
+        self.queue
+            .launch(&function.kernel, launch, args, |stream, checked| unsafe {
+                function.dispatch(stream, checked)
+            })
+    }
+}

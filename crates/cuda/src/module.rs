@@ -1,0 +1,190 @@
+//! Modules.
+
+use std::ffi::{CStr, c_void};
+use std::ptr;
+use std::sync::Arc;
+
+use cuda_sys::{CUjit_option, CUmodule};
+use offload_core::backend::{self, ErrorExt, Symbols};
+use offload_core::bytemuck::{self, Pod};
+
+use crate::raw_context::RawContext;
+use crate::{Buffer, Context, Function, KernelName, Result, Signature};
+
+/// The most that is kept of each of the JIT compiler's two logs.
+const LOG_BYTES: usize = 32 << 10;
+
+/// The owner of a `CUmodule`.
+///
+/// # Invariants
+///
+/// `raw` is a live module of `context` that only this value unloads.
+#[derive(Debug)]
+pub(crate) struct RawModule {
+    pub raw: CUmodule,
+    pub context: Arc<RawContext>,
+}
+
+// SAFETY: any thread may use a module, and the driver locks it itself.
+unsafe impl Send for RawModule {}
+// SAFETY: as above.
+unsafe impl Sync for RawModule {}
+
+impl RawModule {
+    /// Loads a module, and returns it with the JIT log.
+    ///
+    /// # Safety
+    ///
+    /// `image` is trusted, and holds all that its headers claim: the driver is not told its length.
+    unsafe fn load(context: Arc<RawContext>, image: &[u8]) -> Result<(Self, String)> {
+        // The driver reads a binary's headers in place, so they have to be aligned.
+        let mut aligned = vec![0u64; image.len().div_ceil(size_of::<u64>())];
+        bytemuck::cast_slice_mut(&mut aligned)[..image.len()].copy_from_slice(image);
+
+        let mut logs = [vec![0u8; LOG_BYTES + 1], vec![0u8; LOG_BYTES + 1]];
+        let size = ptr::without_provenance_mut(LOG_BYTES);
+        let mut options = [
+            CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+            CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+            CUjit_option::CU_JIT_INFO_LOG_BUFFER,
+            CUjit_option::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
+        ];
+        let mut values: [*mut c_void; 4] = [
+            logs[0].as_mut_ptr().cast(),
+            size,
+            logs[1].as_mut_ptr().cast(),
+            size,
+        ];
+
+        context.bind()?;
+        let (mut raw, image) = (ptr::null_mut(), aligned.as_ptr().cast());
+        // SAFETY: the caller vouches for the image. There are four options and four values, and each
+        // log has room for the size given.
+        let module = unsafe {
+            call!(
+                &*context,
+                cuModuleLoadDataEx(
+                    &mut raw,
+                    image,
+                    4,
+                    options.as_mut_ptr(),
+                    values.as_mut_ptr()
+                )
+            )
+        }
+        .map(|()| Self { raw, context });
+
+        let logs = logs.each_ref().map(|log| {
+            CStr::from_bytes_until_nul(log)
+                .unwrap_or_default()
+                .to_string_lossy()
+        });
+        let log = logs.join("\n").trim().to_owned();
+        Ok((module.map_err(|error| error.with_log(&log))?, log))
+    }
+}
+
+impl Drop for RawModule {
+    fn drop(&mut self) {
+        // SAFETY: the module is live and ours, by the invariant.
+        self.context
+            .destroy(|| unsafe { call!(&*self.context, cuModuleUnload(self.raw)) });
+    }
+}
+
+/// Loaded kernels and globals, from [`Context::load`].
+///
+/// It stays loaded for as long as any of its functions, globals or launches needs it.
+#[derive(Debug)]
+pub struct Module {
+    module: backend::Module<RawModule>,
+    /// The kernels as the image declares them.
+    declared: Vec<offload_image::Kernel>,
+    log: String,
+}
+
+impl Module {
+    /// # Safety
+    ///
+    /// As [`Context::load`].
+    pub(crate) unsafe fn load(context: &Context, image: &[u8]) -> Result<Self> {
+        let image = context.device().select(image)?;
+        let mut log = String::new();
+        let module = backend::Module::load(context, || {
+            // SAFETY: the caller trusts the image. `select` has checked a binary's bounds, and has
+            // put a NUL after PTX.
+            let (module, jit_log) =
+                unsafe { RawModule::load(context.0.share_driver(), &image.bytes) }?;
+            log = jit_log;
+            Ok((module, Symbols::from(&image.description)))
+        })?;
+        Ok(Self {
+            module,
+            declared: image.description.kernels,
+            log,
+        })
+    }
+
+    /// Looks up a kernel, and checks that its parameters fit `S`.
+    ///
+    /// PTX tells the size and the kind of each parameter, and a binary only the size. A compressed
+    /// fatbin on a driver before CUDA 12.4 tells nothing, so it is not checked.
+    pub fn function<'a, S: Signature>(
+        &self,
+        name: impl Into<KernelName<'a, S>>,
+    ) -> Result<Function<S>> {
+        let name = name.into().as_str();
+        let declared = self.declared.iter().find(|kernel| kernel.name == name);
+        Function::find(
+            &self.module,
+            name,
+            declared.and_then(|kernel| kernel.params.as_deref()),
+        )
+    }
+
+    /// Looks up a `__device__` or `__constant__` variable, as an array of `T`.
+    ///
+    /// Every launch from this module counts as a use of it.
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        let find = |module: &RawModule, name: &CStr| {
+            module.context.bind()?;
+            let (mut address, mut bytes) = (0, 0);
+            // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
+            unsafe {
+                call!(
+                    &*module.context,
+                    cuModuleGetGlobal_v2(&mut address, &mut bytes, module.raw, name.as_ptr())
+                )
+            }?;
+            Ok((address, bytes))
+        };
+        // SAFETY: a global's address and size hold for as long as its module is loaded.
+        unsafe { self.module.global(name, find) }
+    }
+
+    /// The names of the kernels, as far as the image shows them.
+    pub fn kernel_names(&self) -> &[String] {
+        &self.module.symbols().kernels
+    }
+
+    /// The names of the globals, as far as the image shows them.
+    pub fn global_names(&self) -> &[String] {
+        &self.module.symbols().globals
+    }
+
+    /// What the JIT compiler wrote.
+    pub fn log(&self) -> &str {
+        &self.log
+    }
+
+    /// Waits for the module's launches and drops this handle. If no function or global is left, this
+    /// unloads the module and returns what failed.
+    pub fn close(self) -> Result<()> {
+        self.module.close()
+    }
+
+    /// The driver's handle. It stays ours.
+    pub fn as_raw(&self) -> CUmodule {
+        self.module.owner().raw
+    }
+}

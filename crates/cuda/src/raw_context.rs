@@ -1,0 +1,262 @@
+//! The owner of a `CUcontext`, through which every other handle is used and destroyed.
+
+use std::any::Any;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use cuda_sys::{Api, CUcontext, CUresult};
+use offload_core::backend::{self, Allocation, ContextDriver, Health, QueueDriver, Request};
+
+use crate::error::{self, Caller};
+use crate::stream::RawStream;
+use crate::{Device, DeviceInfo, Error, ErrorKind, MemoryUsage, Result, memory};
+
+/// # Invariants
+///
+/// `raw` is a context on `device`, which this value has retained or created.
+#[derive(Debug)]
+pub(crate) struct RawContext {
+    pub raw: CUcontext,
+    pub device: Device,
+    pub health: Arc<Health>,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Origin {
+    /// The primary context. Its ID, where the driver has those, changes when someone resets it.
+    Retained {
+        id: Option<u64>,
+    },
+    Created,
+}
+
+// SAFETY: a context can be made current on any number of threads, and the driver locks it itself.
+unsafe impl Send for RawContext {}
+// SAFETY: as above.
+unsafe impl Sync for RawContext {}
+
+impl RawContext {
+    pub fn retain_primary(device: Device) -> Result<backend::Context<Self>> {
+        Self::set_up(|health| {
+            let mut raw = ptr::null_mut();
+            // SAFETY: the device is this driver's, and the pointer is valid.
+            unsafe {
+                call!(
+                    device.driver.as_raw(),
+                    cuDevicePrimaryCtxRetain(&mut raw, device.as_raw())
+                )
+            }?;
+            let mut context = Self {
+                raw,
+                device,
+                health,
+                origin: Origin::Retained { id: None },
+            };
+            if context.api().cuCtxGetId.is_some() {
+                context.origin = Origin::Retained {
+                    id: Some(context.id()?),
+                };
+            }
+            Ok(context)
+        })
+    }
+
+    pub fn create(device: Device) -> Result<backend::Context<Self>> {
+        Self::set_up(|health| {
+            let mut raw = ptr::null_mut();
+            // SAFETY: the device is this driver's, and the pointer is valid.
+            unsafe {
+                call!(
+                    device.driver.as_raw(),
+                    cuCtxCreate_v2(&mut raw, 0, device.as_raw())
+                )
+            }?;
+            let context = Self {
+                raw,
+                device,
+                health,
+                origin: Origin::Created,
+            };
+            // Creating it pushed it onto this thread's stack.
+            context.pop()?;
+            Ok(context)
+        })
+    }
+
+    fn set_up(make: impl FnOnce(Arc<Health>) -> Result<Self>) -> Result<backend::Context<Self>> {
+        let health = Arc::<Health>::default();
+        let context = health.undoing(|| make(Arc::clone(&health)))?;
+        Ok(backend::Context::new(Arc::new(context)))
+    }
+
+    /// Makes the context current. Other libraries change that, so every call starts here.
+    #[inline]
+    pub fn bind(&self) -> Result<()> {
+        self.health.check()?;
+        // SAFETY: `raw` is a context, by the invariant.
+        unsafe { call!(self, cuCtxSetCurrent(self.raw)) }
+    }
+
+    /// Runs the destructor of one of the context's handles, unless that cannot succeed.
+    pub fn destroy(&self, destructor: impl FnOnce() -> Result<()>) {
+        // Each step may be the first to find the context lost. Any other failure is no reason not
+        // to try the destructor.
+        let attempt = |step: &dyn Fn() -> Result<()>| {
+            if self.health.is_lost() {
+                return false;
+            }
+            let result = step();
+            let succeeded = result.is_ok();
+            self.health.note_cleanup(result);
+            succeeded
+        };
+        attempt(&|| self.check_not_reset());
+        // SAFETY: `raw` is a context, by the invariant.
+        let pushed = attempt(&|| unsafe { call!(self, cuCtxPushCurrent_v2(self.raw)) });
+        if !self.health.is_lost() {
+            self.health.note_cleanup(destructor());
+        }
+        if pushed {
+            self.note_unless_lost(|| self.pop());
+        }
+    }
+
+    /// Makes a call that is due even in a lost context, where its failure is no news.
+    fn note_unless_lost(&self, call: impl FnOnce() -> Result<()>) {
+        let was_lost = self.health.is_lost();
+        let result = call();
+        if !was_lost {
+            self.health.note_cleanup(result);
+        }
+    }
+
+    fn pop(&self) -> Result<()> {
+        // SAFETY: the pointer is valid.
+        unsafe { call!(self, cuCtxPopCurrent_v2(&mut ptr::null_mut())) }
+    }
+
+    fn id(&self) -> Result<u64> {
+        let mut id = 0;
+        // SAFETY: `raw` is a context, by the invariant, and the pointer is valid.
+        unsafe { call!(self, cuCtxGetId(self.raw, &mut id)) }?;
+        Ok(id)
+    }
+
+    /// Loses the context if someone has reset it, which destroys every handle in it. Neither
+    /// question creates or retains a context.
+    fn check_not_reset(&self) -> Result<()> {
+        let Origin::Retained { id } = self.origin else {
+            return Ok(());
+        };
+        let (mut flags, mut active) = (0, 0);
+        // SAFETY: the device is this driver's, and the pointers are valid.
+        unsafe {
+            call!(
+                self,
+                cuDevicePrimaryCtxGetState(self.device.as_raw(), &mut flags, &mut active)
+            )
+        }?;
+        if active != 0 && (id.is_none() || id == Some(self.id()?)) {
+            return Ok(());
+        }
+        Err(self.health.lose(Error::new(
+            ErrorKind::DeviceLost,
+            "someone else has reset the primary context",
+        )))
+    }
+
+    /// `driver`, if it is a context of the same CUDA driver.
+    pub fn sibling<'a>(&self, driver: &'a dyn ContextDriver) -> Option<&'a Self> {
+        (driver as &dyn Any)
+            .downcast_ref::<Self>()
+            .filter(|other| other.device.shares_driver_with(self.device))
+    }
+}
+
+impl Drop for RawContext {
+    fn drop(&mut self) {
+        // A fault or a reset leaves our hold on the context in place, so this is never skipped.
+        self.note_unless_lost(|| match self.origin {
+            // SAFETY: this gives up our own retain, by the invariant.
+            Origin::Retained { .. } => unsafe {
+                call!(&*self, cuDevicePrimaryCtxRelease_v2(self.device.as_raw()))
+            },
+            // SAFETY: the context is ours, by the invariant, and each of its handles kept it alive.
+            Origin::Created => unsafe { call!(&*self, cuCtxDestroy_v2(self.raw)) },
+        });
+    }
+}
+
+impl Caller for RawContext {
+    #[inline]
+    fn api(&self) -> &Api {
+        self.device.driver.as_raw()
+    }
+
+    #[cold]
+    fn failure(&self, function: &'static str, status: CUresult) -> Error {
+        match error::from_status(function, status) {
+            fatal if fatal.kind() == ErrorKind::DeviceLost => self.health.lose(fatal),
+            error => error,
+        }
+    }
+}
+
+// SAFETY: each allocation's owner frees it only when dropped, and the driver aligns all of them to
+// at least 256 bytes. `cuMemcpyPeerAsync` copies between any two contexts of one driver. Owners go
+// through `destroy`, which frees nothing once the context is lost.
+unsafe impl ContextDriver for RawContext {
+    fn health(&self) -> &Arc<Health> {
+        &self.health
+    }
+
+    fn info(&self) -> &'static DeviceInfo {
+        self.device.info()
+    }
+
+    fn allocate(self: Arc<Self>, request: Request, bytes: usize) -> Result<Allocation> {
+        self.bind()?;
+        match request {
+            Request::Device => memory::device(self, bytes),
+            // Without concurrent access, any running kernel, even another library's, makes the
+            // host fault on managed memory. Pinned memory does the same job safely.
+            Request::Shared if self.device.record.concurrent_managed_access => {
+                memory::managed(self, bytes)
+            }
+            Request::Shared | Request::Pinned => memory::pinned(self, bytes),
+        }
+    }
+
+    unsafe fn register(self: Arc<Self>, host: NonNull<u8>, bytes: usize) -> Result<Allocation> {
+        self.bind()?;
+        // SAFETY: the caller keeps the memory valid until it is unregistered.
+        unsafe { memory::registered(self, host, bytes) }
+    }
+
+    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
+        Ok(RawStream::create(self, 0)?.into_queue().erase())
+    }
+
+    fn memory_usage(&self) -> Result<MemoryUsage> {
+        self.bind()?;
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the pointers are valid.
+        unsafe { call!(self, cuMemGetInfo_v2(&mut free, &mut total)) }?;
+        let mut usage = MemoryUsage::default();
+        (usage.free, usage.total) = (free as u64, total as u64);
+        Ok(usage)
+    }
+
+    fn reaches(&self, other: &dyn ContextDriver) -> bool {
+        self.sibling(other).is_some()
+    }
+
+    fn check_host_memory(&self) -> Result<()> {
+        self.check_not_reset()
+    }
+
+    fn frees_nothing_once_lost(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,156 @@
+//! Streams.
+
+use std::ops::Deref;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cuda_sys::{CUevent_flags, CUstream, CUstream_flags};
+use offload_core::backend::{self, Progress, QueueDriver};
+
+use crate::commands::StreamCommands;
+use crate::raw_context::RawContext;
+use crate::{AnyQueue, Context, Event, Result};
+
+/// The owner of a `CUstream`.
+///
+/// # Invariants
+///
+/// `raw` is a live stream of `context` that only this value destroys.
+#[derive(Debug)]
+pub(crate) struct RawStream {
+    pub raw: CUstream,
+    pub context: Arc<RawContext>,
+    has_queued_frees: AtomicBool,
+}
+
+// SAFETY: any thread may use a stream, and the driver locks it itself.
+unsafe impl Send for RawStream {}
+// SAFETY: as above.
+unsafe impl Sync for RawStream {}
+
+impl RawStream {
+    pub fn create(context: Arc<RawContext>, priority: i32) -> Result<Self> {
+        context.bind()?;
+        let (mut raw, flags) = (ptr::null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING.0);
+        // SAFETY: the pointer is valid.
+        unsafe {
+            call!(
+                &*context,
+                cuStreamCreateWithPriority(&mut raw, flags, priority)
+            )
+        }?;
+        Ok(Self {
+            raw,
+            context,
+            has_queued_frees: AtomicBool::new(false),
+        })
+    }
+
+    pub fn into_queue(self) -> QueueDriver<StreamCommands> {
+        let stream = Arc::new(self);
+        QueueDriver {
+            commands: Box::new(StreamCommands::new(Arc::clone(&stream))),
+            progress: stream,
+        }
+    }
+
+    /// Notes a stream-ordered free. Those can come after the queue's last wait, and must be done
+    /// before the context goes, which does not free such memory.
+    pub fn finish_before_destroying(&self) {
+        self.has_queued_frees.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for RawStream {
+    fn drop(&mut self) {
+        let context = &*self.context;
+        if *self.has_queued_frees.get_mut() {
+            // SAFETY: the stream is live, by the invariant.
+            context.destroy(|| unsafe { call!(context, cuStreamSynchronize(self.raw)) });
+        }
+        // SAFETY: the stream is live and ours, by the invariant. The driver lets pending work finish.
+        context.destroy(|| unsafe { call!(context, cuStreamDestroy_v2(self.raw)) });
+    }
+}
+
+// SAFETY: both calls succeed only once the stream's work has ended and the host can see it.
+unsafe impl Progress for RawStream {
+    fn is_idle(&self) -> Result<bool> {
+        self.context.bind()?;
+        // SAFETY: the stream is live, by the invariant.
+        unsafe { call!(&*self.context, cuStreamQuery(self.raw), or CUDA_ERROR_NOT_READY) }
+    }
+
+    fn wait_idle(&self) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the stream is live, by the invariant.
+        unsafe { call!(&*self.context, cuStreamSynchronize(self.raw)) }
+    }
+}
+
+/// A CUDA stream, from [`Context::stream`].
+///
+/// [`AnyQueue`] has the methods that copy, fill and wait, and says how streams order themselves.
+#[derive(Debug)]
+pub struct Stream {
+    pub(crate) queue: backend::Queue<StreamCommands>,
+    raw: CUstream,
+    context: Context,
+}
+
+// SAFETY: `raw` is only handed out, and any thread may use a stream. The rest is `Send` and `Sync`.
+unsafe impl Send for Stream {}
+// SAFETY: as above.
+unsafe impl Sync for Stream {}
+
+impl Stream {
+    pub(crate) fn new(context: &Context, priority: i32) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        let queue = backend::Queue::new(context, || {
+            let stream = RawStream::create(context.0.share_driver(), priority)?;
+            raw = stream.raw;
+            Ok(stream.into_queue())
+        })?;
+        Ok(Self {
+            queue,
+            raw,
+            context: context.clone(),
+        })
+    }
+
+    /// The stream's context.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Records an event, which notes the time at which the work so far is done.
+    pub fn event(&self) -> Result<Event> {
+        // SAFETY: an event recorded on this stream is done only when the earlier work is.
+        unsafe {
+            self.queue
+                .mark(|stream| stream.record(CUevent_flags::CU_EVENT_BLOCKING_SYNC))
+        }
+        .map(Event)
+    }
+
+    /// Waits for the stream's work, destroys it, and returns what failed.
+    pub fn close(self) -> Result<()> {
+        drop(self.context);
+        self.queue.close()
+    }
+
+    /// The driver's handle. It stays ours, and work that is put on it directly is not tracked.
+    pub fn as_raw(&self) -> CUstream {
+        self.raw
+    }
+}
+
+impl Deref for Stream {
+    type Target = AnyQueue;
+
+    #[inline]
+    fn deref(&self) -> &AnyQueue {
+        &self.queue
+    }
+}
