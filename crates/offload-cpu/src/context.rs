@@ -1,0 +1,91 @@
+//! Contexts on the host.
+
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use offload_core::backend::{self, Allocation, ContextDriver, Health, QueueDriver, Request};
+
+use crate::commands::HostCommands;
+use crate::memory::HostMemory;
+use crate::{AnyContext, Device, DeviceInfo, Image, MemoryUsage, Module, Queue, Result, device};
+
+#[derive(Debug, Default)]
+pub(crate) struct HostContext(Arc<Health>);
+
+// SAFETY: `HostMemory` is aligned, and valid until dropped. Every context's memory is plain host
+// memory, which any worker can copy. A worker's waits cannot fail, so they end only with the work.
+unsafe impl ContextDriver for HostContext {
+    fn health(&self) -> &Arc<Health> {
+        &self.0
+    }
+
+    fn info(&self) -> &'static DeviceInfo {
+        Device::host().info()
+    }
+
+    fn allocate(self: Arc<Self>, _: Request, bytes: usize) -> Result<Allocation> {
+        HostMemory::zeroed(bytes).map(HostMemory::into_allocation)
+    }
+
+    unsafe fn register(self: Arc<Self>, host: NonNull<u8>, _: usize) -> Result<Allocation> {
+        let address = host.as_ptr().expose_provenance() as u64;
+        Ok(Allocation {
+            address,
+            host: Some(host),
+            zeroed: false,
+            owner: Box::new(()),
+        })
+    }
+
+    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
+        HostCommands::start().map(QueueDriver::erase)
+    }
+
+    fn memory_usage(&self) -> Result<MemoryUsage> {
+        Ok(device::memory_usage())
+    }
+
+    fn reaches(&self, other: &dyn ContextDriver) -> bool {
+        (other as &dyn std::any::Any).is::<Self>()
+    }
+
+    fn may_borrow_host_memory(&self) -> bool {
+        true
+    }
+}
+
+/// A context on the host, from [`Device::context`]. [`AnyContext`] has the methods that allocate.
+#[derive(Clone, Debug)]
+pub struct Context(pub(crate) backend::Context<HostContext>);
+
+impl Context {
+    /// The context's device.
+    pub fn device(&self) -> Device {
+        Device::host()
+    }
+
+    /// A new queue, with a thread of its own.
+    pub fn queue(&self) -> Result<Queue> {
+        Queue::new(self)
+    }
+
+    /// Loads the host kernels of `image`, with a fresh copy of its globals.
+    pub fn load(&self, image: Image<'_>) -> Result<Module> {
+        Module::load(self, image)
+    }
+
+    /// Drops this handle. If nothing else holds the context, this empties its pool.
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Deref for Context {
+    type Target = AnyContext;
+
+    #[inline]
+    fn deref(&self) -> &AnyContext {
+        &self.0
+    }
+}

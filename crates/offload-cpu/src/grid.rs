@@ -1,0 +1,184 @@
+//! Runs every group of one launch.
+
+use std::ffi::c_void;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr;
+use std::sync::OnceLock;
+
+use offload_core::backend::{self, Dispatch, Point, Shape};
+use offload_core::bytemuck;
+use offload_core::host::RawGroup;
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::memory::HostMemory;
+use crate::{Argument, Device, Error, ErrorKind, HostKernel, Result};
+
+/// Enough pieces of a grid per thread to even out groups of unequal cost.
+const BATCHES_PER_THREAD: u64 = 16;
+
+/// A launch's own copy of its arguments, laid out as a host kernel takes them.
+#[derive(Debug, Default)]
+pub(crate) struct PackedArguments {
+    values: Vec<u128>,
+    /// The address of each argument within `values`.
+    pointers: Vec<usize>,
+}
+
+impl PackedArguments {
+    fn pack(&mut self, arguments: &[Argument<'_>]) {
+        const SLOT: usize = size_of::<u128>();
+        let slots = |argument: &Argument<'_>| argument.as_bytes().len().div_ceil(SLOT);
+        self.values.clear();
+        self.values.resize(arguments.iter().map(slots).sum(), 0);
+        self.pointers.clear();
+        let mut start = 0;
+        for argument in arguments {
+            let (value, bytes) = (
+                argument.as_bytes(),
+                bytemuck::cast_slice_mut(&mut self.values[start..]),
+            );
+            bytes[..value.len()].copy_from_slice(value);
+            if let Some(size) = argument.memory_size() {
+                bytes[value.len()..SLOT].copy_from_slice(&(size as u64).to_ne_bytes());
+            }
+            self.pointers.push(start * SLOT);
+            start += slots(argument);
+        }
+        let base = self.values.as_ptr().expose_provenance();
+        self.pointers
+            .iter_mut()
+            .for_each(|pointer| *pointer += base);
+    }
+}
+
+/// A launch that is ready to run.
+///
+/// # Invariants
+///
+/// Running `kernel` once on each group of `shape`, with these arguments and globals, is sound.
+pub(crate) struct Grid {
+    kernel: HostKernel,
+    shape: Shape,
+    arguments: PackedArguments,
+    /// The address of the module's table of globals.
+    globals: usize,
+    point: Point,
+}
+
+impl Grid {
+    /// # Safety
+    ///
+    /// The invariant holds until the grid has run.
+    pub unsafe fn new(
+        kernel: HostKernel,
+        globals: &[usize],
+        dispatch: Dispatch<'_>,
+        mut arguments: PackedArguments,
+    ) -> Self {
+        arguments.pack(dispatch.arguments);
+        let globals = globals.as_ptr().expose_provenance();
+        Self {
+            kernel,
+            shape: dispatch.shape,
+            arguments,
+            globals,
+            point: dispatch.point,
+        }
+    }
+
+    /// Runs the launch, unless earlier work has failed. A failure goes to the queue. Returns the
+    /// argument block for reuse.
+    pub fn run(self) -> PackedArguments {
+        if self.point.check().is_ok() {
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.run_all())).unwrap_or_else(
+                |payload| {
+                    Err(backend::panic_error(
+                        format_args!("kernel `{}`", self.kernel.name()),
+                        payload,
+                    ))
+                },
+            );
+            outcome.unwrap_or_else(|cause| self.point.fail(cause));
+        }
+        self.arguments
+    }
+
+    fn run_all(&self) -> Result<()> {
+        let groups: u64 = self.shape.groups.iter().copied().map(u64::from).product();
+        if groups == 1 {
+            return self.run_groups(0..1);
+        }
+        let pool = pool()?;
+        let batch = groups.div_ceil(pool.current_num_threads() as u64 * BATCHES_PER_THREAD);
+        let starts = (0..groups.div_ceil(batch))
+            .into_par_iter()
+            .map(|index| index * batch);
+        pool.install(|| {
+            starts.try_for_each(|start| self.run_groups(start..start + batch.min(groups - start)))
+        })
+    }
+
+    /// Runs the groups with these numbers, counting with x fastest.
+    fn run_groups(&self, numbers: Range<u64>) -> Result<()> {
+        let Shape {
+            groups: count,
+            group_size: size,
+            shared_bytes,
+        } = self.shape;
+        let shared = (shared_bytes > 0)
+            .then(|| HostMemory::zeroed(shared_bytes as usize))
+            .transpose()?;
+        let [columns, rows, _] = count.map(u64::from);
+        let first = numbers.start;
+        let mut group = RawGroup {
+            id: [
+                first % columns,
+                first / columns % rows,
+                first / columns / rows,
+            ]
+            .map(|index| index as u32),
+            count,
+            size,
+            shared_bytes,
+            shared: match &shared {
+                Some(memory) => memory.start().as_ptr().cast(),
+                None => ptr::without_provenance_mut(backend::ALIGNMENT),
+            },
+            globals: ptr::with_exposed_provenance(self.globals),
+        };
+        let arguments = self.arguments.pointers.as_ptr().cast::<*const c_void>();
+        for _ in numbers {
+            // SAFETY: the invariant. Batches are disjoint, so each group runs once.
+            unsafe { self.kernel.run(&group, arguments) };
+            for (index, count) in group.id.iter_mut().zip(count) {
+                *index += 1;
+                if *index < count {
+                    break;
+                }
+                *index = 0;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The threads that run groups. They start with the first launch that needs them, and stay.
+fn pool() -> Result<&'static ThreadPool> {
+    static POOL: OnceLock<ThreadPool> = OnceLock::new();
+    if let Some(pool) = POOL.get() {
+        return Ok(pool);
+    }
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(Device::host().info().compute_units as usize)
+        .thread_name(|index| format!("offload-cpu-{index}"))
+        .build()
+        .map_err(|cause| {
+            Error::new(
+                ErrorKind::Driver,
+                format!("cannot start the kernel threads: {cause}"),
+            )
+        })?;
+    Ok(POOL.get_or_init(|| pool))
+}

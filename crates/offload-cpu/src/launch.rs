@@ -1,0 +1,77 @@
+//! Kernels on the host, and launching them.
+
+use std::fmt;
+
+use offload_core::backend;
+
+use crate::commands::Job;
+use crate::grid::Grid;
+use crate::module::HostModule;
+use crate::{Args, HostKernel, Launch, Limits, Queue, Result, Signature, Untyped};
+
+/// A kernel whose parameters fit `S`, from [`Module::kernel`](crate::Module::kernel).
+pub struct Kernel<S = Untyped> {
+    pub(crate) code: HostKernel,
+    pub(crate) kernel: backend::Kernel<HostModule, S>,
+}
+
+impl<S: Signature> Kernel<S> {
+    /// The kernel's name.
+    pub fn name(&self) -> &str {
+        self.kernel.name()
+    }
+
+    /// The largest launch of this kernel.
+    pub fn limits(&self) -> &Limits {
+        self.kernel.limits()
+    }
+
+    /// The largest group size: each group costs a call, and its items none.
+    pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
+        let size = self.limits().group_items;
+        self.max_active_groups(size, shared_bytes).map(|_| size)
+    }
+
+    /// How many such groups one core runs at once, which is one if they are within the limits.
+    pub fn max_active_groups(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
+        self.kernel
+            .check(Launch::linear(1, group_size).shared_bytes(shared_bytes))
+            .map(|_| 1)
+    }
+}
+
+impl<S> fmt::Debug for Kernel<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kernel.fmt(f)
+    }
+}
+
+impl Queue {
+    /// Queues a kernel. Its buffers and its module are kept alive until it is done. If it panics,
+    /// the queue fails.
+    ///
+    /// # Safety
+    ///
+    /// With this geometry and these arguments, the kernel must touch only those arguments, within
+    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument, have
+    /// data races, or call this library. A kernel in safe Rust can break only the last of these,
+    /// unless the same global is passed twice.
+    #[inline]
+    pub unsafe fn launch<S: Signature>(
+        &self,
+        kernel: &Kernel<S>,
+        launch: Launch,
+        args: impl Args<S>,
+    ) -> Result<()> {
+        self.queue
+            .launch(&kernel.kernel, launch, args, |queue, dispatch| {
+                let globals = &kernel.kernel.owner().global_table;
+                // SAFETY: the arguments were checked against the kernel's parameters. The launch is
+                // recorded as using them and the module, and the caller vouches for the kernel.
+                let grid =
+                    unsafe { Grid::new(kernel.code, globals, dispatch, queue.spare_arguments()) };
+                queue.worker.add(Job::Launch(grid));
+                Ok(())
+            })
+    }
+}
