@@ -1,0 +1,1 @@
+//! Safe, leak-free access to AMD's HSA runtime.

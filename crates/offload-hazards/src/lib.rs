@@ -1,0 +1,1 @@
+//! The failure tests that every backend must pass, written once.

@@ -1,0 +1,65 @@
+//! A module of any backend.
+
+use offload_core::bytemuck::Pod;
+
+use crate::launch::BackendKernel;
+use crate::{Buffer, Kernel, KernelName, Result, Signature};
+
+per_backend! {
+    #[derive(Debug)]
+    BackendModule { cuda: cuda::Module, cpu: offload_cpu::Module }
+}
+
+/// Loaded kernels and globals, from [`Device::load`](crate::Device::load).
+///
+/// It stays loaded for as long as any of its kernels, globals or launches needs it.
+#[derive(Debug)]
+pub struct Module(pub(crate) BackendModule);
+
+impl Module {
+    /// Looks up a kernel, and checks that its parameters fit `S`, as far as the image tells them.
+    pub fn kernel<'a, S: Signature>(
+        &self,
+        name: impl Into<KernelName<'a, S>>,
+    ) -> Result<Kernel<S>> {
+        Ok(Kernel(match &self.0 {
+            #[cfg(feature = "cuda")]
+            BackendModule::Cuda(module) => BackendKernel::Cuda(module.function(name)?),
+            #[cfg(feature = "cpu")]
+            BackendModule::Cpu(module) => BackendKernel::Cpu(module.kernel(name)?),
+        }))
+    }
+
+    /// Looks up a global, as an array of `T`. Every launch from this module counts as a use of it.
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        dispatch!(&self.0, BackendModule(module) => module.global(name))
+    }
+
+    /// The names of the kernels, as far as the image shows them.
+    pub fn kernel_names(&self) -> &[String] {
+        dispatch!(&self.0, BackendModule(module) => module.kernel_names())
+    }
+
+    /// The names of the globals, as far as the image shows them.
+    pub fn global_names(&self) -> &[String] {
+        dispatch!(&self.0, BackendModule(module) => module.global_names())
+    }
+
+    /// What the driver's compiler wrote, if there is one.
+    pub fn log(&self) -> &str {
+        match &self.0 {
+            #[cfg(feature = "cuda")]
+            BackendModule::Cuda(module) => module.log(),
+            #[cfg(feature = "cpu")]
+            BackendModule::Cpu(_) => "",
+        }
+    }
+
+    /// Waits for the module's launches and drops this handle. If no kernel or global is left, this
+    /// unloads the module and returns what failed.
+    pub fn close(self) -> Result<()> {
+        dispatch!(self.0, BackendModule(module) => module.close())
+    }
+
+    backend_accessors!(0: BackendModule { cuda: cuda::Module, cpu: offload_cpu::Module });
+}

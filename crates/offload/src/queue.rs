@@ -1,0 +1,42 @@
+//! A queue of any backend.
+
+use std::ops::Deref;
+
+use crate::event::BackendEvent;
+use crate::{AnyQueue, Event, Result};
+
+per_backend! {
+    #[derive(Debug)]
+    BackendQueue { cuda: cuda::Stream, cpu: offload_cpu::Queue }
+}
+
+/// An ordered line of work on a device, from [`Device::queue`](crate::Device::queue).
+///
+/// [`AnyQueue`] has the methods that copy, fill and wait, and says how queues order themselves.
+#[derive(Debug)]
+pub struct Queue(pub(crate) BackendQueue);
+
+impl Queue {
+    /// Records an event, which notes the time at which the work so far is done.
+    pub fn event(&self) -> Result<Event> {
+        Ok(Event(
+            dispatch!(&self.0, BackendQueue(queue) -> BackendEvent => queue.event()?),
+        ))
+    }
+
+    /// Waits for the queue's work, destroys it, and returns what failed.
+    pub fn close(self) -> Result<()> {
+        dispatch!(self.0, BackendQueue(queue) => queue.close())
+    }
+
+    backend_accessors!(0: BackendQueue { cuda: cuda::Stream, cpu: offload_cpu::Queue });
+}
+
+impl Deref for Queue {
+    type Target = AnyQueue;
+
+    #[inline]
+    fn deref(&self) -> &AnyQueue {
+        dispatch!(&self.0, BackendQueue(queue) => queue)
+    }
+}

@@ -1,0 +1,1 @@
+//! Safe, leak-free access to Level Zero.
