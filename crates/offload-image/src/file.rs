@@ -20,6 +20,10 @@ impl Member<'_> {
         match self.format {
             #[cfg(feature = "cuda")]
             Format::Ptx | Format::Cubin | Format::Fatbin => crate::cuda::describe(self),
+            #[cfg(feature = "spirv")]
+            Format::Spirv | Format::IntelNative => crate::spirv::describe(self),
+            #[cfg(feature = "amdgpu")]
+            Format::Amdgpu => crate::amdgpu::describe(self),
             _ => Ok(vec![self.opaque()]),
         }
     }
@@ -47,6 +51,9 @@ fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
         limits::FILE_SIZE
     );
     if sniff::is_bundle(bytes) {
+        #[cfg(feature = "bundle")]
+        return crate::bundle::unpack(bytes);
+        #[cfg(not(feature = "bundle"))]
         return Err(error!(
             Unsupported,
             "the file is a bundle, and offload-image was built without its `bundle` feature"

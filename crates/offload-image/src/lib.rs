@@ -11,9 +11,15 @@
     allow(dead_code)
 )]
 
+#[cfg(feature = "amdgpu")]
+pub mod amdgpu;
+#[cfg(feature = "bundle")]
+pub mod bundle;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 pub mod limits;
+#[cfg(feature = "spirv")]
+pub mod spirv;
 
 mod description;
 #[cfg(any(feature = "cuda", feature = "spirv", feature = "amdgpu"))]

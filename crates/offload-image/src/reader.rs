@@ -38,6 +38,10 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
     pub fn is_empty(&self) -> bool {
         self.position >= self.bytes.len() as u64
     }

@@ -1,0 +1,131 @@
+//! LLVM's OffloadBinary: a sequence of records, each with one image and a few strings.
+
+use super::Item;
+use crate::Format;
+use crate::error::{Result, ensure};
+use crate::reader::{Budget, Reader, slice};
+use crate::sniff::{self, OFFLOAD_BINARY_MAGIC};
+
+const VERSION: u32 = 1;
+const HEADER_SIZE: usize = 32;
+const ENTRY_SIZE: usize = 40;
+const STRING_PAIR_SIZE: usize = 16;
+const ALIGN: usize = 8;
+/// The image belongs to no programming model, such as OpenMP or HIP.
+const OFFLOAD_KIND_NONE: u16 = 0;
+
+/// One image to [`write()`].
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    /// LLVM's name for the target, such as `nvptx64-nvidia-cuda`.
+    pub triple: &'a str,
+    /// The processor, such as `sm_75` or `gfx90a`. May be empty.
+    pub arch: &'a str,
+    /// The image.
+    pub bytes: &'a [u8],
+}
+
+/// Packs images as an LLVM OffloadBinary. The same entries always give the same bytes.
+///
+/// ```
+/// use offload_image::bundle::{self, Entry};
+///
+/// let bytes = b".version 7.0\n.target sm_75\n.entry nothing() { ret; }";
+/// let file = bundle::write(&[Entry { triple: "nvptx64-nvidia-cuda", arch: "sm_75", bytes }])?;
+/// assert_eq!(offload_image::inspect(&file)?[0].target, "sm_75");
+/// # Ok::<(), offload_image::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If a triple or an architecture contains a NUL.
+pub fn write(entries: &[Entry<'_>]) -> Result<Vec<u8>> {
+    let mut file = Vec::new();
+    for entry in entries {
+        let strings = ["triple", entry.triple, "arch", entry.arch];
+        ensure!(
+            !strings.iter().any(|string| string.contains('\0')),
+            Malformed,
+            "the target {:?}, {:?} contains a NUL",
+            entry.triple,
+            entry.arch
+        );
+        let pair_count = strings.len() / 2;
+        let pairs_at = HEADER_SIZE + ENTRY_SIZE;
+        let mut end = pairs_at + pair_count * STRING_PAIR_SIZE;
+        let string_offsets = strings.map(|string| {
+            let offset = end;
+            end += string.len() + 1;
+            offset
+        });
+        let image_at = end.next_multiple_of(ALIGN);
+        let size = (image_at + entry.bytes.len()).next_multiple_of(ALIGN);
+
+        let start = file.len();
+        file.extend(OFFLOAD_BINARY_MAGIC);
+        file.extend(VERSION.to_le_bytes());
+        file.extend(wide([size, HEADER_SIZE, ENTRY_SIZE]));
+        file.extend(image_kind(entry.bytes).to_le_bytes());
+        file.extend(OFFLOAD_KIND_NONE.to_le_bytes());
+        file.extend(0_u32.to_le_bytes());
+        file.extend(wide([pairs_at, pair_count, image_at, entry.bytes.len()]));
+        file.extend(wide(string_offsets));
+        file.extend(strings.iter().flat_map(|string| string.bytes().chain([0])));
+        file.resize(start + image_at, 0);
+        file.extend(entry.bytes);
+        file.resize(start + size, 0);
+    }
+    Ok(file)
+}
+
+fn wide<const N: usize>(numbers: [usize; N]) -> impl Iterator<Item = u8> {
+    numbers
+        .into_iter()
+        .flat_map(|number| (number as u64).to_le_bytes())
+}
+
+/// LLVM's `ImageKind`.
+fn image_kind(image: &[u8]) -> u16 {
+    match sniff::format(image) {
+        Format::Other => 0,
+        Format::Amdgpu | Format::IntelNative => 1,
+        Format::LlvmBitcode => 2,
+        Format::Cubin => 3,
+        Format::Fatbin => 4,
+        Format::Ptx => 5,
+        Format::Spirv => 6,
+    }
+}
+
+/// Reads the record at the start of `rest`, and moves past it.
+pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Item<'a>> {
+    let mut header = Reader::at(rest, OFFLOAD_BINARY_MAGIC.len() as u64, "the header");
+    let (version, size, entry_at) = (header.u32()?, header.u64()?, header.u64()?);
+    ensure!(
+        version == VERSION,
+        Unsupported,
+        "version {version} is not known"
+    );
+    let record = slice(rest, 0, size, "a record")?;
+    let mut entry = Reader::at(record, entry_at, "its entry");
+    let _kinds_and_flags = entry.u64()?;
+    let (pairs_at, pair_count) = (entry.u64()?, entry.u64()?);
+    let bytes = slice(record, entry.u64()?, entry.u64()?, "its image")?;
+
+    let budget = Budget::for_file(record);
+    let mut pairs = Reader::at(record, pairs_at, "its strings");
+    let (mut triple, mut arch) = (&[][..], &[][..]);
+    for _ in 0..pair_count {
+        match (
+            budget.string(record, pairs.u64()?)?,
+            budget.string(record, pairs.u64()?)?,
+        ) {
+            (b"triple", value) => triple = value,
+            (b"arch", value) => arch = value,
+            _ => {}
+        }
+    }
+    *rest = &rest[record.len()..];
+    let label = if arch.is_empty() { triple } else { arch };
+    Ok(Item { bytes, label })
+}

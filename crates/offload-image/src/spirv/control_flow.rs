@@ -1,0 +1,55 @@
+//! Checks that every instruction stands where it may, and that functions and blocks are whole.
+
+use super::module::{Instruction, Module};
+use super::op;
+use crate::error::{Result, ensure};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// Before the first function.
+    Declarations,
+    BetweenFunctions,
+    /// After `OpFunction`, before the first block.
+    Signature,
+    InBlock,
+    BetweenBlocks,
+}
+
+pub(super) fn check(module: &Module<'_>) -> Result<()> {
+    use Place::{BetweenBlocks, BetweenFunctions, Declarations, InBlock, Signature};
+    let mut place = Declarations;
+    for instruction in &module.instructions {
+        place = match (instruction.opcode, place) {
+            (op::LINE | op::NO_LINE | op::EXT_INST | op::FIRST_VENDOR.., _) => place,
+            (op::FUNCTION, Declarations | BetweenFunctions) => Signature,
+            (op::FUNCTION_PARAMETER, Signature) => Signature,
+            (op::LABEL, Signature | BetweenBlocks) => InBlock,
+            (op::BRANCH..=op::UNREACHABLE, InBlock) => BetweenBlocks,
+            (op::FUNCTION_END, Signature | BetweenBlocks) => BetweenFunctions,
+            (opcode, Declarations) if is_declaration(opcode) || is_either(opcode) => place,
+            (op::FUNCTION..=op::FUNCTION_END | op::LABEL, _) => return misplaced(instruction),
+            (opcode, InBlock) if !is_declaration(opcode) => place,
+            _ => return misplaced(instruction),
+        };
+    }
+    ensure!(
+        matches!(place, Declarations | BetweenFunctions),
+        Malformed,
+        "truncated: the module ends inside a function"
+    );
+    Ok(())
+}
+
+fn misplaced(instruction: &Instruction<'_>) -> Result<()> {
+    Err(instruction.error("it cannot stand here"))
+}
+
+/// Debug names, modes, types, constants and decorations.
+fn is_declaration(opcode: u32) -> bool {
+    matches!(opcode, 2..=7 | 10 | 11 | 14..=52 | 71..=75 | 322 | 323 | 327 | 330..=332)
+}
+
+/// `OpNop`, `OpUndef` and `OpVariable` belong in blocks too.
+fn is_either(opcode: u32) -> bool {
+    matches!(opcode, 0 | 1 | op::VARIABLE)
+}

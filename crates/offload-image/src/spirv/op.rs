@@ -1,0 +1,52 @@
+//! The opcodes that the reader looks into, from the SPIR-V specification.
+
+pub const LINE: u32 = 8;
+pub const EXTENSION: u32 = 10;
+pub const EXT_INST_IMPORT: u32 = 11;
+pub const EXT_INST: u32 = 12;
+pub const MEMORY_MODEL: u32 = 14;
+pub const ENTRY_POINT: u32 = 15;
+pub const EXECUTION_MODE: u32 = 16;
+pub const CAPABILITY: u32 = 17;
+pub const TYPE_VOID: u32 = 19;
+pub const TYPE_BOOL: u32 = 20;
+pub const TYPE_INT: u32 = 21;
+pub const TYPE_FLOAT: u32 = 22;
+pub const TYPE_VECTOR: u32 = 23;
+pub const TYPE_ARRAY: u32 = 28;
+pub const TYPE_STRUCT: u32 = 30;
+pub const TYPE_POINTER: u32 = 32;
+pub const TYPE_FUNCTION: u32 = 33;
+pub const TYPE_PIPE: u32 = 38;
+pub const TYPE_FORWARD_POINTER: u32 = 39;
+pub const CONSTANT: u32 = 43;
+pub const CONSTANT_COMPOSITE: u32 = 44;
+pub const SPEC_CONSTANT_TRUE: u32 = 48;
+pub const SPEC_CONSTANT: u32 = 50;
+pub const FUNCTION: u32 = 54;
+pub const FUNCTION_PARAMETER: u32 = 55;
+pub const FUNCTION_END: u32 = 56;
+pub const FUNCTION_CALL: u32 = 57;
+pub const VARIABLE: u32 = 59;
+pub const LOAD: u32 = 61;
+pub const STORE: u32 = 62;
+pub const ACCESS_CHAIN: u32 = 65;
+pub const IN_BOUNDS_ACCESS_CHAIN: u32 = 66;
+pub const PTR_ACCESS_CHAIN: u32 = 67;
+pub const IN_BOUNDS_PTR_ACCESS_CHAIN: u32 = 70;
+pub const DECORATE: u32 = 71;
+pub const GROUP_DECORATE: u32 = 74;
+pub const PHI: u32 = 245;
+pub const LOOP_MERGE: u32 = 246;
+pub const SELECTION_MERGE: u32 = 247;
+pub const LABEL: u32 = 248;
+pub const BRANCH: u32 = 249;
+pub const BRANCH_CONDITIONAL: u32 = 250;
+pub const SWITCH: u32 = 251;
+pub const UNREACHABLE: u32 = 255;
+pub const NO_LINE: u32 = 317;
+pub const TYPE_UNTYPED_POINTER: u32 = 4417;
+pub const UNTYPED_VARIABLE: u32 = 4418;
+
+/// Opcodes and the values of enumerations from here on belong to vendors' extensions.
+pub const FIRST_VENDOR: u32 = 4096;
