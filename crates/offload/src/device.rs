@@ -97,9 +97,9 @@ impl Device {
     pub unsafe fn load<'a>(&self, image: impl Into<Image<'a>>) -> Result<Module> {
         let image = image.into();
         Ok(Module(match self.backend_context()? {
-            // SAFETY: the caller trusts the image.
             #[cfg(feature = "cuda")]
             BackendContext::Cuda(context) => {
+                // SAFETY: the caller trusts the image.
                 BackendModule::Cuda(unsafe { context.load(self.gpu_code(image)?) }?)
             }
             #[cfg(feature = "cpu")]

@@ -39,6 +39,12 @@
 #[cfg(not(any(feature = "cpu", feature = "cuda")))]
 compile_error!("enable at least one of offload's backend features");
 
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+}
+
 #[macro_use]
 mod dispatch;
 

@@ -72,6 +72,14 @@ pub trait HostParam<Kind>: sealed::Param<Kind> {}
 impl<Kind, P: sealed::Param<Kind>> HostParam<Kind> for P {}
 
 /// A function that takes a [`&Group`](Group) and then up to 24 [`HostParam`]s.
+///
+/// It cannot keep what it is lent:
+///
+/// ```compile_fail
+/// # use offload_core::{HostKernel, host::Group};
+/// fn keep(_: &Group, _: &'static [u32]) {}
+/// HostKernel::new("keep", &keep);
+/// ```
 pub trait HostFn<Params>: sealed::Function<Params> {}
 
 impl<Params, F: sealed::Function<Params>> HostFn<Params> for F {}

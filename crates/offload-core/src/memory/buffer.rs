@@ -52,6 +52,24 @@ pub enum OnHost {}
 /// when the call returns: the buffer remembers the work, later uses wait for it, and a buffer that
 /// is dropped early is freed once the work is done.
 ///
+/// A device can leave any bytes in a buffer, so its elements have to be [`Pod`]:
+///
+/// ```
+/// # fn f(context: &offload_core::AnyContext) { let _ =
+/// context.alloc::<u8>(1);
+/// # }
+/// ```
+/// ```compile_fail,E0277
+/// # fn f(context: &offload_core::AnyContext) { let _ =
+/// context.alloc::<bool>(1);
+/// # }
+/// ```
+/// ```compile_fail,E0277
+/// # fn f(context: &offload_core::AnyContext) { let _ =
+/// context.alloc::<String>(1);
+/// # }
+/// ```
+///
 /// # Invariants
 ///
 /// `address` is valid for `len` elements while `resource` lives. With [`OnHost`], the buffer is the

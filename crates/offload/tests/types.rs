@@ -1,0 +1,75 @@
+//! What the type system promises.
+
+use offload::*;
+
+#[test]
+fn unsound_programs_do_not_compile() {
+    trybuild::TestCases::new().compile_fail("tests/rejected/*.rs");
+}
+
+/// Compiles only if every type can cross threads.
+macro_rules! assert_send_and_sync {
+    ($($type:ty),* $(,)?) => {
+        const _: () = {
+            const fn check<T: Send + Sync>() {}
+            $(check::<$type>();)*
+        };
+    };
+}
+
+type Saxpy = (f32, In<f32>, InOut<f32>, u32);
+
+assert_send_and_sync!(
+    AnyContext,
+    AnyQueue,
+    Argument,
+    Buffer<f32>,
+    Device,
+    DeviceInfo,
+    Error,
+    Event,
+    Fence,
+    FenceFuture,
+    HostBuffer<f32>,
+    HostGlobal,
+    HostKernel,
+    Image,
+    Kernel,
+    Kernel<Saxpy>,
+    KernelName<Saxpy>,
+    Launch,
+    MemoryUsage,
+    Module,
+    PoolStats,
+    Queue,
+    RegisterError<f32>,
+    Unavailable,
+    View<f32>,
+    ViewMut<f32>,
+);
+
+#[cfg(feature = "cpu")]
+assert_send_and_sync!(
+    cpu::Context,
+    cpu::Device,
+    cpu::Event,
+    cpu::Kernel<Saxpy>,
+    cpu::Module,
+    cpu::Queue
+);
+
+#[cfg(feature = "cuda")]
+assert_send_and_sync!(
+    cuda::Context,
+    cuda::Device,
+    cuda::Driver,
+    cuda::Event,
+    cuda::Function<Saxpy>,
+    cuda::Module,
+    cuda::Stream,
+);
+
+#[test]
+fn success_costs_no_more_than_a_pointer() {
+    assert_eq!(size_of::<Result<()>>(), size_of::<usize>());
+}
