@@ -1,4 +1,20 @@
-//! Reads GPU kernel images and bundles.
+//! Reads GPU kernel images and bundles, with no driver and no `unsafe`.
+//!
+//! Drivers trust what they are given: CUDA is not told an image's length, ROCr crashes on a
+//! truncated file, and Intel's compiler ends the process. So every image passes through here first.
+//! [`inspect`] describes any file. The `select` function in each format's module validates a file,
+//! picks its best image for one device, and returns bytes that are ready for the driver.
+//!
+//! Bad input gives an [`Error`], never a panic. Below the [`limits`], time and memory are linear.
+//!
+//! | Cargo feature | Reads |
+//! |---|---|
+//! | `cuda` | PTX, cubins and fatbins |
+//! | `spirv` | SPIR-V kernels and Intel native binaries |
+//! | `amdgpu` | AMDGPU code objects |
+//! | `bundle` | LLVM OffloadBinary, which it also writes, and clang offload bundles |
+//!
+//! All are on by default. Only the last two have dependencies.
 #![forbid(unsafe_code)]
 // Each format uses its own part of the shared readers.
 #![cfg_attr(

@@ -11,6 +11,8 @@ pub(super) struct Tokens<'a> {
     /// Where `current` ends.
     position: usize,
     current: &'a [u8],
+    /// Where the token before `current` ends.
+    previous_end: usize,
 }
 
 fn is_word(byte: u8) -> bool {
@@ -23,6 +25,7 @@ impl<'a> Tokens<'a> {
             text,
             position: 0,
             current: &[],
+            previous_end: 0,
         };
         tokens.advance()?;
         Ok(tokens)
@@ -34,6 +37,7 @@ impl<'a> Tokens<'a> {
 
     /// Returns the current token and moves to the next.
     pub fn advance(&mut self) -> Result<&'a [u8]> {
+        self.previous_end = self.position;
         loop {
             let rest = &self.text[self.position..];
             let until = |from: usize, end: fn(u8) -> bool| {
@@ -48,18 +52,18 @@ impl<'a> Tokens<'a> {
                 [b'/', b'/', ..] | [b'#', ..] => (until(1, |byte| byte == b'\n'), false),
                 [b'/', b'*', body @ ..] => match body.windows(2).position(|end| end == b"*/") {
                     Some(at) => (at + 4, false),
-                    None => return Err(self.error("truncated: a comment is never closed")),
+                    None => return Err(self.error_here("truncated: a comment is never closed")),
                 },
                 [b'"', ..] => match until(1, |byte| byte == b'"') {
                     at if at < rest.len() => (at + 1, true),
-                    _ => return Err(self.error("truncated: a string is never closed")),
+                    _ => return Err(self.error_here("truncated: a string is never closed")),
                 },
                 [b'0'..=b'9', ..] => (until(1, |byte| !is_word(byte) && byte != b'.'), true),
                 &[first, ..] if first == b'.' || is_word(first) => {
                     (until(1, |byte| !is_word(byte)), true)
                 }
                 &[first, ..] if first.is_ascii_punctuation() && first != b'`' => (1, true),
-                _ => return Err(self.error("a character that PTX does not allow")),
+                _ => return Err(self.error_here("a character that PTX does not allow")),
             };
             self.position += length;
             if is_token {
@@ -128,15 +132,22 @@ impl<'a> Tokens<'a> {
 
     pub fn unexpected(&self, expected: impl Display) -> Error {
         match self.current {
-            [] => self.error(format_args!("truncated: the text ends before {expected}")),
-            found => self.error(format_args!("expected {expected}, found {}", quote(found))),
+            [] => self.error_here(format_args!("truncated: the text ends before {expected}")),
+            found => self.error_here(format_args!("expected {expected}, found {}", quote(found))),
         }
     }
 
+    /// An error in what has just been read.
     pub fn error(&self, message: impl Display) -> Error {
-        let breaks = self.text[..self.position]
-            .iter()
-            .filter(|&&byte| byte == b'\n');
+        self.error_at(self.previous_end, message)
+    }
+
+    fn error_here(&self, message: impl Display) -> Error {
+        self.error_at(self.position, message)
+    }
+
+    fn error_at(&self, position: usize, message: impl Display) -> Error {
+        let breaks = self.text[..position].iter().filter(|&&byte| byte == b'\n');
         error!(Malformed, "line {}: {message}", breaks.count() + 1)
     }
 }

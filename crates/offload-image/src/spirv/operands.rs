@@ -5,10 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::interface::DECORATION_BUILT_IN;
 use super::module::{Instruction, Module, string};
 use super::{grammar, op};
 use crate::error::{Result, error, quote};
 
+const LAST_CORE_BUILT_IN: u32 = 43;
 const LAST_CORE_CAPABILITY: u32 = 71;
 const LAST_CORE_DECORATION: u32 = 47;
 const LAST_CORE_EXECUTION_MODE: u32 = 39;
@@ -136,6 +138,22 @@ impl<'a> Checker<'_, 'a> {
         })
     }
 
+    /// The type of the part of `composite` that `indices` lead to.
+    fn part(&self, at: &Instruction<'_>, composite: u32, indices: &[u32]) -> Result<u32> {
+        self.class_of_value(at, composite)?;
+        let whole = self.module.definition(composite)?.type_id;
+        indices.iter().try_fold(whole, |outer, &index| {
+            let outer = self.module.definition(outer)?;
+            let part = match (outer.opcode, outer.operands) {
+                (op::TYPE_VECTOR, &[element, length]) => (index < length).then_some(element),
+                (op::TYPE_STRUCT, members) => members.get(index as usize).copied(),
+                (op::TYPE_ARRAY | op::FIRST_VENDOR.., &[element, ..]) => Some(element),
+                _ => None,
+            };
+            part.ok_or_else(|| at.error("the value has no such part"))
+        })
+    }
+
     fn enumerant(&self, at: &Instruction<'_>, value: u32, last_core: u32) -> Result<()> {
         let is_vendor = (op::FIRST_VENDOR..=0xffff).contains(&value);
         at.require(
@@ -148,6 +166,9 @@ impl<'a> Checker<'_, 'a> {
         let module = self.module;
         match (at.opcode, at.operands) {
             (op::CAPABILITY, &[capability]) => self.enumerant(at, capability, LAST_CORE_CAPABILITY),
+            (op::DECORATE, &[_, DECORATION_BUILT_IN, built_in]) => {
+                self.enumerant(at, built_in, LAST_CORE_BUILT_IN)
+            }
             (op::DECORATE, &[_, kind, ..]) => self.enumerant(at, kind, LAST_CORE_DECORATION),
             (op::EXECUTION_MODE, &[function, mode, ..]) => {
                 module.expect(at, function, op::FUNCTION)?;
@@ -287,6 +308,15 @@ impl<'a> Checker<'_, 'a> {
                     (Some(true), Some(shape)) => at.walk(shape, arguments, any_value),
                     _ => Err(at.error("an unknown extended instruction")),
                 };
+            }
+            (op::COMPOSITE_EXTRACT, &[composite, ref indices @ ..]) => {
+                let part = self.part(at, composite, indices)?;
+                let is_right = self.class_of_type(part)? == self.class_of_type(at.type_id)?;
+                return at.require(is_right, "its result has the wrong type");
+            }
+            (op::COMPOSITE_INSERT, &[value, composite, ref indices @ ..]) => {
+                let part = self.part(at, composite, indices)?;
+                return self.values(at, &[value], self.class_of_type(part)?);
             }
             (op::LOAD, &[pointer, ..]) => return self.values(at, &[pointer], Pointer),
             (op::STORE, &[pointer, value, ..]) => {

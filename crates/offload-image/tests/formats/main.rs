@@ -1,0 +1,9 @@
+//! Every reader, on the images that `tests/fixtures/regenerate.sh` builds with real compilers.
+
+mod amdgpu;
+mod bundle;
+mod cuda_binaries;
+mod damage;
+mod fixture;
+mod ptx;
+mod spirv;

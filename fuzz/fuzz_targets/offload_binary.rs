@@ -1,0 +1,11 @@
+#![no_main]
+
+use libfuzzer_sys::{Corpus, fuzz_target};
+
+fuzz_target!(|bytes: &[u8]| -> Corpus {
+    if !bytes.starts_with(b"\x10\xff\x10\xad") {
+        return Corpus::Reject;
+    }
+    offload_fuzz::check_bundle(bytes);
+    Corpus::Keep
+});
