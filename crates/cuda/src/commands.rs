@@ -5,13 +5,14 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use cuda_sys::{CUevent_flags, CUstream};
+use cuda_sys::{CU_DEVICE_CPU, CUevent_flags, CUstream};
 use offload_core::backend::{Allocation, Callback, Commands, Link, Marker, Place, Purpose};
 
 use crate::event::RawEvent;
+use crate::graph::RawGraphExec;
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
-use crate::{Result, memory};
+use crate::{Result, Side, memory};
 
 /// The side of a stream that adds work.
 #[derive(Debug)]
@@ -141,6 +142,39 @@ unsafe impl Commands for StreamCommands {
                 cuLaunchHostFunc(stream, Some(run), Arc::as_ptr(callback).cast_mut().cast())
             )
         }
+    }
+
+    unsafe fn replay(&mut self, compiled: &dyn Any) -> Result<()> {
+        // SAFETY: it came from `RawContext::compile`, which makes only this type.
+        let graph = unsafe { &*ptr::from_ref(compiled).cast::<RawGraphExec>() };
+        let (context, stream) = self.bind()?;
+        // SAFETY: the caller keeps the graph, and all that it names, valid.
+        unsafe { call!(context, cuGraphLaunch(graph.raw, stream)) }
+    }
+
+    unsafe fn prefetch(&mut self, place: Place<'_>, bytes: usize, to: Side) -> Result<()> {
+        let device = self.stream.context.device;
+        // Shared memory is pinned memory then, which never moves.
+        if !device.record.concurrent_managed_access {
+            return Ok(());
+        }
+        let destination = if to == Side::Host {
+            CU_DEVICE_CPU
+        } else {
+            device.as_raw()
+        };
+        let (context, stream) = self.bind()?;
+        // SAFETY: the caller keeps the place valid, and it is managed memory.
+        unsafe {
+            call!(
+                context,
+                cuMemPrefetchAsync(place.address, bytes, destination, stream)
+            )
+        }
+    }
+
+    fn prepare_foreign(&mut self) -> Result<()> {
+        self.bind().map(drop)
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<Option<Allocation>> {

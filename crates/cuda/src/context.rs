@@ -6,6 +6,7 @@ use cuda_sys::CUcontext;
 use offload_core::backend;
 
 use crate::raw_context::RawContext;
+use crate::stream::RawStream;
 use crate::{AnyContext, Device, Error, ErrorKind, Module, Result, Stream};
 
 /// A CUDA context, from [`Device::context`] or [`Device::create_context`].
@@ -29,7 +30,7 @@ impl Context {
     /// A new stream. Lower numbers are more urgent, and the driver clamps them to
     /// [`stream_priorities`](Self::stream_priorities).
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
-        Stream::new(self, priority)
+        Stream::new(self, |context| RawStream::create(context, priority))
     }
 
     /// The priorities that the device tells apart, from the most urgent to the least.

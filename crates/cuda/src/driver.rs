@@ -71,6 +71,9 @@ functions! {
         cuFuncGetAttribute cuFuncSetAttribute cuLaunchKernel
         cuOccupancyMaxPotentialBlockSize cuOccupancyMaxActiveBlocksPerMultiprocessor;
     optional:
+        cuMemPrefetchAsync (11, 4)
+        cuStreamBeginCapture_v2 (11, 4) cuStreamEndCapture (11, 4) cuGraphDestroy (11, 4)
+        cuGraphInstantiateWithFlags (11, 4) cuGraphLaunch (11, 4) cuGraphExecDestroy (11, 4)
         cuCtxGetId (12, 0)
         cuFuncGetParamInfo (12, 4)
 }

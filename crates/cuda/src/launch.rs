@@ -1,24 +1,26 @@
 //! Kernels, and launching them.
 
 use std::ffi::{CStr, c_int};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{fmt, ptr};
 
 use cuda_sys::{CUfunction, CUfunction_attribute as Attribute};
-use offload_core::backend::{self, Dispatch, Expected, Shape};
+use offload_core::backend::{self, Dispatch, Expected, RecordedKernel, Shape};
 use offload_image::{Param, ParamKind};
 
 use crate::commands::StreamCommands;
 use crate::error::Caller;
 use crate::module::RawModule;
 use crate::raw_context::RawContext;
-use crate::{Args, Launch, Limits, Result, Signature, Stream, Untyped};
+use crate::{Args, Launch, Limits, Recordable, Result, Signature, Stream, Untyped};
 
 /// A `CUfunction`, which has no destructor: it lives as long as its module.
 struct RawFunction {
     raw: CUfunction,
     /// The dynamic shared memory that the driver is set to allow. It starts at 48 KiB or less.
     allowed_shared_bytes: AtomicU32,
+    most_shared_bytes: u32,
 }
 
 // SAFETY: any thread may use a function, and the driver locks it itself.
@@ -58,6 +60,7 @@ impl RawFunction {
         let function = Self {
             raw,
             allowed_shared_bytes,
+            most_shared_bytes: limits.shared_bytes,
         };
 
         let can_ask = context.api().cuFuncGetParamInfo.is_some();
@@ -71,6 +74,77 @@ impl RawFunction {
             _ => Expected::Unknown,
         };
         Ok((function, expected, limits))
+    }
+
+    /// Has the driver allow `bytes` of dynamic shared memory. `context` is current.
+    #[inline]
+    fn allow_shared(&self, context: &RawContext, bytes: u32) -> Result<()> {
+        if bytes <= self.allowed_shared_bytes.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        // Going straight to the limit means that no thread can lower what another has raised.
+        let (limit, attribute) = (
+            self.most_shared_bytes,
+            Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        );
+        // SAFETY: the function is live.
+        unsafe {
+            call!(
+                context,
+                cuFuncSetAttribute(self.raw, attribute, limit as c_int)
+            )
+        }?;
+        self.allowed_shared_bytes.store(limit, Ordering::Release);
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As [`Stream::launch`], and the stream is of the function's context.
+    #[inline]
+    unsafe fn dispatch(&self, commands: &mut StreamCommands, dispatch: Dispatch<'_>) -> Result<()> {
+        let pointers = &mut commands.argument_pointers;
+        pointers.clear();
+        pointers.extend(
+            dispatch
+                .arguments
+                .iter()
+                .map(|argument| argument.as_bytes().as_ptr()),
+        );
+        let params = if pointers.is_empty() {
+            ptr::null_mut()
+        } else {
+            pointers.as_mut_ptr().cast()
+        };
+
+        let Shape {
+            groups: [gx, gy, gz],
+            group_size: [x, y, z],
+            shared_bytes,
+        } = dispatch.shape;
+        let (context, stream) = commands.bind()?;
+        self.allow_shared(context, shared_bytes)?;
+        let (function, extra) = (self.raw, ptr::null_mut());
+        // SAFETY: there is a pointer to a value of the right size for each parameter, and the driver
+        // copies them before it returns. The caller vouches for what the kernel does.
+        unsafe {
+            call!(
+                context,
+                cuLaunchKernel(
+                    function,
+                    gx,
+                    gy,
+                    gz,
+                    x,
+                    y,
+                    z,
+                    shared_bytes,
+                    stream,
+                    params,
+                    extra
+                )
+            )
+        }
     }
 
     fn ask_for_params(&self, context: &RawContext) -> Result<Vec<Param>> {
@@ -88,7 +162,7 @@ impl RawFunction {
 
 /// A kernel whose parameters fit `S`, from [`Module::function`](crate::Module::function).
 pub struct Function<S = Untyped> {
-    function: RawFunction,
+    function: Arc<RawFunction>,
     kernel: backend::Kernel<RawModule, S>,
 }
 
@@ -101,7 +175,10 @@ impl<S: Signature> Function<S> {
         let (function, kernel) = module.kernel(name, |module, name| {
             RawFunction::find(module, name, declared)
         })?;
-        Ok(Self { function, kernel })
+        Ok(Self {
+            function: Arc::new(function),
+            kernel,
+        })
     }
 
     /// The kernel's name.
@@ -165,80 +242,20 @@ impl<S: Signature> Function<S> {
         let shape = self.kernel.check(launch)?;
         let context = &*self.kernel.owner().context;
         context.bind()?;
-        self.allow_shared(context, shape.map_or(0, |shape| shape.shared_bytes))?;
+        self.function
+            .allow_shared(context, shape.map_or(0, |shape| shape.shared_bytes))?;
         Ok(context)
     }
+}
 
-    /// Has the driver allow `bytes` of dynamic shared memory. `context` is current.
-    #[inline]
-    fn allow_shared(&self, context: &RawContext, bytes: u32) -> Result<()> {
-        if bytes <= self.function.allowed_shared_bytes.load(Ordering::Acquire) {
-            return Ok(());
-        }
-        // Going straight to the limit means that no thread can lower what another has raised.
-        let (limit, attribute) = (
-            self.limits().shared_bytes,
-            Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-        );
-        // SAFETY: the function is live.
+impl<S: Signature> Recordable<S> for Function<S> {
+    fn to_recorded(&self) -> RecordedKernel<'_, S> {
+        let function = Arc::clone(&self.function);
+        // SAFETY: a CUDA context has no other commands. Whoever records a launch vouches for it, and
+        // a graph keeps the module loaded and is queued only in its context.
         unsafe {
-            call!(
-                context,
-                cuFuncSetAttribute(self.as_raw(), attribute, limit as c_int)
-            )
-        }?;
-        self.function
-            .allowed_shared_bytes
-            .store(limit, Ordering::Release);
-        Ok(())
-    }
-
-    /// # Safety
-    ///
-    /// As [`Stream::launch`], and the stream is of the function's context.
-    #[inline]
-    unsafe fn dispatch(&self, commands: &mut StreamCommands, dispatch: Dispatch<'_>) -> Result<()> {
-        let pointers = &mut commands.argument_pointers;
-        pointers.clear();
-        pointers.extend(
-            dispatch
-                .arguments
-                .iter()
-                .map(|argument| argument.as_bytes().as_ptr()),
-        );
-        let params = if pointers.is_empty() {
-            ptr::null_mut()
-        } else {
-            pointers.as_mut_ptr().cast()
-        };
-
-        let Shape {
-            groups: [gx, gy, gz],
-            group_size: [x, y, z],
-            shared_bytes,
-        } = dispatch.shape;
-        let (context, stream) = commands.bind()?;
-        self.allow_shared(context, shared_bytes)?;
-        let (function, extra) = (self.as_raw(), ptr::null_mut());
-        // SAFETY: there is a pointer to a value of the right size for each parameter, and the driver
-        // copies them before it returns. The caller vouches for what the kernel does.
-        unsafe {
-            call!(
-                context,
-                cuLaunchKernel(
-                    function,
-                    gx,
-                    gy,
-                    gz,
-                    x,
-                    y,
-                    z,
-                    shared_bytes,
-                    stream,
-                    params,
-                    extra
-                )
-            )
+            self.kernel
+                .recorded(move |stream, checked| function.dispatch(stream, checked))
         }
     }
 }
@@ -267,7 +284,7 @@ impl Stream {
         // SAFETY: the caller vouches for the kernel, and `launch` refuses one of another context.
         self.queue
             .launch(&function.kernel, launch, args, |stream, checked| unsafe {
-                function.dispatch(stream, checked)
+                function.function.dispatch(stream, checked)
             })
     }
 }

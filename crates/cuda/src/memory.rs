@@ -44,6 +44,13 @@ pub(crate) fn device(context: Arc<RawContext>, bytes: usize) -> Result<Allocatio
     ))
 }
 
+/// # Safety
+///
+/// `address` came from `cuMemAlloc` in `context`, and nobody else frees it.
+pub(crate) unsafe fn adopt(context: Arc<RawContext>, address: CUdeviceptr) -> Owner {
+    Box::new(DeviceMemory { address, context })
+}
+
 pub(crate) fn managed(context: Arc<RawContext>, bytes: usize) -> Result<Allocation> {
     let (mut address, flags) = (0, CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL.0);
     // SAFETY: the pointer is valid.

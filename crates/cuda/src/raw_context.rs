@@ -5,15 +5,18 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use cuda_sys::{Api, CUcontext, CUresult};
-use offload_core::backend::{self, Allocation, ContextDriver, Health, QueueDriver, Request};
+use offload_core::backend::{
+    self, Allocation, Commands, ContextDriver, Health, Owner, QueueDriver, Request,
+};
 
 use crate::error::{self, Caller};
+use crate::graph::RawGraphExec;
 use crate::stream::RawStream;
-use crate::{Device, DeviceInfo, Error, ErrorKind, MemoryUsage, Result, memory};
+use crate::{Device, DeviceInfo, Error, ErrorKind, MemoryUsage, Ownership, Result, memory};
 
 /// # Invariants
 ///
-/// `raw` is a context on `device`, which this value has retained or created.
+/// `raw` is a context on `device`, which this value has retained, owns or has been lent.
 #[derive(Debug)]
 pub(crate) struct RawContext {
     pub raw: CUcontext,
@@ -29,6 +32,7 @@ enum Origin {
         id: Option<u64>,
     },
     Created,
+    Borrowed,
 }
 
 // SAFETY: a context can be made current on any number of threads, and the driver locks it itself.
@@ -82,6 +86,26 @@ impl RawContext {
             context.pop()?;
             Ok(context)
         })
+    }
+
+    /// # Safety
+    ///
+    /// As [`Device::import_context`].
+    pub unsafe fn import(
+        device: Device,
+        raw: CUcontext,
+        ownership: Ownership,
+    ) -> backend::Context<Self> {
+        let origin = match ownership {
+            Ownership::Borrowed => Origin::Borrowed,
+            Ownership::Owned => Origin::Created,
+        };
+        backend::Context::new(Arc::new(Self {
+            raw,
+            device,
+            health: Arc::default(),
+            origin,
+        }))
     }
 
     fn set_up(make: impl FnOnce(Arc<Health>) -> Result<Self>) -> Result<backend::Context<Self>> {
@@ -184,6 +208,7 @@ impl Drop for RawContext {
             },
             // SAFETY: the context is ours, by the invariant, and each of its handles kept it alive.
             Origin::Created => unsafe { call!(&*self, cuCtxDestroy_v2(self.raw)) },
+            Origin::Borrowed => Ok(()),
         });
     }
 }
@@ -246,6 +271,13 @@ unsafe impl ContextDriver for RawContext {
         let mut usage = MemoryUsage::default();
         (usage.free, usage.total) = (free as u64, total as u64);
         Ok(usage)
+    }
+
+    fn compile(
+        self: Arc<Self>,
+        record: &dyn Fn(&mut dyn Commands) -> Result<()>,
+    ) -> Result<Option<Owner>> {
+        Ok(Some(Box::new(RawGraphExec::compile(&self, record)?)))
     }
 
     fn reaches(&self, other: &dyn ContextDriver) -> bool {

@@ -10,17 +10,18 @@ use offload_core::backend::{self, Progress, QueueDriver};
 
 use crate::commands::StreamCommands;
 use crate::raw_context::RawContext;
-use crate::{AnyQueue, Context, Event, Result};
+use crate::{AnyQueue, Context, Event, Ownership, Result};
 
 /// The owner of a `CUstream`.
 ///
 /// # Invariants
 ///
-/// `raw` is a live stream of `context` that only this value destroys.
+/// `raw` is a live stream of `context`. If it is owned, only this value destroys it.
 #[derive(Debug)]
 pub(crate) struct RawStream {
     pub raw: CUstream,
     pub context: Arc<RawContext>,
+    ownership: Ownership,
     has_queued_frees: AtomicBool,
 }
 
@@ -40,11 +41,20 @@ impl RawStream {
                 cuStreamCreateWithPriority(&mut raw, flags, priority)
             )
         }?;
-        Ok(Self {
+        // SAFETY: the stream is new, and of this context.
+        Ok(unsafe { Self::import(context, raw, Ownership::Owned) })
+    }
+
+    /// # Safety
+    ///
+    /// The invariant holds.
+    pub unsafe fn import(context: Arc<RawContext>, raw: CUstream, ownership: Ownership) -> Self {
+        Self {
             raw,
             context,
+            ownership,
             has_queued_frees: AtomicBool::new(false),
-        })
+        }
     }
 
     pub fn into_queue(self) -> QueueDriver<StreamCommands> {
@@ -68,6 +78,9 @@ impl Drop for RawStream {
         if *self.has_queued_frees.get_mut() {
             // SAFETY: the stream is live, by the invariant.
             context.destroy(|| unsafe { call!(context, cuStreamSynchronize(self.raw)) });
+        }
+        if self.ownership == Ownership::Borrowed {
+            return;
         }
         // SAFETY: the stream is live and ours, by the invariant. The driver lets pending work finish.
         context.destroy(|| unsafe { call!(context, cuStreamDestroy_v2(self.raw)) });
@@ -105,10 +118,13 @@ unsafe impl Send for Stream {}
 unsafe impl Sync for Stream {}
 
 impl Stream {
-    pub(crate) fn new(context: &Context, priority: i32) -> Result<Self> {
+    pub(crate) fn new(
+        context: &Context,
+        make: impl FnOnce(Arc<RawContext>) -> Result<RawStream>,
+    ) -> Result<Self> {
         let mut raw = ptr::null_mut();
         let queue = backend::Queue::new(context, || {
-            let stream = RawStream::create(context.0.share_driver(), priority)?;
+            let stream = make(context.0.share_driver())?;
             raw = stream.raw;
             Ok(stream.into_queue())
         })?;
@@ -140,7 +156,7 @@ impl Stream {
         self.queue.close()
     }
 
-    /// The driver's handle. It stays ours, and work that is put on it directly is not tracked.
+    /// The driver's handle. It stays ours, and work on it is tracked only inside [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> CUstream {
         self.raw
     }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub use crate::context::{Context, WeakContext};
 pub use crate::discovery::{Discover, Drivers};
 pub use crate::error::{DriverCall, ErrorExt};
+pub use crate::graph::recording::RecordedKernel;
 pub use crate::health::Health;
 pub use crate::kernel::launch::Shape;
 pub use crate::kernel::module::{Kernel, Module, Symbols, image_error};
@@ -24,7 +25,7 @@ pub use crate::queue::event::{Event, Timestamp};
 pub use crate::queue::typed::{Dispatch, Queue};
 pub use crate::sync::lock;
 pub use crate::tracking::lane::Point;
-use crate::{DeviceInfo, MemoryKind, MemoryUsage, Result};
+use crate::{DeviceInfo, Error, ErrorKind, MemoryKind, MemoryUsage, Result, Side};
 
 /// Anything whose `Drop` releases a driver's resource.
 pub type Owner = Box<dyn Any + Send + Sync>;
@@ -103,6 +104,17 @@ pub unsafe trait ContextDriver: Any + Send + Sync + Debug {
     /// How much device memory there is, and how much of it is free.
     fn memory_usage(&self) -> Result<MemoryUsage>;
 
+    /// Makes the driver's own form of a graph, if it has one, for [`Commands::replay`].
+    ///
+    /// `record` must be given commands of the same type as this context's queues have, which note
+    /// the work without running it.
+    fn compile(
+        self: Arc<Self>,
+        _record: &dyn Fn(&mut dyn Commands) -> Result<()>,
+    ) -> Result<Option<Owner>> {
+        Ok(None)
+    }
+
     /// Whether this context's queues can copy to and from the device memory of `other`.
     fn reaches(&self, _other: &dyn ContextDriver) -> bool {
         false
@@ -164,6 +176,33 @@ pub unsafe trait Commands: Send + Debug + 'static {
     /// it may be dropped while this queue, but no other, still uses the memory.
     fn allocate(&mut self, _bytes: usize) -> Result<Option<Allocation>> {
         Ok(None)
+    }
+
+    /// Queues a graph.
+    ///
+    /// # Safety
+    ///
+    /// `compiled` came from this context's [`ContextDriver::compile`]. It, and all that its work
+    /// names, are valid and not otherwise in use until that work is done.
+    unsafe fn replay(&mut self, _compiled: &dyn Any) -> Result<()> {
+        Err(Error::new(
+            ErrorKind::Unsupported,
+            "this queue cannot replay graphs",
+        ))
+    }
+
+    /// Queues moving shared memory to one side. It is only a hint, which a driver may not take.
+    ///
+    /// # Safety
+    ///
+    /// `place` is shared memory of this context, valid for `bytes`, not zero, until the move is done.
+    unsafe fn prefetch(&mut self, _place: Place<'_>, _bytes: usize, _to: Side) -> Result<()> {
+        Ok(())
+    }
+
+    /// Readies the queue, and the calling thread, for someone else to add work to it.
+    fn prepare_foreign(&mut self) -> Result<()> {
+        Ok(())
     }
 
     /// Says that work may still be running, so `Drop` must leak whatever that could touch.

@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::backend::{ContextDriver, Deferrable, Health};
+use crate::memory::directory::Directory;
 use crate::memory::pool::{Pool, PoolStats};
 use crate::sync::lock;
 use crate::tracking::timeline::Timeline;
@@ -17,6 +18,7 @@ pub(crate) struct SharedContext {
     pub info: &'static DeviceInfo,
     /// Held from checking an aliased resource's past uses to recording the new one.
     pub alias_order: Mutex<()>,
+    pub directory: Directory,
     queues: Mutex<Vec<Weak<Timeline>>>,
     // Declared before the driver, so that idle blocks go before the context does.
     pub pool: Pool,
@@ -134,6 +136,7 @@ impl<D: ContextDriver> Context<D> {
         Self::from_any(AnyContext(Deferrable::new(Arc::new(SharedContext {
             info: driver.info(),
             alias_order: Mutex::default(),
+            directory: Directory::default(),
             queues: Mutex::default(),
             pool: Pool::new(Arc::clone(&health)),
             health,

@@ -21,6 +21,7 @@ mod context;
 mod discovery;
 mod error;
 mod fence;
+mod graph;
 mod health;
 #[cfg(feature = "host")]
 pub mod host;
@@ -43,13 +44,19 @@ pub mod portable {
     pub use crate::context::{AnyContext, MemoryUsage};
     pub use crate::error::{Error, ErrorKind, Releaser, Result};
     pub use crate::fence::{Fence, FenceFuture};
+    pub use crate::graph::Graph;
+    pub use crate::graph::recording::{Recordable, Recording};
     pub use crate::info::{Backend, DeviceInfo, Info, InfoValue, Limits};
     pub use crate::kernel::argument::{Arg, Args, Argument};
     pub use crate::kernel::launch::Launch;
     pub use crate::kernel::signature::{In, InOut, KernelName, Signature, Untyped};
     pub use crate::memory::buffer::{Buffer, HostBuffer, MemoryKind, OnDevice, OnHost};
+    pub use crate::memory::directory::AllocationInfo;
+    pub use crate::memory::import::Ownership;
     pub use crate::memory::pool::PoolStats;
     pub use crate::memory::registered::RegisterError;
     pub use crate::memory::view::{Source, Target, View, ViewMut};
     pub use crate::queue::AnyQueue;
+    pub use crate::queue::Side;
+    pub use crate::queue::download::Download;
 }

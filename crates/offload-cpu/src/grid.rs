@@ -12,6 +12,7 @@ use offload_core::host::RawGroup;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::commands::{HostCommands, Job};
 use crate::memory::HostMemory;
 use crate::{Argument, Device, Error, ErrorKind, HostKernel, Result};
 
@@ -53,41 +54,44 @@ impl PackedArguments {
     }
 }
 
+/// A kernel of one loaded module.
+#[derive(Clone, Copy)]
+pub(crate) struct Code {
+    pub kernel: HostKernel,
+    /// The address of the module's table of globals.
+    pub globals: usize,
+}
+
+impl Code {
+    /// # Safety
+    ///
+    /// [`Grid`]'s invariant holds until the launch has run.
+    pub unsafe fn queue(self, queue: &mut HostCommands, dispatch: Dispatch<'_>) -> Result<()> {
+        let mut arguments = queue.spare_arguments();
+        arguments.pack(dispatch.arguments);
+        queue.worker.add(Job::Launch(Grid {
+            code: self,
+            shape: dispatch.shape,
+            arguments,
+            point: dispatch.point,
+        }));
+        Ok(())
+    }
+}
+
 /// A launch that is ready to run.
 ///
 /// # Invariants
 ///
-/// Running `kernel` once on each group of `shape`, with these arguments and globals, is sound.
+/// Running `code` once on each group of `shape`, with these arguments, is sound.
 pub(crate) struct Grid {
-    kernel: HostKernel,
+    code: Code,
     shape: Shape,
     arguments: PackedArguments,
-    /// The address of the module's table of globals.
-    globals: usize,
     point: Point,
 }
 
 impl Grid {
-    /// # Safety
-    ///
-    /// The invariant holds until the grid has run.
-    pub unsafe fn new(
-        kernel: HostKernel,
-        globals: &[usize],
-        dispatch: Dispatch<'_>,
-        mut arguments: PackedArguments,
-    ) -> Self {
-        arguments.pack(dispatch.arguments);
-        let globals = globals.as_ptr().expose_provenance();
-        Self {
-            kernel,
-            shape: dispatch.shape,
-            arguments,
-            globals,
-            point: dispatch.point,
-        }
-    }
-
     /// Runs the launch, unless earlier work has failed. A failure goes to the queue. Returns the
     /// argument block for reuse.
     pub fn run(self) -> PackedArguments {
@@ -95,7 +99,7 @@ impl Grid {
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.run_all())).unwrap_or_else(
                 |payload| {
                     Err(backend::panic_error(
-                        format_args!("kernel `{}`", self.kernel.name()),
+                        format_args!("kernel `{}`", self.code.kernel.name()),
                         payload,
                     ))
                 },
@@ -146,12 +150,12 @@ impl Grid {
                 Some(memory) => memory.start().as_ptr().cast(),
                 None => ptr::without_provenance_mut(backend::ALIGNMENT),
             },
-            globals: ptr::with_exposed_provenance(self.globals),
+            globals: ptr::with_exposed_provenance(self.code.globals),
         };
         let arguments = self.arguments.pointers.as_ptr().cast::<*const c_void>();
         for _ in numbers {
             // SAFETY: the invariant. Batches are disjoint, so each group runs once.
-            unsafe { self.kernel.run(&group, arguments) };
+            unsafe { self.code.kernel.run(&group, arguments) };
             for (index, count) in group.id.iter_mut().zip(count) {
                 *index += 1;
                 if *index < count {

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use offload_core::backend;
+use offload_core::backend::{self, RecordedKernel};
 
-use crate::commands::Job;
-use crate::grid::Grid;
+use crate::grid::Code;
 use crate::module::HostModule;
-use crate::{Args, HostKernel, Launch, Limits, Queue, Result, Signature, Untyped};
+use crate::{Args, HostKernel, Launch, Limits, Queue, Recordable, Result, Signature, Untyped};
 
 /// A kernel whose parameters fit `S`, from [`Module::kernel`](crate::Module::kernel).
 pub struct Kernel<S = Untyped> {
@@ -38,6 +37,29 @@ impl<S: Signature> Kernel<S> {
             .check(Launch::linear(1, group_size).shared_bytes(shared_bytes))
             .map(|_| 1)
     }
+    fn code(&self) -> Code {
+        Code {
+            kernel: self.code,
+            globals: self
+                .kernel
+                .owner()
+                .global_table
+                .as_ptr()
+                .expose_provenance(),
+        }
+    }
+}
+
+impl<S: Signature> Recordable<S> for Kernel<S> {
+    fn to_recorded(&self) -> RecordedKernel<'_, S> {
+        let code = self.code();
+        // SAFETY: a host context has no other commands. Whoever records a launch vouches for it, and
+        // a replay is recorded as using its arguments and the module.
+        unsafe {
+            self.kernel
+                .recorded(move |queue, dispatch| code.queue(queue, dispatch))
+        }
+    }
 }
 
 impl<S> fmt::Debug for Kernel<S> {
@@ -65,13 +87,9 @@ impl Queue {
     ) -> Result<()> {
         self.queue
             .launch(&kernel.kernel, launch, args, |queue, dispatch| {
-                let globals = &kernel.kernel.owner().global_table;
                 // SAFETY: the arguments were checked against the kernel's parameters. The launch is
                 // recorded as using them and the module, and the caller vouches for the kernel.
-                let grid =
-                    unsafe { Grid::new(kernel.code, globals, dispatch, queue.spare_arguments()) };
-                queue.worker.add(Job::Launch(grid));
-                Ok(())
+                unsafe { kernel.code().queue(queue, dispatch) }
             })
     }
 }

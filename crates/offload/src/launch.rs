@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use offload_core::backend::RecordedKernel;
+
 use crate::queue::BackendQueue;
-use crate::{Args, Launch, Limits, Queue, Result, Signature, Untyped};
+use crate::{Args, Launch, Limits, Queue, Recordable, Result, Signature, Untyped};
 
 per_backend! {
     BackendKernel<S> { cuda: cuda::Function<S>, cpu: offload_cpu::Kernel<S> }
@@ -57,6 +59,12 @@ impl<S: Signature> Kernel<S> {
     }
 
     backend_accessors!(0: BackendKernel { cuda: cuda::Function<S>, cpu: offload_cpu::Kernel<S> });
+}
+
+impl<S: Signature> Recordable<S> for Kernel<S> {
+    fn to_recorded(&self) -> RecordedKernel<'_, S> {
+        dispatch!(&self.0, BackendKernel(kernel) => kernel.to_recorded())
+    }
 }
 
 impl<S> fmt::Debug for Kernel<S> {

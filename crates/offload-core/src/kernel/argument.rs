@@ -19,6 +19,8 @@ pub struct Argument<'a> {
 
 enum Content<'a> {
     Value(&'a [u8]),
+    /// Memory that a graph tracks: its address and its size.
+    Recorded(&'a [u8], usize),
     Memory {
         resource: &'a Resource,
         access: Access,
@@ -73,7 +75,7 @@ impl<'a> Argument<'a> {
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         match &self.content {
-            Content::Value(bytes) => bytes,
+            Content::Value(bytes) | Content::Recorded(bytes, _) => bytes,
             Content::Memory { address, .. } => bytemuck::bytes_of(address),
         }
     }
@@ -84,14 +86,14 @@ impl<'a> Argument<'a> {
     pub fn memory_size(&self) -> Option<usize> {
         match self.content {
             Content::Value(_) => None,
-            Content::Memory { bytes, .. } => Some(bytes),
+            Content::Memory { bytes, .. } | Content::Recorded(_, bytes) => Some(bytes),
         }
     }
 
     #[inline]
     pub(crate) fn used(&self) -> Option<Use<'a>> {
         match self.content {
-            Content::Value(_) => None,
+            Content::Value(_) | Content::Recorded(..) => None,
             Content::Memory {
                 resource, access, ..
             } => Some((resource, access)),
@@ -100,6 +102,34 @@ impl<'a> Argument<'a> {
 
     pub(crate) fn parameter_type(&self) -> ParameterType {
         (self.describe)()
+    }
+
+    pub(crate) fn record(&self) -> RecordedArgument {
+        RecordedArgument {
+            bytes: self.as_bytes().into(),
+            memory_size: self.memory_size(),
+            describe: self.describe,
+        }
+    }
+}
+
+/// A graph's own copy of an argument.
+pub(crate) struct RecordedArgument {
+    bytes: Box<[u8]>,
+    memory_size: Option<usize>,
+    describe: fn() -> ParameterType,
+}
+
+impl RecordedArgument {
+    pub fn lend(&self) -> Argument<'_> {
+        let content = match self.memory_size {
+            Some(size) => Content::Recorded(&self.bytes, size),
+            None => Content::Value(&self.bytes),
+        };
+        Argument {
+            content,
+            describe: self.describe,
+        }
     }
 }
 

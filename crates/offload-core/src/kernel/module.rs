@@ -10,6 +10,7 @@ use bytemuck::Pod;
 
 use super::launch::Shape;
 use super::signature::Expected;
+use crate::backend::{Commands, Dispatch, RecordedKernel};
 use crate::error::invalid;
 use crate::tracking::resource::{Block, Resource, Use};
 use crate::tracking::usage::Access;
@@ -85,8 +86,8 @@ impl<M: Any + Send + Sync> Module<M> {
         context.0.health.check()?;
         let (owner, symbols) = context.0.health.undoing(load)?;
         tracing::debug!(device = %context.info(), kernels = ?symbols.kernels, "loaded a module");
-        let mut block = Block::without_memory(MemoryKind::Global, Box::new(owner));
-        block.aliased = symbols.partial || !symbols.globals.is_empty();
+        let block = Block::without_memory(MemoryKind::Global, Box::new(owner));
+        block.set_aliased(symbols.partial || !symbols.globals.is_empty());
         Ok(Self {
             resource: Resource::new(&context.0, Arc::new(block)),
             symbols,
@@ -127,11 +128,13 @@ impl<M: Any + Send + Sync> Module<M> {
             Ok((
                 handle,
                 Kernel {
-                    module,
-                    access,
-                    limits,
-                    name,
-                    expected,
+                    prototype: Prototype {
+                        module,
+                        access,
+                        limits,
+                        name,
+                        expected,
+                    },
                     types: PhantomData,
                 },
             ))
@@ -228,18 +231,40 @@ impl<M> fmt::Debug for Module<M> {
     }
 }
 
-/// A kernel whose parameters fit `S`. It keeps its module loaded.
+/// What is known about a kernel, whatever its signature. It keeps its module loaded.
+pub(crate) struct Prototype {
+    pub module: Resource,
+    /// What a launch does to the module's globals.
+    access: Access,
+    pub limits: Limits,
+    name: Box<str>,
+    expected: Expected,
+}
+
+impl Prototype {
+    /// All that a launch with `arguments` uses.
+    #[inline]
+    pub fn uses<'a>(
+        &'a self,
+        arguments: &'a [Argument<'a>],
+    ) -> impl Iterator<Item = Use<'a>> + Clone {
+        std::iter::once((&self.module, self.access))
+            .chain(arguments.iter().filter_map(Argument::used))
+    }
+
+    pub fn check_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
+        self.expected
+            .check(&self.name, arguments.iter().map(Argument::parameter_type))
+    }
+}
+
+/// A kernel whose parameters fit `S`.
 ///
 /// # Invariants
 ///
-/// The owner of `module`'s block is an `M`.
+/// The owner of the module's block is an `M`.
 pub struct Kernel<M, S> {
-    module: Resource,
-    /// What a launch does to the module's globals.
-    access: Access,
-    limits: Limits,
-    name: Box<str>,
-    expected: Expected,
+    pub(crate) prototype: Prototype,
     types: PhantomData<(M, fn(S))>,
 }
 
@@ -248,43 +273,53 @@ impl<M, S: Signature> Kernel<M, S> {
     #[inline]
     pub fn owner(&self) -> &M {
         // SAFETY: the owner is an `M`, by the invariant.
-        unsafe { self.module.owner() }
+        unsafe { self.prototype.module.owner() }
     }
 
     /// Checks `launch` against the kernel's limits. An empty grid gives `None`.
     #[inline]
     pub fn check(&self, launch: Launch) -> Result<Option<Shape>> {
-        launch.check(&self.limits)
+        launch.check(self.limits())
     }
 
     /// The name that the kernel was looked up by.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.prototype.name
     }
 
     /// The largest launch of this kernel.
     #[inline]
     pub fn limits(&self) -> &Limits {
-        &self.limits
+        &self.prototype.limits
     }
 
-    #[inline]
-    pub(crate) fn module(&self) -> Use<'_> {
-        (&self.module, self.access)
-    }
-
-    #[inline]
-    pub(crate) fn check_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
-        if S::TYPED {
-            return Ok(());
+    /// The kernel as a graph takes it. `dispatch` queues it, and is dropped before the module is.
+    ///
+    /// # Safety
+    ///
+    /// Every queue of the kernel's context, and its [`compile`](crate::backend::ContextDriver::compile),
+    /// must use commands of type `C`.
+    pub unsafe fn recorded<C: Commands>(
+        &self,
+        dispatch: impl Fn(&mut C, Dispatch<'_>) -> Result<()> + Send + Sync + 'static,
+    ) -> RecordedKernel<'_, S> {
+        let dispatcher = Box::new(move |commands: &mut dyn Commands, checked: Dispatch<'_>| {
+            // SAFETY: a graph is queued only in its kernels' context, whose commands are a `C`.
+            dispatch(
+                unsafe { &mut *std::ptr::from_mut(commands).cast::<C>() },
+                checked,
+            )
+        });
+        RecordedKernel {
+            prototype: &self.prototype,
+            dispatcher,
+            signature: PhantomData,
         }
-        self.expected
-            .check(&self.name, arguments.iter().map(Argument::parameter_type))
     }
 }
 
 impl<M, S> fmt::Debug for Kernel<M, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Kernel({})", self.name)
+        write!(f, "Kernel({})", self.prototype.name)
     }
 }

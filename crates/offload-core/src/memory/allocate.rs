@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::ALIGNMENT;
 use super::pool::SizeClass;
-use crate::backend::{ErrorExt, Request};
+use crate::backend::{Allocation, ErrorExt, Request};
 use crate::context::SharedContext;
 use crate::error::invalid;
 use crate::tracking::resource::{Block, Release, Resource};
@@ -28,6 +28,25 @@ impl AnyContext {
             None => context.device_block(bytes)?,
         };
         Ok(Buffer::whole(Resource::new(context, block), len))
+    }
+
+    /// Like [`alloc`](Self::alloc), at an address that is a multiple of `alignment`, which is a
+    /// power of two. Every buffer is aligned to 256 bytes without this.
+    pub fn alloc_aligned<T: Pod>(&self, len: usize, alignment: usize) -> Result<Buffer<T>> {
+        if !alignment.is_power_of_two() {
+            return Err(invalid!("the alignment {alignment} is not a power of two"));
+        }
+        let bytes = size_of_elements::<T>(len)?;
+        let padding = if bytes == 0 {
+            0
+        } else {
+            alignment.saturating_sub(ALIGNMENT)
+        };
+        let padded = self.alloc::<u8>(bytes.saturating_add(padding))?;
+        let offset = padded.as_raw().wrapping_neg() % alignment as u64;
+        padded.resource.block().occupy(offset as usize, bytes);
+        let address = padded.as_raw() + offset;
+        Ok(Buffer::at(padded.resource, address, len))
     }
 
     /// Allocates `len` zeroed elements of page-locked host memory. Copies from and to it run at
@@ -129,7 +148,19 @@ impl SharedContext {
             // SAFETY: the allocation is valid for `bytes`, and nobody else knows of it yet.
             unsafe { host.write_bytes(0, bytes) };
         }
-        Ok(Block::new(kind, bytes, allocation))
+        Ok(self.listed_block(kind, bytes, allocation))
+    }
+
+    pub(crate) fn listed_block(
+        &self,
+        kind: MemoryKind,
+        bytes: usize,
+        allocation: Allocation,
+    ) -> Block {
+        let listing = self.directory.list(kind, &allocation);
+        let mut block = Block::new(kind, bytes, allocation);
+        block.listing = Some(listing);
+        block
     }
 
     /// Runs `allocate`. If memory is full, frees all that no buffer holds and runs it once more.

@@ -23,6 +23,8 @@ pub enum MemoryKind {
     Ordered,
     /// A module's global variable.
     Global,
+    /// Device memory that another library allocated.
+    Imported,
     /// Page-locked host memory.
     Pinned,
     /// Memory that the driver moves between the host and the device.
@@ -34,7 +36,10 @@ pub enum MemoryKind {
 impl MemoryKind {
     /// Whether the memory lives on the device, out of the host's reach.
     pub fn is_on_device(self) -> bool {
-        matches!(self, Self::Device | Self::Ordered | Self::Global)
+        matches!(
+            self,
+            Self::Device | Self::Ordered | Self::Global | Self::Imported
+        )
     }
 }
 
@@ -99,6 +104,7 @@ impl<T: Pod, Location> Buffer<T, Location> {
     #[inline]
     pub(crate) fn whole(resource: Resource, len: usize) -> Self {
         let address = resource.block().address;
+        resource.block().occupy(0, len * size_of::<T>());
         Self::at(resource, address, len)
     }
 

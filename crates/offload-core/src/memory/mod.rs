@@ -2,6 +2,8 @@
 
 pub(crate) mod allocate;
 pub(crate) mod buffer;
+pub(crate) mod directory;
+pub(crate) mod import;
 pub(crate) mod pool;
 pub(crate) mod registered;
 pub(crate) mod view;

@@ -7,7 +7,7 @@ use std::{fmt, mem};
 use bytemuck::Pod;
 
 use crate::backend::{Allocation, Health, Owner};
-use crate::tracking::resource::{Block, Resource};
+use crate::tracking::resource::Resource;
 use crate::{AnyContext, Buffer, Error, HostBuffer, MemoryKind, Result, cleanup};
 
 /// A failed [`AnyContext::register`], with the vector that it was given.
@@ -120,7 +120,7 @@ impl AnyContext {
             zeroed: false,
             owner,
         };
-        let block = Block::new(MemoryKind::Registered, bytes, allocation);
+        let block = context.listed_block(MemoryKind::Registered, bytes, allocation);
         Ok(Buffer::whole(Resource::new(context, Arc::new(block)), len))
     }
 }

@@ -66,14 +66,7 @@ impl AnyQueue {
         if target.len == 0 {
             return Ok(());
         }
-        // Two lookups of one global are the only way to get here.
-        if std::ptr::eq(target.resource.block(), source.resource.block())
-            && target.address.abs_diff(source.address) < target.len as u64
-        {
-            return Err(invalid!(
-                "the target {target:?} overlaps the source {source:?}"
-            ));
-        }
+        check_disjoint(target, source)?;
         if self.reaches(target.resource)? && self.reaches(source.resource)? {
             self.copy_directly(target, source)
         } else {
@@ -91,7 +84,7 @@ impl AnyQueue {
         theirs.health.check()?;
         // An aliased block is ordered by its own context's lock, which only its own queues take.
         Ok(block.kind.is_on_device()
-            && !block.aliased
+            && !block.is_aliased()
             && self.context.0.driver.reaches(&*theirs.driver))
     }
 
@@ -147,11 +140,24 @@ impl AnyQueue {
 }
 
 #[inline]
-fn check_lengths(target: usize, source: usize) -> Result<()> {
+pub(crate) fn check_lengths(target: usize, source: usize) -> Result<()> {
     if target == source {
         return Ok(());
     }
     Err(invalid!(
         "the target has {target} elements, but the source has {source}"
     ))
+}
+
+/// The borrow checker cannot see that two lookups of one global are the same memory.
+#[inline]
+pub(crate) fn check_disjoint(target: Span<'_, u8>, source: Span<'_, u8>) -> Result<()> {
+    if std::ptr::eq(target.resource.block(), source.resource.block())
+        && target.address.abs_diff(source.address) < target.len as u64
+    {
+        return Err(invalid!(
+            "the target {target:?} overlaps the source {source:?}"
+        ));
+    }
+    Ok(())
 }

@@ -50,20 +50,33 @@ impl AnyQueue {
     }
 
     fn fill_by_doubling(&self, target: Span<'_, u8>, pattern: &[u8]) -> Result<()> {
-        let seed = pattern.repeat((SEED_BYTES.min(target.len) / pattern.len()).max(1));
+        let seed = seed_for(pattern, target.len);
         self.write_bytes(target.part(0, seed.len()), &seed)?;
-        let mut filled = seed.len();
-        while filled < target.len {
-            let len = filled.min(target.len - filled);
-            self.copy_directly(target.part(filled, len), target.part(0, len))?;
-            filled += len;
-        }
-        Ok(())
+        doublings(target, seed.len()).try_for_each(|(to, from)| self.copy_directly(to, from))
     }
 }
 
+/// The start of a fill of `bytes`: at least one `pattern`, and only whole ones.
+pub(crate) fn seed_for(pattern: &[u8], bytes: usize) -> Vec<u8> {
+    pattern.repeat((SEED_BYTES.min(bytes) / pattern.len()).max(1))
+}
+
+/// The copies, as target and source, that repeat the first `seeded` bytes of `target` throughout it.
+pub(crate) fn doublings(
+    target: Span<'_, u8>,
+    seeded: usize,
+) -> impl Iterator<Item = (Span<'_, u8>, Span<'_, u8>)> {
+    let filled = std::iter::successors(Some(seeded), |filled| filled.checked_mul(2));
+    filled
+        .take_while(move |filled| *filled < target.len)
+        .map(move |filled| {
+            let len = filled.min(target.len - filled);
+            (target.part(filled, len), target.part(0, len))
+        })
+}
+
 /// The first 1, 2 or 4 bytes of `pattern` if it only repeats them, as zeros of any type do.
-fn shortest_unit(pattern: &[u8]) -> &[u8] {
+pub(crate) fn shortest_unit(pattern: &[u8]) -> &[u8] {
     let mut units = [1, 2, 4].into_iter().filter_map(|len| pattern.get(..len));
     units
         .find(|unit| pattern.chunks(unit.len()).all(|chunk| chunk == *unit))

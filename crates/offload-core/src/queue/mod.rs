@@ -2,9 +2,10 @@
 
 pub(crate) mod callback;
 pub(crate) mod callback_thread;
-mod copy;
+pub(crate) mod copy;
+pub(crate) mod download;
 pub(crate) mod event;
-mod fill;
+pub(crate) mod fill;
 mod staging;
 pub(crate) mod typed;
 
@@ -15,14 +16,18 @@ use std::{fmt, thread};
 use bytemuck::Pod;
 
 use self::staging::Staging;
+use crate::backend::Shape;
 use crate::backend::{Commands, Marker, Point, Purpose, QueueDriver};
+use crate::context::SharedContext;
 use crate::error::invalid;
+use crate::kernel::module::Prototype;
 use crate::memory::allocate::size_of_elements;
 use crate::sync::lock;
-use crate::tracking::resource::{Block, Release, Resource, Use};
+use crate::tracking::resource::{Release, Resource, Use};
 use crate::tracking::timeline::Timeline;
 use crate::tracking::usage::Access;
 use crate::{AnyContext, Buffer, Fence, MemoryKind, Result, process};
+use crate::{Argument, Launch, Signature, Source};
 
 /// A queue of any backend. Each backend's queue dereferences to this.
 ///
@@ -36,6 +41,15 @@ pub struct AnyQueue {
     timeline: ManuallyDrop<Arc<Timeline>>,
     staging: Mutex<Staging>,
     context: AnyContext,
+}
+
+/// Where shared memory should be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// In the host's memory.
+    Host,
+    /// In the memory of the queue's device.
+    Device,
 }
 
 impl AnyQueue {
@@ -78,7 +92,7 @@ impl AnyQueue {
         let block = context.making_room(bytes, || {
             self.submit([], |queue, point| {
                 Ok(queue.allocate(bytes)?.map(|allocation| {
-                    let mut block = Block::new(MemoryKind::Ordered, bytes, allocation);
+                    let mut block = context.listed_block(MemoryKind::Ordered, bytes, allocation);
                     block.release = Release::InOrderOf(Arc::downgrade(&self.timeline));
                     // The memory exists only from here on, so other queues must wait for this.
                     block.usage.record(point, Access::Write);
@@ -90,6 +104,22 @@ impl AnyQueue {
             Some(block) => Ok(Buffer::whole(Resource::new(context, Arc::new(block)), len)),
             None => self.alloc(len),
         }
+    }
+
+    /// Queues moving shared memory to where it will be used next.
+    ///
+    /// This is only a hint. Other kinds of memory, and drivers that cannot move it, ignore it.
+    pub fn prefetch<T: Pod>(&self, memory: impl Source<T>, to: Side) -> Result<()> {
+        self.check()?;
+        let span = memory.view().0.as_bytes();
+        self.check_owns(span.resource, "the memory")?;
+        if span.len == 0 || span.place().kind != MemoryKind::Shared {
+            return Ok(());
+        }
+        // SAFETY: the span was checked above, and recording the use keeps it alive.
+        self.submit([(span.resource, Access::Read)], |queue, _| unsafe {
+            queue.prefetch(span.place(), span.len, to)
+        })
     }
 
     /// Marks the work so far.
@@ -126,7 +156,7 @@ impl AnyQueue {
     }
 
     #[inline]
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         self.context.0.health.check()?;
         self.timeline.lane.check()
     }
@@ -137,7 +167,7 @@ impl AnyQueue {
     }
 
     #[inline]
-    fn check_owns(&self, resource: &Resource, role: impl fmt::Display) -> Result<()> {
+    pub(crate) fn check_owns(&self, resource: &Resource, role: impl fmt::Display) -> Result<()> {
         if self.owns(resource) {
             return Ok(());
         }
@@ -147,16 +177,54 @@ impl AnyQueue {
         ))
     }
 
+    #[inline]
+    fn check_owns_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
+        for (index, argument) in arguments.iter().enumerate() {
+            if let Some((resource, _)) = argument.used() {
+                self.check_owns(resource, format_args!("argument {index}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes every check of a launch. An empty grid gives `None`.
+    #[inline]
+    pub(crate) fn check_launch<S: Signature>(
+        &self,
+        kernel: &Prototype,
+        launch: Launch,
+        arguments: &[Argument<'_>],
+    ) -> Result<Option<Shape>> {
+        self.check()?;
+        self.check_owns(&kernel.module, "the kernel")?;
+        if !S::TYPED {
+            kernel.check_arguments(arguments)?;
+        }
+        self.check_owns_arguments(arguments)?;
+        launch.check(&kernel.limits)
+    }
+
+    pub(crate) fn shared_context(&self) -> &Arc<SharedContext> {
+        &self.context.0
+    }
+
+    /// The place in the queue of work that is only being recorded.
+    pub(crate) fn point_never_reached(&self) -> Point {
+        self.timeline.lane.at(u64::MAX)
+    }
+
     /// Adds one piece of work, after whatever it conflicts with. The caller has called `check`,
     /// and every aliased resource is of this context.
     #[inline]
-    fn submit<'r, R>(
+    pub(crate) fn submit<'r, R>(
         &self,
         uses: impl IntoIterator<Item = Use<'r>, IntoIter: Clone>,
         work: impl FnOnce(&mut dyn Commands, Point) -> Result<R>,
     ) -> Result<R> {
         let uses = uses.into_iter();
-        let aliased = uses.clone().any(|(resource, _)| resource.block().aliased);
+        let aliased = uses
+            .clone()
+            .any(|(resource, _)| resource.block().is_aliased());
         let _order = aliased.then(|| lock(&self.context.0.alias_order));
         self.timeline.lock_for(uses.clone())?.add(uses, work)
     }

@@ -1,9 +1,11 @@
 //! A queue as its backend sees it.
 
+use crate::process;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::{fmt, iter, ptr};
+use std::{fmt, ptr};
 
 use crate::backend::{Commands, Deferrable, Event, Kernel, Point, QueueDriver, Shape, Timestamp};
 use crate::{AnyContext, AnyQueue, Args, Argument, Launch, Result, Signature};
@@ -55,20 +57,11 @@ impl<C: Commands> Queue<C> {
         dispatch: impl FnOnce(&mut C, Dispatch<'_>) -> Result<()>,
     ) -> Result<()> {
         args.with_arguments(|arguments| {
-            self.any.check()?;
-            self.any.check_owns(kernel.module().0, "the kernel")?;
-            kernel.check_arguments(arguments)?;
-            for (index, argument) in arguments.iter().enumerate() {
-                if let Some((resource, _)) = argument.used() {
-                    self.any
-                        .check_owns(resource, format_args!("argument {index}"))?;
-                }
-            }
-            let Some(shape) = kernel.check(launch)? else {
+            let kernel = &kernel.prototype;
+            let Some(shape) = self.any.check_launch::<S>(kernel, launch, arguments)? else {
                 return Ok(());
             };
-            let uses =
-                iter::once(kernel.module()).chain(arguments.iter().filter_map(Argument::used));
+            let uses = kernel.uses(arguments);
             self.any.submit(uses, |commands, point| {
                 dispatch(
                     self.downcast(commands),
@@ -80,6 +73,29 @@ impl<C: Commands> Queue<C> {
                 )
             })
         })
+    }
+
+    /// Runs `work`, which queues someone else's work, and tracks that as a launch with `uses`.
+    ///
+    /// `work` runs under the queue's lock, and so is treated as a host callback is.
+    pub fn foreign<R>(
+        &self,
+        uses: &[Argument<'_>],
+        work: impl FnOnce(&mut C) -> Result<R>,
+    ) -> Result<R> {
+        self.any.check()?;
+        self.any.check_owns_arguments(uses)?;
+        let (outcome, deferred) =
+            self.any
+                .submit(uses.iter().filter_map(Argument::used), |commands, _| {
+                    let commands = self.downcast(commands);
+                    commands.prepare_foreign()?;
+                    Ok(process::as_callback(|| {
+                        panic::catch_unwind(AssertUnwindSafe(|| work(commands)))
+                    }))
+                })?;
+        drop(deferred);
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
     /// Adds the timed marker that `mark` queues.

@@ -2,13 +2,14 @@
 
 use std::mem::{self, ManuallyDrop};
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{Ordering, fence};
+use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::sync::{Arc, Weak};
 
 use super::timeline::{Held, Timeline};
 use super::usage::{Access, Usage};
 use crate::backend::{Allocation, Owner, Place};
 use crate::context::SharedContext;
+use crate::memory::directory::Listing;
 use crate::memory::pool::SizeClass;
 use crate::{MemoryKind, Result, process};
 
@@ -20,9 +21,10 @@ pub(crate) struct Block {
     pub host: Option<NonNull<u8>>,
     pub bytes: usize,
     pub release: Release,
-    /// Whether work can write it through a shared reference, as with a module's globals. The borrow
-    /// checker then does not order submissions, so the context's lock has to.
-    pub aliased: bool,
+    aliased: AtomicBool,
+    disowned: AtomicBool,
+    // Declared before the owner, so that it goes before the driver can reuse the address.
+    pub listing: Option<Listing>,
     pub owner: Owner,
 }
 
@@ -57,8 +59,35 @@ impl Block {
             host,
             bytes,
             release,
-            aliased: false,
+            aliased: false.into(),
+            disowned: false.into(),
+            listing: None,
             owner,
+        }
+    }
+
+    /// Whether work can use it without borrowing its buffer, as graphs and a module's kernels do.
+    /// The borrow checker then does not order submissions, so the context's lock has to.
+    #[inline]
+    pub fn is_aliased(&self) -> bool {
+        self.aliased.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub fn set_aliased(&self, aliased: bool) {
+        self.aliased.store(aliased, Ordering::Relaxed);
+    }
+
+    /// Whether its first handle has been dropped, so that the host can hold no slice of it.
+    pub fn is_disowned(&self) -> bool {
+        self.disowned.load(Ordering::Acquire)
+    }
+
+    /// Notes which part of the block a buffer has.
+    #[inline]
+    pub fn occupy(&self, offset: usize, bytes: usize) {
+        if let Some(listing) = &self.listing {
+            listing.occupy(offset, bytes);
         }
     }
 
@@ -78,13 +107,24 @@ impl Block {
 }
 
 /// A handle to a block. The last one to drop retires the block.
-#[derive(Clone)]
 pub(crate) struct Resource(ManuallyDrop<Parts>);
 
-#[derive(Clone)]
 struct Parts {
     block: Arc<Block>,
     context: Arc<SharedContext>,
+    /// Whether this is the handle that the block was made with, and not a clone.
+    is_first: bool,
+}
+
+impl Clone for Resource {
+    fn clone(&self) -> Self {
+        let (block, context) = (Arc::clone(&self.0.block), Arc::clone(&self.0.context));
+        Self(ManuallyDrop::new(Parts {
+            block,
+            context,
+            is_first: false,
+        }))
+    }
 }
 
 /// A resource, and what a piece of work does to it.
@@ -96,6 +136,7 @@ impl Resource {
         Self(ManuallyDrop::new(Parts {
             block,
             context: Arc::clone(context),
+            is_first: true,
         }))
     }
 
@@ -180,14 +221,20 @@ impl Parts {
     /// Gives up a shared handle, or returns the last one. Of racing handles exactly one is last.
     #[inline]
     fn into_last(self) -> Option<Self> {
+        if self.is_first {
+            self.block.occupy(0, 0);
+        }
         // Blocks have no weak references, so a count of one cannot rise behind our back.
         if Arc::strong_count(&self.block) == 1 {
             fence(Ordering::Acquire);
             return Some(self);
         }
+        if self.is_first {
+            self.block.disowned.store(true, Ordering::Release);
+        }
         Some(Self {
             block: Arc::new(Arc::into_inner(self.block)?),
-            context: self.context,
+            ..self
         })
     }
 
@@ -229,6 +276,7 @@ impl Parts {
     fn free(self) {
         if let Release::Pool(class) = self.block.release {
             self.block.usage.clear();
+            self.block.set_aliased(false);
             self.context.pool.put(class, self.block);
         }
     }

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::lane::{Lane, Point};
 
-/// What work does to a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What work does to a resource. Writing includes reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Read,
     Write,

@@ -1,0 +1,116 @@
+//! Work that is recorded once and replayed with one submission.
+
+pub(crate) mod recording;
+pub(crate) mod step;
+
+use std::{fmt, iter, ptr};
+
+use self::step::Step;
+use crate::backend::Owner;
+use crate::error::invalid;
+use crate::tracking::resource::Resource;
+use crate::tracking::usage::Access;
+use crate::{AnyQueue, Argument, Result};
+
+/// What a graph's block owns. The driver's graph goes first, because it refers to the rest.
+struct Program {
+    /// The driver's own form, if it has one. Otherwise a replay queues the steps again.
+    compiled: Option<Owner>,
+    steps: Vec<Step>,
+    /// Each resource once, with the most that any step does to it.
+    uses: Vec<(Resource, Access)>,
+}
+
+/// A recorded sequence of launches, copies and fills, from [`AnyQueue::record`].
+///
+/// It keeps its buffers and modules alive. Any queue of its context can replay it, and a replay is
+/// ordered against other work just as its steps would be.
+///
+/// # Invariants
+///
+/// The block's owner is a `Program`, and it and all that it uses are aliased and of one context.
+pub struct Graph(Resource);
+
+impl Graph {
+    fn program(&self) -> &Program {
+        // SAFETY: the owner is a `Program`, by the invariant.
+        unsafe { self.0.owner() }
+    }
+
+    /// Waits for the graph's replays, destroys it, and returns what failed.
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Graph({} steps)", self.program().steps.len())
+    }
+}
+
+impl AnyQueue {
+    /// Queues all the work of `graph`.
+    ///
+    /// If it uses a [`HostBuffer`](crate::HostBuffer) that you still hold, call
+    /// [`replay_with`](Self::replay_with) instead.
+    pub fn replay(&self, graph: &Graph) -> Result<()> {
+        self.replay_with(graph, [])
+    }
+
+    /// Queues all the work of `graph`, which uses the host buffers in `lent`.
+    ///
+    /// Lending them proves that the host is not reading or writing them right now. Lend those that
+    /// the graph writes with [`Argument::in_out`], and the others with [`Argument::input`].
+    pub fn replay_with<'a>(&self, graph: &Graph, lent: impl AsRef<[Argument<'a>]>) -> Result<()> {
+        self.check()?;
+        self.check_owns(&graph.0, "the graph")?;
+        let (program, lent) = (graph.program(), lent.as_ref());
+        program
+            .uses
+            .iter()
+            .try_for_each(|(resource, access)| check_lent(resource, *access, lent))?;
+        if program.steps.is_empty() {
+            return Ok(());
+        }
+        let uses = program
+            .uses
+            .iter()
+            .map(|(resource, access)| (resource, *access));
+        // SAFETY: recording the uses keeps all that the steps name alive, and other work off it, and
+        // the host holds no slice that conflicts. The queue is of the graph's context.
+        self.submit(
+            iter::once((&graph.0, Access::Write)).chain(uses),
+            |queue, point| unsafe {
+                match &program.compiled {
+                    Some(compiled) => queue.replay(&**compiled),
+                    None => program
+                        .steps
+                        .iter()
+                        .try_for_each(|step| step.queue(queue, point)),
+                }
+            },
+        )
+    }
+}
+
+/// Fails if the host might hold a slice of `resource` that conflicts with `access`.
+fn check_lent(resource: &Resource, access: Access, lent: &[Argument<'_>]) -> Result<()> {
+    let block = resource.block();
+    let proves =
+        |(other, given): (&Resource, Access)| ptr::eq(other.block(), block) && given >= access;
+    if block.kind.is_on_device()
+        || block.is_disowned()
+        || lent.iter().filter_map(Argument::used).any(proves)
+    {
+        return Ok(());
+    }
+    let (verb, constructor) = match access {
+        Access::Read => ("reads", "input"),
+        Access::Write => ("writes", "in_out"),
+    };
+    Err(invalid!(
+        "the graph {verb} the host buffer at {:#x}: lend it to `replay_with` as `Argument::{constructor}`",
+        block.address
+    ))
+}

@@ -1,0 +1,188 @@
+//! Checks and collects the steps of a graph.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::step::{Dispatcher, Extent, Step};
+use super::{Graph, Program};
+use crate::kernel::module::Prototype;
+use crate::queue::copy::{check_disjoint, check_lengths};
+use crate::queue::fill::{seed_for, shortest_unit};
+use crate::tracking::resource::{Block, Resource, Use};
+use crate::tracking::usage::Access;
+use crate::{AnyQueue, Args, Argument, Launch, MemoryKind, Result, Signature, Source, Target};
+
+/// A kernel of any backend, as [`Recording::launch`] takes it.
+pub trait Recordable<S> {
+    #[doc(hidden)]
+    fn to_recorded(&self) -> RecordedKernel<'_, S>;
+}
+
+/// A kernel, and its backend's way to queue it.
+pub struct RecordedKernel<'a, S> {
+    pub(crate) prototype: &'a Prototype,
+    pub(crate) dispatcher: Dispatcher,
+    pub(crate) signature: PhantomData<fn(S)>,
+}
+
+impl<S> fmt::Debug for RecordedKernel<'_, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("RecordedKernel")
+    }
+}
+
+/// A [`Graph`] being recorded. Nothing runs yet, and a step that is refused leaves it as it was.
+///
+/// Scalar arguments are fixed when recorded. Buffers are read and written at each replay.
+#[must_use = "a recording does nothing until it is finished and replayed"]
+pub struct Recording<'a> {
+    queue: &'a AnyQueue,
+    steps: Vec<Step>,
+    /// Keyed by the address of each resource's block.
+    uses: HashMap<usize, (Resource, Access)>,
+}
+
+impl AnyQueue {
+    /// Starts recording a [`Graph`].
+    pub fn record(&self) -> Recording<'_> {
+        Recording {
+            queue: self,
+            steps: Vec::new(),
+            uses: HashMap::new(),
+        }
+    }
+}
+
+impl Recording<'_> {
+    /// Records a copy of `source` into `target`, both of the queue's context.
+    pub fn copy<T: Pod>(
+        &mut self,
+        mut target: impl Target<T>,
+        source: impl Source<T>,
+    ) -> Result<()> {
+        let (target, source) = (target.view_mut().0, source.view().0);
+        check_lengths(target.len, source.len)?;
+        let (target, source) = (target.as_bytes(), source.as_bytes());
+        self.queue.check_owns(target.resource, "the target")?;
+        self.queue.check_owns(source.resource, "the source")?;
+        check_disjoint(target, source)?;
+        if target.len > 0 {
+            let step = Step::Copy {
+                target: Extent::of(target),
+                source: Extent::of(source),
+            };
+            self.add(
+                step,
+                [
+                    (source.resource, Access::Read),
+                    (target.resource, Access::Write),
+                ],
+            );
+        }
+        Ok(())
+    }
+
+    /// Records setting each element of `target` to `value`.
+    pub fn fill<T: Pod>(&mut self, mut target: impl Target<T>, value: T) -> Result<()> {
+        let target = target.view_mut().0.as_bytes();
+        self.queue.check_owns(target.resource, "the target")?;
+        if target.len > 0 {
+            let pattern = shortest_unit(bytemuck::bytes_of(&value));
+            let seed = self.queue.upload(&seed_for(pattern, target.len))?;
+            let step = Step::Fill {
+                target: Extent::of(target),
+                pattern: pattern.into(),
+                seed: Extent::of(seed.span()),
+            };
+            self.add(
+                step,
+                [
+                    (&seed.resource, Access::Read),
+                    (target.resource, Access::Write),
+                ],
+            );
+        }
+        Ok(())
+    }
+
+    /// Records a launch.
+    ///
+    /// # Safety
+    ///
+    /// As for launching the kernel on a queue, at every replay and whatever the buffers then hold.
+    pub unsafe fn launch<S: Signature>(
+        &mut self,
+        kernel: &impl Recordable<S>,
+        launch: Launch,
+        args: impl Args<S>,
+    ) -> Result<()> {
+        let RecordedKernel {
+            prototype,
+            dispatcher,
+            ..
+        } = kernel.to_recorded();
+        args.with_arguments(|arguments| {
+            if let Some(shape) = self.queue.check_launch::<S>(prototype, launch, arguments)? {
+                let step = Step::Launch {
+                    dispatcher,
+                    shape,
+                    arguments: arguments.iter().map(Argument::record).collect(),
+                };
+                self.add(step, prototype.uses(arguments));
+            }
+            Ok(())
+        })
+    }
+
+    /// Hands the steps to the driver, and returns the graph.
+    pub fn finish(self) -> Result<Graph> {
+        // In this order, a failure drops the steps before the modules that they refer to.
+        let Self { queue, uses, steps } = self;
+        queue.check()?;
+        let context = queue.shared_context();
+        let never = queue.point_never_reached();
+        let record = |commands: &mut _| {
+            let mut steps = steps.iter();
+            // SAFETY: the commands are the context's own. What they note runs only in a replay.
+            steps.try_for_each(|step| unsafe { step.queue(commands, never) })
+        };
+        let compiled = match steps.is_empty() {
+            true => None,
+            false => context
+                .health
+                .undoing(|| Arc::clone(&context.driver).compile(&record))?,
+        };
+        let program = Program {
+            compiled,
+            steps,
+            uses: uses.into_values().collect(),
+        };
+        let block = Block::without_memory(MemoryKind::Device, Box::new(program));
+        block.set_aliased(true);
+        Ok(Graph(Resource::new(context, Arc::new(block))))
+    }
+
+    fn add<'r>(&mut self, step: Step, uses: impl IntoIterator<Item = Use<'r>>) {
+        self.steps.push(step);
+        for (resource, access) in uses {
+            // Set while the buffer is borrowed, so that every later use of it sees the flag.
+            resource.block().set_aliased(true);
+            let key = std::ptr::from_ref(resource.block()).addr();
+            let (_, most) = self
+                .uses
+                .entry(key)
+                .or_insert_with(|| (resource.clone(), access));
+            *most = access.max(*most);
+        }
+    }
+}
+
+impl fmt::Debug for Recording<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Recording({} steps)", self.steps.len())
+    }
+}
