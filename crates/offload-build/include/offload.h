@@ -48,6 +48,7 @@ OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, 
 #else
 #define OFFLOAD_GROUP_CODE_ONLY(what)
 #define OFFLOAD_ITEM_CODE_ONLY(what) (void)0
+#define OFFLOAD_NOTE_DYNAMIC_SHARED
 #if defined(__NVPTX__) || defined(__AMDGPU__) || defined(__SPIRV__)
 #include "offload/gpu.h"
 #else
@@ -82,7 +83,7 @@ OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, 
 /* Declares a pointer to the shared memory whose size the launch gives. It is 16-aligned. */
 #define DYNAMIC_SHARED(type, name)                                                                 \
   OFFLOAD_GROUP_CODE_ONLY("DYNAMIC_SHARED")                                                        \
-  __attribute__((unused)) char offload_one_dynamic_shared_per_kernel;                              \
+  OFFLOAD_NOTE_DYNAMIC_SHARED                                                                      \
   type *const name = OFFLOAD_DYNAMIC_SHARED
 
 /* Declares a variable of which each item has its own, from block to block: PER_ITEM(float, sum); */

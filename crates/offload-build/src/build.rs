@@ -134,6 +134,12 @@ impl Build {
     /// link and when to run the build script again.
     pub fn compile(&self) -> Result<Output> {
         let (mut source, declarations) = self.start()?;
+        if !cargo::claim(&declarations) {
+            let path = declarations.display();
+            return Err(Error::new(format!(
+                "two builds would write {path}: give one a `Build::name`"
+            )));
+        }
         let host = HostCompiler::find(&source)?;
         let interface = host.check(&mut source)?;
         let source_digest = gpu::digest(&source, &interface)?;

@@ -1,8 +1,10 @@
 //! Talks to cargo, when it is listening.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 pub(crate) fn is_build_script() -> bool {
     ["OUT_DIR", "TARGET", "HOST"]
@@ -17,6 +19,13 @@ pub(crate) fn warn(text: &str) {
             false => eprintln!("{line}"),
         }
     }
+}
+
+/// False if this run of the build script has claimed `output` before.
+pub(crate) fn claim(output: &Path) -> bool {
+    static CLAIMED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let mut claimed = CLAIMED.lock().unwrap_or_else(PoisonError::into_inner);
+    !is_build_script() || claimed.insert(output.into())
 }
 
 pub(crate) fn watch(path: &Path) {

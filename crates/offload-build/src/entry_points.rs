@@ -34,6 +34,10 @@ pub(crate) fn for_host(source: &Source, interface: &Interface) -> String {
 /// The file that is compiled for each GPU.
 pub(crate) fn for_gpus(source: &Source, interface: &Interface) -> String {
     let mut text = String::new();
+    // A helper may have the name of a kernel or a variable.
+    for name in &interface.external_symbols {
+        text += &rename(name, &format!("offload_helper_{name}"));
+    }
     for variable in &interface.variables {
         text += &rename(
             &format!("{VARIABLE_PREFIX}{}", variable.name),
@@ -53,7 +57,7 @@ pub(crate) fn for_gpus(source: &Source, interface: &Interface) -> String {
         let (entry, shared) = match kernel.uses_dynamic_shared {
             true => (
                 "OFFLOAD_ENTRY_WITH_DYNAMIC_SHARED",
-                "(void *)offload_dynamic_shared",
+                "offload_aligned(offload_dynamic_shared)",
             ),
             false => ("OFFLOAD_ENTRY", "NULL"),
         };

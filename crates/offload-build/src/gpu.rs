@@ -2,8 +2,10 @@
 
 use std::process::Command;
 
+use offload_image::bundle::{self, Entry};
+
 use crate::entry_points;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::interface::Interface;
 use crate::source::Source;
 use crate::toolchain::{AMD_LIBCLC, NVIDIA_LIBCLC, Toolchain};
@@ -43,7 +45,7 @@ impl<'a> Target<'a> {
     fn arch(self) -> &'a str {
         match self {
             Self::Nvidia => "sm_60",
-            Self::Intel => "generic",
+            Self::Intel => "",
             Self::Amd(gpu) => gpu,
         }
     }
@@ -122,12 +124,13 @@ pub(crate) fn compile(
     let source_digest = digest(source, interface)?;
     let input = source.write("gpu.c", entry_points::for_gpus(source, interface))?;
     let mut build = |target: Target| {
-        let name = format!("{} ({})", target.triple(), target.arch());
-        source.compile(target.front_end(toolchain, source), &input, "gpu.ll", &name)?;
+        let name = format!("{} {}", target.triple(), target.arch());
+        let name = name.trim_end();
+        source.compile(target.front_end(toolchain, source), &input, "gpu.ll", name)?;
         let ir = without_final_barriers(&String::from_utf8_lossy(&source.read("gpu.ll")?));
         let mut back_end = target.back_end(toolchain);
         back_end.arg(source.write("gpu.ll", ir)?);
-        source.run(back_end, "gpu.out", &name)?;
+        source.run(back_end, "gpu.out", name)?;
         source.read("gpu.out")
     };
     let ptx = build(Target::Nvidia)?;
@@ -136,7 +139,17 @@ pub(crate) fn compile(
         .iter()
         .map(|gpu| Ok((gpu.clone(), build(Target::Amd(gpu))?)));
     let amd = amd.collect::<Result<Vec<_>>>()?;
-    let bundle = ptx.clone(); // BUNDLE
+    let amd_images = amd.iter().map(|(gpu, bytes)| (Target::Amd(gpu), bytes));
+    let images = [(Target::Nvidia, &ptx), (Target::Intel, &spirv)]
+        .into_iter()
+        .chain(amd_images);
+    let entries = images.map(|(target, bytes)| Entry {
+        triple: target.triple(),
+        arch: target.arch(),
+        bytes,
+    });
+    let bundle = bundle::write(&entries.collect::<Vec<_>>())
+        .map_err(|cause| Error::new(format!("cannot bundle the GPU images: {cause}")))?;
     Ok(GpuImages {
         bundle,
         ptx,

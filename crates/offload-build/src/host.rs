@@ -33,7 +33,8 @@ impl HostCompiler {
             .opt_level(3)
             .debug(false)
             .pic(true)
-            .warnings(false)
+            .warnings(true)
+            .extra_warnings(false)
             .out_dir(source.file(""));
         let tool = build
             .try_get_compiler()
@@ -86,8 +87,7 @@ impl HostCompiler {
     /// Builds the kernels into a static library, and has cargo link it.
     pub fn compile(&self, source: &mut Source, interface: &Interface) -> Result<()> {
         let input = source.write("host.c", entry_points::for_host(source, interface))?;
-        // The check build has already shown the warnings.
-        let command = self.command(&[
+        let mut command = self.command(&[
             "-c",
             "-O3",
             "-ffp-contract=fast",
@@ -95,6 +95,11 @@ impl HostCompiler {
             "-fno-semantic-interposition",
             "-fstack-clash-protection",
         ]);
+        if !self.tool.is_like_clang() {
+            // GCC does not rename a function that is defined before it is declared. Hide those.
+            command.arg("-fwhole-program");
+        }
+        // The check build has already shown the warnings.
         source.compile(command, &input, OBJECT, TARGET_NAME)?;
         let archived = self
             .build

@@ -15,7 +15,7 @@ use crate::interface::{
 // The names that the header's macros make.
 const KERNEL_PREFIX: &str = "offload_kernel_";
 pub(crate) const VARIABLE_PREFIX: &str = "offload_variable_";
-const DYNAMIC_SHARED_MARKER: &str = "offload_one_dynamic_shared_per_kernel";
+const DYNAMIC_SHARED_MARKER: &str = "offload_uses_dynamic_shared";
 
 /// The longest tuple that is a `Signature`.
 const MAX_PARAMS: usize = 24;
@@ -227,7 +227,7 @@ impl<'a> Types<'a> {
             c: name.clone(),
         });
         match ty.tag {
-            dw::DW_TAG_base_type => number(ty).map(Type::Number),
+            dw::DW_TAG_base_type => number(ty, typedef).map(Type::Number),
             dw::DW_TAG_enumeration_type => self.data(ty, None),
             dw::DW_TAG_array_type => self.array(ty, by_typedef.or(fallback)),
             dw::DW_TAG_structure_type => {
@@ -334,9 +334,18 @@ impl<'a> Types<'a> {
     }
 }
 
-fn number(ty: &Entry) -> Result<Number, Refusal> {
+fn number(ty: &Entry, typedef: Option<&String>) -> Result<Number, Refusal> {
     let name = ty.name.as_deref().unwrap_or_default();
     let size = ty.size.unwrap_or(0);
+    let spelling = typedef.map_or(name, String::as_str);
+    let is_64_bit_on_gpus = spelling
+        .split(' ')
+        .any(|word| ["long", "size_t", "ptrdiff_t", "intptr_t", "uintptr_t"].contains(&word));
+    if is_64_bit_on_gpus && size < 8 {
+        return Err(format!(
+            "is a `{spelling}`, which is wider on GPUs than on this target"
+        ));
+    }
     let kind = match (ty.encoding, size) {
         (Some(dw::DW_ATE_signed | dw::DW_ATE_signed_char), 1 | 2 | 4 | 8) => NumberKind::Signed,
         (Some(dw::DW_ATE_unsigned | dw::DW_ATE_unsigned_char), 1 | 2 | 4 | 8) => {

@@ -167,7 +167,8 @@ impl Source {
         Ok(messages.into_owned())
     }
 
-    /// A hash of our headers, `generated` and the inputs so far. Line endings do not affect it.
+    /// A hash of our headers, `generated`, the defines and the inputs so far, whatever their line
+    /// endings and wherever they lie.
     pub fn digest(&self, generated: &str) -> Result<String> {
         let mut hasher = FnvHasher::default();
         let mut add = |bytes: &[u8]| {
@@ -179,6 +180,10 @@ impl Source {
         add(generated
             .replace(&*self.path.to_string_lossy(), "")
             .as_bytes());
+        let flags = self.flags.iter().map(|flag| flag.as_encoded_bytes());
+        flags
+            .filter(|flag| flag.starts_with(b"-D"))
+            .for_each(&mut add);
         for path in &self.inputs {
             add(&fs::read(path).map_err(Error::io("read", path))?);
         }

@@ -19,6 +19,12 @@ enum { offload_in_block = 0 };
 #define OFFLOAD_ITEM_CODE_ONLY(what)                                                               \
   OFFLOAD_ASSERT(!OFFLOAD_IN_KERNEL || offload_in_block, what " belongs inside a block")
 
+/* offload-build looks for the local variable to learn which kernels use dynamic shared memory. */
+extern char offload_uses_dynamic_shared;
+#define OFFLOAD_NOTE_DYNAMIC_SHARED                                                                \
+  _Static_assert(sizeof offload_uses_dynamic_shared == 1, "a kernel has only one DYNAMIC_SHARED"); \
+  __attribute__((unused)) int offload_uses_dynamic_shared;
+
 /* OpenMP forbids every jump into or out of a simd loop, so the compiler refuses `return`, `break`
  * and `goto` exactly where they would skip a barrier. */
 #define OFFLOAD_BLOCK                                                                              \

@@ -61,16 +61,24 @@ OFFLOAD_INLINE void offload_barrier(void) {
 #define OFFLOAD_OR_VOID(...) OFFLOAD_FIRST(__VA_OPT__(, ) void, ) __VA_ARGS__
 #define OFFLOAD_FIRST(first, ...) first
 
-/* SPIR-V has no array whose size the launch gives, so there the memory is a last parameter. */
+/* Dynamic shared memory is aligned as this type is. */
+typedef uint32_t offload_chunk __attribute__((ext_vector_type(4)));
+
 #if defined(__SPIRV__)
+/* SPIR-V has no array whose size the launch gives, so there the memory is a last parameter. */
 #define OFFLOAD_ENTRY_WITH_DYNAMIC_SHARED(name, ...)                                               \
   OFFLOAD_ENTRY(name, __VA_ARGS__ __VA_OPT__(, ) __gpu_local offload_chunk *offload_dynamic_shared)
 #else
 #define OFFLOAD_ENTRY_WITH_DYNAMIC_SHARED OFFLOAD_ENTRY
-#endif
-
-/* Drivers align a shared memory parameter to the type that it points to. */
-typedef uint32_t offload_chunk __attribute__((ext_vector_type(4)));
-#if !defined(__SPIRV__)
 extern __gpu_local offload_chunk offload_dynamic_shared[];
 #endif
+
+OFFLOAD_INLINE void *offload_aligned(__gpu_local offload_chunk *shared) {
+#if defined(__SPIRV__)
+  /* Intel's compiler aligns the parameter to the type that it points to, and LLVM infers that type
+   * from the first use. This use never runs. */
+  if (__gpu_num_threads_x() == 0)
+    (void)*(volatile __gpu_local offload_chunk *)shared;
+#endif
+  return (void *)shared;
+}

@@ -8,6 +8,13 @@ typedef struct {
   void *const *globals;
 } offload_group;
 
+/* GCC builds with -fwhole-program, which hides every other symbol from the linker. */
+#if defined(__clang__)
+#define OFFLOAD_EXPORT
+#else
+#define OFFLOAD_EXPORT __attribute__((externally_visible))
+#endif
+
 /* How helper functions find their group. In a kernel, a parameter shadows it with a pointer to a
  * local copy, which no store can alias. If no helper reads it, the compiler removes it. */
 static __thread const offload_group *offload_self __attribute__((unused));
@@ -39,7 +46,7 @@ static __thread const offload_group *offload_self __attribute__((unused));
 #define OFFLOAD_ITEM_SLOT [offload_slot]
 
 /* The C variable holds only the initial value. offload-build defines the indices. */
-#define OFFLOAD_MODULE_STORAGE
+#define OFFLOAD_MODULE_STORAGE OFFLOAD_EXPORT
 #define OFFLOAD_MODULE(name)                                                                       \
   (*(__typeof__(offload_variable_##name) *)offload_self->globals[offload_index_##name])
 
@@ -55,36 +62,61 @@ static __thread const offload_group *offload_self __attribute__((unused));
     offload_kernel_##name(&offload_copy __VA_OPT__(, ) __VA_ARGS__);                               \
   }
 
-#if defined(__x86_64__) && !(defined(__AVX2__) && defined(__FMA__))
+#if defined(__x86_64__)
 #include <cpuid.h>
 
+enum { OFFLOAD_UNDETECTED, OFFLOAD_BASELINE, OFFLOAD_AVX2, OFFLOAD_AVX512 };
+
 /* __builtin_cpu_supports needs a part of the C compiler's runtime that rustc may not link. */
-static __attribute__((cold, unused)) bool offload_detect_avx2(void) {
-  const unsigned needed = bit_OSXSAVE | bit_AVX | bit_FMA, xmm_and_ymm_saved = 6;
-  unsigned a, b, c, d;
-  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & needed) != needed)
-    return false;
-  __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-  return (a & xmm_and_ymm_saved) == xmm_and_ymm_saved && __get_cpuid_count(7, 0, &a, &b, &c, &d) &&
-         (b & bit_AVX2);
+static __attribute__((cold, unused)) int offload_detect_level(void) {
+  const unsigned avx = bit_OSXSAVE | bit_AVX | bit_FMA;
+  const unsigned avx512 = bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ;
+  /* The registers that the operating system must preserve. */
+  const unsigned avx_state = 0x06, avx512_state = 0xe6;
+  unsigned state, a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & avx) != avx)
+    return OFFLOAD_BASELINE;
+  __asm__ volatile("xgetbv" : "=a"(state), "=d"(d) : "c"(0));
+  if ((state & avx_state) != avx_state || !__get_cpuid_count(7, 0, &a, &b, &c, &d) ||
+      !(b & bit_AVX2))
+    return OFFLOAD_BASELINE;
+  return (state & avx512_state) == avx512_state && (b & avx512) == avx512 ? OFFLOAD_AVX512
+                                                                          : OFFLOAD_AVX2;
 }
 
-OFFLOAD_INLINE bool offload_has_avx2(void) {
-  static int known; /* 0 until asked, then 1 or -1 */
-  int answer = __atomic_load_n(&known, __ATOMIC_RELAXED);
-  if (!answer) {
-    answer = offload_detect_avx2() ? 1 : -1;
-    __atomic_store_n(&known, answer, __ATOMIC_RELAXED);
+/* Defining this lower lets a processor test the code that older ones run. */
+#ifndef OFFLOAD_MAX_LEVEL
+#define OFFLOAD_MAX_LEVEL OFFLOAD_AVX512
+#endif
+
+OFFLOAD_INLINE int offload_level(void) {
+  static int known;
+  int level = __atomic_load_n(&known, __ATOMIC_RELAXED);
+  if (level == OFFLOAD_UNDETECTED) {
+    level = offload_detect_level();
+    __atomic_store_n(&known, level, __ATOMIC_RELAXED);
   }
-  return answer > 0;
+  return level < OFFLOAD_MAX_LEVEL ? level : OFFLOAD_MAX_LEVEL;
 }
 
 #define OFFLOAD_ENTRY(symbol, ...)                                                                 \
-  static __attribute__((target("avx2,fma"))) OFFLOAD_CALLER(symbol##_avx2, __VA_ARGS__)            \
-  static __attribute__((noinline)) OFFLOAD_CALLER(symbol##_baseline, __VA_ARGS__)                  \
-  void symbol(const offload_group *offload_given, const void *const *offload_args) {               \
-    (offload_has_avx2() ? symbol##_avx2 : symbol##_baseline)(offload_given, offload_args);         \
+  static __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma")))                         \
+  OFFLOAD_CALLER(avx512_##symbol, __VA_ARGS__)                                                     \
+  static __attribute__((target("avx2,fma"))) OFFLOAD_CALLER(avx2_##symbol, __VA_ARGS__)            \
+  static __attribute__((noinline)) OFFLOAD_CALLER(baseline_##symbol, __VA_ARGS__)                  \
+  OFFLOAD_EXPORT void symbol(const offload_group *offload_given,                                   \
+                             const void *const *offload_args) {                                    \
+    switch (offload_level()) {                                                                     \
+    case OFFLOAD_AVX512:                                                                           \
+      avx512_##symbol(offload_given, offload_args);                                                \
+      break;                                                                                       \
+    case OFFLOAD_AVX2:                                                                             \
+      avx2_##symbol(offload_given, offload_args);                                                  \
+      break;                                                                                       \
+    default:                                                                                       \
+      baseline_##symbol(offload_given, offload_args);                                              \
+    }                                                                                              \
   }
 #else
-#define OFFLOAD_ENTRY(symbol, ...) OFFLOAD_CALLER(symbol, __VA_ARGS__)
+#define OFFLOAD_ENTRY(symbol, ...) OFFLOAD_EXPORT OFFLOAD_CALLER(symbol, __VA_ARGS__)
 #endif
