@@ -63,7 +63,14 @@ impl<'a> Tokens<'a> {
                     (until(1, |byte| !is_word(byte)), true)
                 }
                 &[first, ..] if first.is_ascii_punctuation() && first != b'`' => (1, true),
-                _ => return Err(self.error_here("a character that PTX does not allow")),
+                [b'`', ..] => {
+                    let message = "only comments and file names may have characters beyond ASCII, or backticks";
+                    return Err(self.error_here(message));
+                }
+                [control, ..] => {
+                    let message = format!("control character {control:#04x} is not allowed");
+                    return Err(self.error_here(message));
+                }
             };
             self.position += length;
             if is_token {

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::interface::DECORATION_BUILT_IN;
+use super::interface::{DECORATION_BUILT_IN, DECORATION_PARAMETER};
 use super::module::{Instruction, Module, string};
 use super::{grammar, op};
 use crate::error::{Result, error, quote};
@@ -14,6 +14,7 @@ const LAST_CORE_BUILT_IN: u32 = 43;
 const LAST_CORE_CAPABILITY: u32 = 71;
 const LAST_CORE_DECORATION: u32 = 47;
 const LAST_CORE_EXECUTION_MODE: u32 = 39;
+const LAST_CORE_PARAMETER_ATTRIBUTE: u32 = 7;
 const LAST_CORE_STORAGE_CLASS: u32 = 12;
 
 /// What a type is, or what a vector's elements are.
@@ -61,6 +62,10 @@ pub(super) fn check(module: &Module<'_>) -> Result<()> {
         checker.sets.insert(import.id, is_opencl);
     }
     for instruction in &module.instructions {
+        instruction.require(
+            !is_for_shaders(instruction.opcode),
+            "only a shader may use it",
+        )?;
         checker.references(instruction)?;
         checker.declaration(instruction)?;
         checker.flow(instruction)?;
@@ -73,6 +78,27 @@ fn is_type(instruction: &Instruction<'_>) -> bool {
     // Among the later opcodes, types are nearly all that have a result with no type of its own.
     matches!(instruction.opcode, op::TYPE_VOID..=op::TYPE_PIPE)
         || instruction.opcode > op::NO_LINE && instruction.type_id == 0
+}
+
+/// Matrices, implicit levels of detail, derivatives, primitives and the like.
+fn is_for_shaders(opcode: u32) -> bool {
+    matches!(opcode, 24 | 29 | 68 | 84 | 87 | 89..=94 | 96 | 97 | 116 | 143..=147 | 207..=221 | 252)
+}
+
+/// A mask, then one word for each of its bits that takes an argument.
+fn check_memory_access(at: &Instruction<'_>, access: &[u32]) -> Result<()> {
+    const ALIGNED: u32 = 0x2;
+    const WITH_ARGUMENT: u32 = ALIGNED | 0x8 | 0x10 | 0x1_0000 | 0x2_0000;
+    const KNOWN: u32 = WITH_ARGUMENT | 0x1 | 0x4 | 0x20;
+    let [mask, arguments @ ..] = access else {
+        return Ok(());
+    };
+    at.require(
+        mask & !KNOWN == 0
+            && arguments.len() == (mask & WITH_ARGUMENT).count_ones() as usize
+            && (mask & ALIGNED == 0 || arguments[0].is_power_of_two()),
+        "its memory operands are invalid",
+    )
 }
 
 impl<'a> Checker<'_, 'a> {
@@ -168,6 +194,9 @@ impl<'a> Checker<'_, 'a> {
             (op::CAPABILITY, &[capability]) => self.enumerant(at, capability, LAST_CORE_CAPABILITY),
             (op::DECORATE, &[_, DECORATION_BUILT_IN, built_in]) => {
                 self.enumerant(at, built_in, LAST_CORE_BUILT_IN)
+            }
+            (op::DECORATE, &[_, DECORATION_PARAMETER, attribute]) => {
+                self.enumerant(at, attribute, LAST_CORE_PARAMETER_ATTRIBUTE)
             }
             (op::DECORATE, &[_, kind, ..]) => self.enumerant(at, kind, LAST_CORE_DECORATION),
             (op::EXECUTION_MODE, &[function, mode, ..]) => {
@@ -318,8 +347,12 @@ impl<'a> Checker<'_, 'a> {
                 let part = self.part(at, composite, indices)?;
                 return self.values(at, &[value], self.class_of_type(part)?);
             }
-            (op::LOAD, &[pointer, ..]) => return self.values(at, &[pointer], Pointer),
-            (op::STORE, &[pointer, value, ..]) => {
+            (op::LOAD, &[pointer, ref access @ ..]) => {
+                check_memory_access(at, access)?;
+                return self.values(at, &[pointer], Pointer);
+            }
+            (op::STORE, &[pointer, value, ref access @ ..]) => {
+                check_memory_access(at, access)?;
                 return self.values(at, &[pointer], Pointer).and(any_value(value));
             }
             (

@@ -161,6 +161,7 @@ fn broken_text_is_refused_with_its_line() {
             ["line 4", "overflows"],
         ),
         (".bogus\n\n.entry k() { ret; }", ["line 4", "`.bogus`"]),
+        ("\x1b[31m", ["line 4", "0x1b"]),
         ("hello", ["line 4", "`hello`"]),
         ("\0.entry k() { ret; }", ["PTX", "NUL"]),
     ] {
