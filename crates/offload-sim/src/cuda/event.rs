@@ -1,0 +1,134 @@
+//! Events, and the simulated time between them.
+
+use std::ffi::c_uint;
+use std::sync::{Arc, OnceLock};
+
+use cuda_sys::CUresult;
+
+use super::context::{self, Current};
+use super::entry::{Failure, INVALID_HANDLE, Out, Result, require};
+use super::stream;
+use crate::engine::{Call, Clock, Handle, Object, Op, State};
+use crate::{ViolationKind, kind};
+
+const DISABLE_TIMING: c_uint = 2;
+const INTERPROCESS: c_uint = 4;
+
+exports! {
+    2000 fn cuEventCreate(out: Out<Handle>, flags: c_uint) = |call| create(call, &out, flags);
+    4000 fn cuEventDestroy_v2(event: Handle) = |call| destroy(call, event), else |state| state.destructor_failed(event);
+    2000 fn cuEventRecord(event: Handle, stream: Handle) = |call| record(call, event, stream);
+    11010 fn cuEventRecordWithFlags(event: Handle, stream: Handle, flags: c_uint) =
+        |call| require(flags == 0).and_then(|()| record(call, event, stream));
+    2000 fn cuEventSynchronize(event: Handle) = |call| {
+        let context = context::current(call)?;
+        let Event { context: owner, captured, .. } = call.object::<Event>(event)?.clone();
+        context.must_be(call, Some(owner.handle), "event")?;
+        call.wait(&captured, None)?;
+        context::usable(call, owner.handle).map(drop)
+    }, else |state| wait_failed(state, event);
+    // The header gives this one no invalid-context error, so any context may be current.
+    2000 fn cuEventQuery(event: Handle) = |call| {
+        let Event { context, captured, .. } = call.object::<Event>(event)?.clone();
+        context::usable(call, context.handle)?;
+        call.poll(&captured)?;
+        context::usable(call, context.handle).map(drop)
+    }, else |state| wait_failed(state, event);
+    2000 fn cuEventElapsedTime(out: Out<f32>, start: Handle, end: Handle) = |call| out.set(elapsed(call, start, end)?);
+    12080 fn cuEventElapsedTime_v2(out: Out<f32>, start: Handle, end: Handle) = |call| out.set(elapsed(call, start, end)?);
+}
+
+#[derive(Clone)]
+struct Event {
+    context: Current,
+    timed: bool,
+    /// The work of the last record. Before the first it is empty.
+    captured: Clock,
+    /// When the last record was reached.
+    time: Option<Arc<OnceLock<u64>>>,
+}
+
+fn create(state: &mut State, out: &Out<Handle>, flags: c_uint) -> Result {
+    let context = context::current(state)?;
+    out.check()?;
+    let timed = flags & DISABLE_TIMING == 0;
+    require(flags < 8 && !(timed && flags & INTERPROCESS != 0))?;
+    let event = Event {
+        context,
+        timed,
+        captured: Clock::default(),
+        time: None,
+    };
+    out.set(
+        state.create(
+            Object::new(kind::EVENT, event)
+                .on(context.device)
+                .child_of(context.handle),
+        ),
+    )
+}
+
+/// The header lets an event be destroyed before it is complete.
+fn destroy(state: &mut State, event: Handle) -> Result {
+    let context = context::current(state)?;
+    let owner = state.object_to_destroy::<Event>(event)?.context;
+    context.must_be(state, Some(owner.handle), "event")?;
+    state.destroy(event);
+    Ok(())
+}
+
+fn record(call: &mut Call, event: Handle, stream: Handle) -> Result {
+    let stream = stream::resolve(call, stream)?;
+    if call.object::<Event>(event)?.context.handle != stream.context.handle {
+        let what = "the event and the stream belong to different contexts";
+        return Err(call.violation(ViolationKind::WrongContext, what).into());
+    }
+    stream.submit(call, |state, queue| {
+        let time = Arc::new(OnceLock::new());
+        let stamp = time.clone();
+        let point = state.work.push(
+            queue,
+            Op::Effect(Box::new(move |state| _ = stamp.set(state.work.now))),
+        );
+        state.mark_used(event, point);
+        let captured = state.work.clock(queue);
+        let event = state.object::<Event>(event)?;
+        (event.captured, event.time) = (captured, Some(time));
+        Ok(())
+    })
+}
+
+/// The work that waiting for `event` now would wait for.
+pub(super) fn captured(state: &mut State, event: Handle) -> Result<Clock> {
+    Ok(state.object::<Event>(event)?.captured.clone())
+}
+
+fn wait_failed(state: &mut State, event: Handle) {
+    if let Some(captured) = state
+        .objects
+        .data::<Event>(event)
+        .map(|event| event.captured.clone())
+    {
+        state.wait_failed(&captured);
+    }
+}
+
+fn elapsed(state: &mut State, start: Handle, end: Handle) -> Result<f32> {
+    let context = context::current(state)?;
+    let mut stamp = |event| {
+        let Event {
+            context: owner,
+            timed,
+            time,
+            ..
+        } = state.object::<Event>(event)?.clone();
+        context.must_be(state, Some(owner.handle), "event")?;
+        time.filter(|_| timed).ok_or(INVALID_HANDLE)
+    };
+    let (start, end) = (stamp(start)?, stamp(end)?);
+    let (&start, &end) = start
+        .get()
+        .zip(end.get())
+        .ok_or(Failure(CUresult::CUDA_ERROR_NOT_READY))?;
+    Ok(((end as f64 - start as f64) / 1e6) as f32)
+}

@@ -1,0 +1,135 @@
+//! Launches: checking the shape, and decoding both forms of argument list.
+
+use std::ffi::{c_uint, c_void};
+use std::ops::Range;
+
+use cuda_sys::{
+    CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END, CUresult,
+};
+
+use super::device::{MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK};
+use super::entry::{Failure, INVALID_VALUE, Result, require};
+use super::{ILLEGAL_ADDRESS, context, function, module, stream};
+use crate::engine::kernels::array;
+use crate::engine::launch::Launch;
+use crate::engine::memory::{Allocation, Place};
+use crate::engine::{Call, Code, Handle};
+use crate::kind::STREAM_ORDERED_MEMORY;
+
+exports! {
+    4000 fn cuLaunchKernel(
+        function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint, block_z: c_uint,
+        shared: c_uint, stream: Handle, params: *const *mut c_void, extra: *const *mut c_void,
+    ) = |call| {
+        let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared };
+        // SAFETY: the API takes arguments that fit the kernel, in one list or the other.
+        unsafe { launch(call, function, shape, stream, params, extra) }
+    };
+}
+
+struct Shape {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared: u32,
+}
+
+impl Shape {
+    fn fits(&self, max_shared: u32) -> bool {
+        (0..3).all(|axis| {
+            (1..=MAX_GRID[axis]).contains(&self.grid[axis])
+                && (1..=MAX_BLOCK[axis]).contains(&self.block[axis])
+        }) && self.block.iter().product::<u32>() <= MAX_THREADS_PER_BLOCK
+            && self.shared <= max_shared
+    }
+}
+
+/// # Safety
+///
+/// As for [`arguments`].
+unsafe fn launch(
+    call: &mut Call,
+    function: Handle,
+    shape: Shape,
+    stream: Handle,
+    params: *const *mut c_void,
+    extra: *const *mut c_void,
+) -> Result {
+    let stream = stream::resolve(call, stream)?;
+    let function = function::resolve(call, function)?.clone();
+    require(shape.fits(function.max_dynamic_shared))?;
+    // SAFETY: by the contract.
+    let args = unsafe { arguments(function.signature.params()?, params, extra) }?;
+    let globals = call
+        .object::<module::Module>(function.module)?
+        .globals
+        .clone();
+    let (context, peers) = (
+        stream.context,
+        context::active(call, stream.context.handle)?.peers.clone(),
+    );
+    let can_reach = |memory: &Allocation| match (memory.place, memory.kind) {
+        // Peer access does not extend to a pool's memory.
+        (_, STREAM_ORDERED_MEMORY) => memory.device == Some(context.device),
+        (Place::Device, _) => memory
+            .owner
+            .is_some_and(|owner| owner == context.handle || peers.contains(&owner)),
+        _ => true,
+    };
+    let launch = Launch {
+        name: function.signature.name.to_str().unwrap_or_default(),
+        module: function.module,
+        groups: shape.grid,
+        group_size: shape.block,
+        shared_bytes: shape.shared,
+        args: &args,
+        can_reach: &can_reach,
+        illegal_address: ILLEGAL_ADDRESS,
+        kernel_failed: CUresult::CUDA_ERROR_LAUNCH_FAILED.0 as Code,
+    };
+    stream.submit(call, |state, queue| {
+        let submitted = state.submit_launch(queue, &launch, &globals);
+        submitted
+            .map(drop)
+            .map_err(|_| Failure(CUresult::CUDA_ERROR_NOT_SUPPORTED))
+    })
+}
+
+/// Each argument's bytes, from a pointer per parameter or from one packed block.
+///
+/// # Safety
+///
+/// `params` must be null or hold a pointer for each parameter. `extra` must be null or a list that
+/// ends with `CU_LAUNCH_PARAM_END`. What they point to must outlive the result.
+unsafe fn arguments<'a>(
+    layout: &[Range<usize>],
+    params: *const *mut c_void,
+    mut extra: *const *mut c_void,
+) -> Result<Vec<&'a [u8]>> {
+    require(params.is_null() || extra.is_null())?;
+    // SAFETY: by the contract.
+    unsafe {
+        if !params.is_null() {
+            let each = layout.iter().zip(array(params, layout.len()));
+            return each
+                .map(|(place, &at)| require(!at.is_null()).map(|()| array(at.cast(), place.len())))
+                .collect();
+        }
+        let (mut block, mut len) = (std::ptr::null_mut(), 0);
+        while !extra.is_null() && *extra != CU_LAUNCH_PARAM_END {
+            match (*extra, *extra.add(1)) {
+                (key, value) if key == CU_LAUNCH_PARAM_BUFFER_POINTER => block = value,
+                (key, value) if key == CU_LAUNCH_PARAM_BUFFER_SIZE && !value.is_null() => {
+                    len = *value.cast()
+                }
+                _ => return Err(INVALID_VALUE),
+            }
+            extra = extra.add(2);
+        }
+        require(len == 0 || !block.is_null())?;
+        let block: &[u8] = array(block.cast(), len);
+        layout
+            .iter()
+            .map(|place| block.get(place.clone()).ok_or(INVALID_VALUE))
+            .collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! The CUDA driver API, as `cuda.h` 13.0 describes it.
+
+#[macro_use]
+mod entry;
+
+mod context;
+mod device;
+mod event;
+mod function;
+mod launch;
+mod memory;
+mod module;
+mod other_library;
+mod pointer;
+mod stream;
+mod symbols;
+mod transfer;
+
+use std::collections::BTreeMap;
+
+use cuda_sys::CUresult;
+
+use crate::engine::{Code, State};
+use crate::vendor::Vendor;
+use crate::{Builder, Simulator};
+
+/// The newest version that is simulated.
+const VERSION: u32 = 13000;
+
+pub(crate) const VENDOR: Vendor = Vendor {
+    name: "cuda",
+    library_variable: "OFFLOAD_CUDA_LIBRARY",
+    symbol_prefix: "cu",
+    exports: symbols::exports,
+    passing_failure: CUresult::CUDA_ERROR_UNKNOWN.0 as Code,
+    fatal_failure: ILLEGAL_ADDRESS,
+    injected,
+    command: other_library::command,
+};
+
+const ILLEGAL_ADDRESS: Code = CUresult::CUDA_ERROR_ILLEGAL_ADDRESS.0 as Code;
+const DEINITIALIZED: Code = CUresult::CUDA_ERROR_DEINITIALIZED.0 as Code;
+
+/// What the driver knows that belongs to no handle.
+#[derive(Default)]
+struct Driver {
+    initialized: bool,
+    shut_down: bool,
+    primaries: BTreeMap<usize, context::Primary>,
+    contexts_started: u64,
+}
+
+fn version(state: &State) -> u32 {
+    state.config.version.unwrap_or(VERSION)
+}
+
+fn injected(state: &mut State, code: Code) {
+    match code {
+        DEINITIALIZED => shut_down(state),
+        // The codes after which, the header says, the context or the process cannot go on.
+        226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911 => match context::current_device(state)
+        {
+            Some(device) => state.lose_device(device, code),
+            None => state.lose_all_devices(code),
+        },
+        _ => {}
+    }
+}
+
+fn shut_down(state: &mut State) {
+    state.driver::<Driver>().shut_down = true;
+    state.lose_all_devices(DEINITIALIZED);
+}
+
+impl Builder {
+    /// A CUDA 13.0 driver whose devices have compute capability 8.6.
+    pub fn cuda() -> Self {
+        Self::new(&VENDOR)
+    }
+}
+
+impl Simulator {
+    /// The same as `Builder::cuda().build()`.
+    #[track_caller]
+    pub fn cuda() -> Self {
+        Builder::cuda().build()
+    }
+}

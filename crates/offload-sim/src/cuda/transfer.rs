@@ -1,0 +1,161 @@
+//! Copies and fills.
+//!
+//! Each blocks only as long as NVIDIA's "API synchronization behavior" page promises. An asynchronous
+//! copy of pageable memory may block there, so here it never does. A synchronous upload from pageable
+//! memory, a copy between device addresses and a fill of device memory return with the work pending.
+
+use cuda_sys::CUdeviceptr;
+
+use super::entry::{INVALID_VALUE, Result, require};
+use super::pointer::is_page_locked;
+use super::stream::{self, LEGACY, Stream};
+use super::{ILLEGAL_ADDRESS, context};
+use crate::ViolationKind;
+use crate::engine::memory::Place;
+use crate::engine::transfer::Span;
+use crate::engine::{Call, Handle, State};
+use End::{Any, Device, Host, In};
+
+exports! {
+    4000 fn cuMemcpy(to: CUdeviceptr, from: CUdeviceptr, len: u64) = |call| copy(call, Any(to), Any(from), len, None);
+    3020 fn cuMemcpyHtoD_v2(to: CUdeviceptr, from: u64, len: u64) = |call| copy(call, Device(to), Host(from), len, None);
+    3020 fn cuMemcpyDtoH_v2(to: u64, from: CUdeviceptr, len: u64) = |call| copy(call, Host(to), Device(from), len, None);
+    3020 fn cuMemcpyDtoD_v2(to: CUdeviceptr, from: CUdeviceptr, len: u64) =
+        |call| copy(call, Device(to), Device(from), len, None);
+    4000 fn cuMemcpyPeer(to: CUdeviceptr, to_context: Handle, from: CUdeviceptr, from_context: Handle, len: u64) =
+        |call| copy(call, In(to_context, to), In(from_context, from), len, None);
+
+    4000 fn cuMemcpyAsync(to: CUdeviceptr, from: CUdeviceptr, len: u64, stream: Handle) =
+        |call| copy(call, Any(to), Any(from), len, Some(stream));
+    3020 fn cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: u64, len: u64, stream: Handle) =
+        |call| copy(call, Device(to), Host(from), len, Some(stream));
+    3020 fn cuMemcpyDtoHAsync_v2(to: u64, from: CUdeviceptr, len: u64, stream: Handle) =
+        |call| copy(call, Host(to), Device(from), len, Some(stream));
+    3020 fn cuMemcpyDtoDAsync_v2(to: CUdeviceptr, from: CUdeviceptr, len: u64, stream: Handle) =
+        |call| copy(call, Device(to), Device(from), len, Some(stream));
+    4000 fn cuMemcpyPeerAsync(
+        to: CUdeviceptr, to_context: Handle, from: CUdeviceptr, from_context: Handle, len: u64, stream: Handle,
+    ) = |call| copy(call, In(to_context, to), In(from_context, from), len, Some(stream));
+
+    3020 fn cuMemsetD8_v2(to: CUdeviceptr, value: u8, count: u64) = |call| fill(call, to, &[value], count, None);
+    3020 fn cuMemsetD16_v2(to: CUdeviceptr, value: u16, count: u64) = |call| fill(call, to, &value.to_ne_bytes(), count, None);
+    3020 fn cuMemsetD32_v2(to: CUdeviceptr, value: u32, count: u64) = |call| fill(call, to, &value.to_ne_bytes(), count, None);
+    3020 fn cuMemsetD8Async(to: CUdeviceptr, value: u8, count: u64, stream: Handle) =
+        |call| fill(call, to, &[value], count, Some(stream));
+    3020 fn cuMemsetD16Async(to: CUdeviceptr, value: u16, count: u64, stream: Handle) =
+        |call| fill(call, to, &value.to_ne_bytes(), count, Some(stream));
+    3020 fn cuMemsetD32Async(to: CUdeviceptr, value: u32, count: u64, stream: Handle) =
+        |call| fill(call, to, &value.to_ne_bytes(), count, Some(stream));
+}
+
+/// An address, and what the function says that it is.
+#[derive(Clone, Copy)]
+enum End {
+    Any(u64),
+    Host(u64),
+    Device(u64),
+    /// Memory of this context.
+    In(Handle, u64),
+}
+
+impl End {
+    fn address(self) -> u64 {
+        let (Any(address) | Host(address) | Device(address) | In(_, address)) = self;
+        address
+    }
+
+    fn is_on_host(self, state: &State) -> bool {
+        matches!(self, Host(_)) || state.memory.find(self.address()).is_none_or(is_page_locked)
+    }
+
+    fn resolve(self, state: &mut State, len: u64) -> Result<Span> {
+        if let In(context, _) = self {
+            context::usable(state, context)?;
+        }
+        let span = state.span(self.address(), len).map_err(|_| INVALID_VALUE)?;
+        let found = state
+            .memory
+            .find(self.address())
+            .map(|it| (it.place, it.owner));
+        let (kind, what) = match (self, found) {
+            (Host(_), Some((Place::Device, _))) => {
+                (ViolationKind::InvalidHandle, "is not host memory")
+            }
+            (Device(_) | In(..), None) => (ViolationKind::InvalidHandle, "is not device memory"),
+            (In(context, _), Some((Place::Device, owner))) if owner != Some(context) => (
+                ViolationKind::WrongContext,
+                "belongs to another context than the one given",
+            ),
+            _ => return Ok(span),
+        };
+        state.violation(kind, format_args!("{:#x} {what}", self.address()));
+        Err(INVALID_VALUE)
+    }
+}
+
+/// With no `stream`, this is one of the synchronous forms.
+fn copy(call: &mut Call, to: End, from: End, len: u64, stream: Option<Handle>) -> Result {
+    let synchronous = stream.is_none();
+    let stream = stream::resolve(call, stream.unwrap_or(LEGACY))?;
+    if len == 0 {
+        return Ok(());
+    }
+    let is_staged =
+        synchronous && !to.is_on_host(call) && call.memory.find(from.address()).is_none();
+    if is_staged {
+        stream.synchronize(call)?;
+    }
+    let (target, mut source) = (to.resolve(call, len)?, from.resolve(call, len)?);
+    if to.address().abs_diff(from.address()) < len {
+        call.violation(ViolationKind::Misuse, "the source and the target overlap");
+    }
+    if let (true, &Span::Pageable(address)) = (is_staged, &source) {
+        // SAFETY: the API takes `len` readable bytes.
+        source = Span::Staged(
+            unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) }.to_vec(),
+        );
+    }
+    let blocks = synchronous && !is_staged && (to.is_on_host(call) || from.is_on_host(call));
+    let serialized = match (to, from) {
+        (In(to, _), In(from, _)) if synchronous => &[stream.context.handle, to, from][..],
+        _ => &[],
+    };
+    stream.submit(call, |state, queue| {
+        for &context in serialized {
+            let earlier = context::work(state, context);
+            state.work.push_wait(queue, &earlier);
+        }
+        // SAFETY: the spans are for `len` bytes, and the API takes host memory that outlives the copy.
+        unsafe { state.submit_copy(queue, target, source, len, ILLEGAL_ADDRESS) };
+        Ok(())
+    })?;
+    // Finishing a synchronous peer copy is the simplest way to put it before all later work.
+    finish(call, stream, blocks || !serialized.is_empty())
+}
+
+fn fill(call: &mut Call, to: u64, pattern: &[u8], count: u64, stream: Option<Handle>) -> Result {
+    let synchronous = stream.is_none();
+    let stream = stream::resolve(call, stream.unwrap_or(LEGACY))?;
+    if count == 0 {
+        return Ok(());
+    }
+    let width = pattern.len() as u64;
+    let len = count.checked_mul(width).ok_or(INVALID_VALUE)?;
+    require(to % width == 0)?;
+    let target = Device(to).resolve(call, len)?;
+    stream.submit(call, |state, queue| {
+        // SAFETY: the span is `len` bytes of an allocation.
+        unsafe { state.submit_fill(queue, target, pattern, len, ILLEGAL_ADDRESS) };
+        Ok(())
+    })?;
+    let blocks = synchronous && Device(to).is_on_host(call);
+    finish(call, stream, blocks)
+}
+
+fn finish(call: &mut Call, stream: Stream, blocks: bool) -> Result {
+    if blocks {
+        stream.synchronize(call)
+    } else {
+        Ok(())
+    }
+}

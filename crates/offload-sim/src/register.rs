@@ -1,0 +1,76 @@
+//! Handing an image's CPU builds to a simulator.
+
+use std::ffi::{CString, c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use offload_core::host::RawGroup;
+use offload_core::{HostKernel, Image};
+
+use crate::Simulator;
+use crate::engine::kernels::{Group, RawGlobal, RawKernel};
+
+impl Simulator {
+    /// Registers an image's host kernels and globals, to run in place of the GPU kernels of the same
+    /// names. Do it before the image is loaded. A kernel that panics makes its device fault.
+    pub fn register(&self, image: Image<'_>) {
+        let c_name =
+            |name: &str| CString::new(name).expect("a kernel's or global's name holds no NUL");
+        // The library may run them for as long as the process lives.
+        let kernels: &'static [HostKernel] = image.host_kernels().to_vec().leak();
+        let details: Vec<(CString, Vec<u8>)> = kernels
+            .iter()
+            .map(|kernel| {
+                let is_pointer = kernel
+                    .parameters()
+                    .iter()
+                    .map(|it| it.is_pointer().into())
+                    .collect();
+                (c_name(kernel.name()), is_pointer)
+            })
+            .collect();
+        let kernels: Vec<_> = (kernels.iter().zip(&details))
+            .map(|(kernel, (name, is_pointer))| RawKernel {
+                name: name.as_ptr(),
+                run,
+                user: std::ptr::from_ref(kernel).cast_mut().cast(),
+                param_count: is_pointer.len() as u32,
+                is_pointer: is_pointer.as_ptr(),
+            })
+            .collect();
+        let names: Vec<_> = image
+            .host_globals()
+            .iter()
+            .map(|global| c_name(global.name()))
+            .collect();
+        let globals: Vec<_> = (image.host_globals().iter().zip(&names))
+            .map(|(global, name)| RawGlobal {
+                name: name.as_ptr(),
+                initial: global.initial().as_ptr().cast(),
+                size: global.initial().len() as u64,
+            })
+            .collect();
+        // SAFETY: the arrays and all that they point to are alive, and each `user` is leaked.
+        let status = unsafe {
+            (self.register)(
+                kernels.as_ptr(),
+                kernels.len() as u32,
+                globals.as_ptr(),
+                globals.len() as u32,
+            )
+        };
+        assert!(status == 0, "the simulator could not register {image:?}");
+    }
+}
+
+unsafe extern "C" fn run(
+    kernel: *mut c_void,
+    group: *const Group,
+    args: *const *const c_void,
+) -> c_int {
+    const { assert!(size_of::<Group>() == size_of::<RawGroup>()) };
+    // SAFETY: `kernel` was leaked by `register`, and both group types are C's `offload_group`. The
+    // simulator lays the arguments out by the host kernel ABI, and whoever launched the kernel
+    // vouches for their types and that they do not alias.
+    let run = || unsafe { (*kernel.cast::<HostKernel>()).run(&*group.cast::<RawGroup>(), args) };
+    catch_unwind(AssertUnwindSafe(run)).is_err().into()
+}
