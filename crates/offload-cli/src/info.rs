@@ -1,0 +1,118 @@
+//! `offload info`.
+
+use std::io::{self, Write};
+
+use offload::{Device, DeviceInfo, Info, InfoValue, Unavailable};
+use serde_json::{Map, Value, json};
+
+use crate::output::Stdout;
+
+pub fn run(out: &mut Stdout, json: bool) -> anyhow::Result<()> {
+    let (devices, unavailable) = (Device::all(), offload::unavailable());
+    if json {
+        return Ok(out.write_json(&json!({
+            "devices": Value::from_iter(devices.iter().map(|device| device_json(device.info()))),
+            "unavailable": unavailable_json(&unavailable),
+        }))?);
+    }
+    for device in &devices {
+        writeln!(out, "{device}")?;
+        write_tree(out, &properties(device.info()), 1)?;
+        writeln!(out)?;
+    }
+    for Unavailable {
+        backend, reason, ..
+    } in &unavailable
+    {
+        writeln!(out, "{backend} is unavailable\n  {reason}")?;
+    }
+    Ok(())
+}
+
+pub fn unavailable_json(backends: &[Unavailable]) -> Value {
+    let entry =
+        |it: &Unavailable| json!({ "backend": it.backend.name(), "reason": it.reason.to_string() });
+    backends.iter().map(entry).collect()
+}
+
+/// The members that say which device a JSON object is about.
+pub fn identity(info: &DeviceInfo) -> Map<String, Value> {
+    object([
+        ("backend", info.backend.name().into()),
+        ("index", info.index.into()),
+        ("name", info.name.as_str().into()),
+    ])
+}
+
+fn device_json(info: &DeviceInfo) -> Value {
+    identity(info).into_iter().chain(properties(info)).collect()
+}
+
+fn properties(info: &DeviceInfo) -> Map<String, Value> {
+    let limits = json!({
+        "group_items": info.limits.group_items,
+        "group_size": info.limits.group_size,
+        "groups": info.limits.groups,
+        "grid_size": info.limits.grid_size,
+        "shared_memory_bytes": info.limits.shared_bytes,
+    });
+    object([
+        ("vendor", info.vendor.as_str().into()),
+        ("architecture", info.architecture.as_str().into()),
+        ("driver_version", info.driver_version.as_str().into()),
+        ("total_memory_bytes", info.total_memory.into()),
+        ("compute_units", info.compute_units.into()),
+        ("supports_f64", info.supports_f64.into()),
+        ("limits", limits),
+        ("details", details(&info.details)),
+    ])
+}
+
+fn object<const N: usize>(members: [(&str, Value); N]) -> Map<String, Value> {
+    Map::from_iter(members.map(|(key, value)| (key.to_owned(), value)))
+}
+
+fn details(nodes: &[Info]) -> Value {
+    let value = |node: &Info| match &node.value {
+        InfoValue::Flag(flag) => json!(flag),
+        InfoValue::Number(number) => json!(number),
+        InfoValue::Text(text) => json!(text),
+        InfoValue::Group(children) => details(children),
+        _ => Value::Null,
+    };
+    nodes
+        .iter()
+        .map(|node| (node.key.as_str(), value(node)))
+        .collect()
+}
+
+fn write_tree(out: &mut Stdout, nodes: &Map<String, Value>, depth: usize) -> io::Result<()> {
+    let indent = "  ".repeat(depth);
+    let label = |key: &str| key.strip_suffix("_bytes").unwrap_or(key).replace('_', " ");
+    let width = nodes.keys().map(|key| label(key).len()).max().unwrap_or(0);
+    for (key, value) in nodes {
+        let text = match (value, value.as_u64()) {
+            (Value::Object(children), _) => {
+                writeln!(out, "{indent}{}", label(key))?;
+                write_tree(out, children, depth + 1)?;
+                continue;
+            }
+            (_, Some(bytes)) if key.ends_with("_bytes") => {
+                humansize::format_size(bytes, humansize::BINARY)
+            }
+            _ => plain(value),
+        };
+        writeln!(out, "{indent}{:width$}  {text}", label(key))?;
+    }
+    Ok(())
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::Bool(true) => "yes".into(),
+        Value::Bool(false) => "no".into(),
+        Value::String(text) => text.clone(),
+        Value::Array(axes) => Vec::from_iter(axes.iter().map(plain)).join(" x "),
+        other => other.to_string(),
+    }
+}

@@ -1,1 +1,0 @@
-//! The offload command: lists, checks and inspects.

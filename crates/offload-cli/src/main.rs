@@ -1,0 +1,55 @@
+//! The `offload` command: lists devices, checks them, and shows what kernel images hold.
+
+mod check;
+mod conformance;
+mod info;
+mod inspect;
+mod output;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Lists devices, checks them, and shows what kernel images hold.
+#[derive(Parser)]
+#[command(name = "offload", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object in place of text
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Describe every device, and say why a backend has none
+    Info,
+    /// Run the conformance suite on every device, or on the one that OFFLOAD_DEVICE names
+    Check,
+    /// Show the formats, targets, kernels and parameters in an image or a bundle
+    Inspect {
+        /// PTX, a cubin, a fatbin, SPIR-V, an AMDGPU code object, or a bundle of them
+        file: PathBuf,
+    },
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    let out = &mut output::Stdout;
+    let result = match command {
+        Command::Info => info::run(out, json),
+        Command::Check => check::run(out, json),
+        Command::Inspect { file } => inspect::run(out, &file, json),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            // If standard error is closed too, only the exit code is left to tell.
+            let _ = writeln!(io::stderr(), "error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Counts the bytes of a file on the best device, or on the one that `OFFLOAD_DEVICE` names.
+//!
+//! ```sh
+//! cargo run --release --example histogram -- FILE
+//! ```
+//!
+//! The file streams through two pinned buffers: the host fills one while the device takes the other.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use offload::{Device, Launch};
+use offload_kernels::histogram::{COUNT_BYTES, FLUSH_COUNTS, IMAGE};
+
+/// Prints a `VALUE COUNT` line for each byte value that occurs in a file.
+#[derive(Parser)]
+#[command(name = "histogram")]
+struct Arguments {
+    /// A file of any size, or a pipe
+    file: PathBuf,
+}
+
+const CHUNK_BYTES: usize = 16 << 20;
+const BYTES_PER_GROUP: usize = 64 << 10;
+
+fn histogram(path: &Path) -> Result<Vec<u64>> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let mut file = File::open(path).with_context(cannot_read)?;
+
+    let device = Device::best()?;
+    let queue = device.queue()?;
+    // SAFETY: the image is our own build output.
+    let module = unsafe { device.load(IMAGE)? };
+    let (count, flush) = (module.kernel(COUNT_BYTES)?, module.kernel(FLUSH_COUNTS)?);
+
+    let mut filling = device.alloc_pinned::<u8>(CHUNK_BYTES)?;
+    let mut in_flight = device.alloc_pinned::<u8>(CHUNK_BYTES)?;
+    let mut chunk = queue.alloc::<u8>(CHUNK_BYTES)?;
+    let mut counts = queue.alloc_zeroed::<u32>(256)?;
+    let mut totals = queue.alloc_zeroed::<u64>(256)?;
+    loop {
+        // `write` waits until the device has taken what this buffer held before.
+        let len = read_chunk(&mut file, filling.write()?).with_context(cannot_read)?;
+        queue.copy(chunk.slice_mut(..len)?, filling.slice(..len)?)?;
+        // That wait will end at this fence. Without it, it would last until the queue is empty.
+        queue.fence()?;
+
+        let groups = Launch::groups([len.div_ceil(BYTES_PER_GROUP)], [256]);
+        // SAFETY: the kernels read chunk[..len], and update the 256 counts and the 256 totals.
+        unsafe {
+            queue.launch(&count, groups, (&chunk, len as u32, &mut counts))?;
+            queue.launch(&flush, Launch::linear(256, 256), (&mut counts, &mut totals))?;
+        }
+        if len < CHUNK_BYTES {
+            return Ok(queue.download(&totals)?);
+        }
+        (filling, in_flight) = (in_flight, filling);
+    }
+}
+
+/// Fills `buffer`, unless the file ends first. A pipe gives only a little at a time.
+fn read_chunk(file: &mut File, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut len = 0;
+    while len < buffer.len() {
+        match file.read(&mut buffer[len..])? {
+            0 => break,
+            more => len += more,
+        }
+    }
+    Ok(len)
+}
+
+fn run(path: &Path) -> Result<()> {
+    let occurring = (0..).zip(histogram(path)?).filter(|&(_, count)| count > 0);
+    let lines: String = occurring
+        .map(|(value, count)| format!("{value} {count}\n"))
+        .collect();
+    match io::stdout().write_all(lines.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()), // as under `head`
+        written => written.context("cannot write the counts"),
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(&Arguments::parse().file) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}

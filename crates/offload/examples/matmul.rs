@@ -1,0 +1,88 @@
+//! Multiplies two matrices on the best device, or on the one that `OFFLOAD_DEVICE` names.
+//!
+//! ```sh
+//! cargo run --release --example matmul [-- M N K]
+//! ```
+//!
+//! Each group computes one tile of the product, from tiles that it keeps in shared memory. The kernel
+//! is `kernels/matmul.c` in `offload-kernels`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, value_parser};
+use offload::{Device, Launch};
+use offload_kernels::matmul::{IMAGE, MATMUL, TILE};
+
+/// Multiplies an M by K matrix with a K by N one, and checks every element.
+#[derive(Parser)]
+#[command(name = "matmul", allow_negative_numbers = true)]
+struct Arguments {
+    /// Rows of the product, up to 4096
+    #[arg(default_value_t = 500, value_parser = value_parser!(u32).range(1..=4096))]
+    m: u32,
+    /// Columns of the product [default: M]
+    #[arg(value_parser = value_parser!(u32).range(1..=4096))]
+    n: Option<u32>,
+    /// Terms in each element's sum [default: M]
+    #[arg(value_parser = value_parser!(u32).range(1..=4096))]
+    k: Option<u32>,
+}
+
+/// Scrambled whole numbers from -8 to 7, so that every sum is exact however the device rounds.
+fn matrix(rows: u32, columns: u32, seed: u32) -> Vec<f32> {
+    let element =
+        |index: u32| (index.wrapping_add(seed).wrapping_mul(0x9e37_79b9) >> 28) as f32 - 8.0;
+    (0..rows * columns).map(element).collect()
+}
+
+fn product_on_host(a: &[f32], b: &[f32], n: usize, k: usize) -> Vec<f32> {
+    let mut c = vec![0.0; a.len() / k * n];
+    for (c_row, a_row) in c.chunks_mut(n).zip(a.chunks(k)) {
+        for (a, b_row) in a_row.iter().zip(b.chunks(n)) {
+            c_row.iter_mut().zip(b_row).for_each(|(c, b)| *c += a * b);
+        }
+    }
+    c
+}
+
+fn run(m: u32, n: u32, k: u32) -> Result<()> {
+    let (a, b) = (matrix(m, k, 1), matrix(k, n, 1 << 24));
+
+    let device = Device::best()?;
+    let queue = device.queue()?;
+    // SAFETY: the image is our own build output.
+    let matmul = unsafe { device.load(IMAGE)? }.kernel(MATMUL)?;
+    let (left, right) = (queue.upload(&a)?, queue.upload(&b)?);
+    let mut product = queue.alloc((m * n) as usize)?;
+
+    let tiles = Launch::covering([n, m], [TILE, TILE]);
+    let start = queue.event()?;
+    // SAFETY: the matrices have those sizes, and the groups are tiles.
+    unsafe { queue.launch(&matmul, tiles, (&left, &right, &mut product, m, n, k))? };
+    let time = queue.event()?.duration_since(&start)?;
+
+    let expected = product_on_host(&a, &b, n as usize, k as usize);
+    for ((index, actual), expected) in (0..).zip(queue.download(&product)?).zip(expected) {
+        let (row, column) = (index / n, index % n);
+        ensure!(
+            actual == expected,
+            "c[{row}][{column}] is {actual} on {device}, not {expected}"
+        );
+    }
+    writeln!(
+        io::stdout(),
+        "{device}: {m} x {k} times {k} x {n} is right, in {time:.2?}"
+    )?;
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let Arguments { m, n, k } = Arguments::parse();
+    let Err(error) = run(m, n.unwrap_or(m), k.unwrap_or(m)) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,81 @@
+//! Computes `y += a * x` on the best device, or on the one that `OFFLOAD_DEVICE` names.
+//!
+//! ```sh
+//! cargo run --release --example saxpy [-- N]
+//! ```
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use offload::{Device, Launch};
+use offload_kernels::saxpy::{IMAGE, SAXPY};
+
+/// Computes y += a * x, and checks every element.
+#[derive(Parser)]
+#[command(name = "saxpy")]
+struct Arguments {
+    /// The number of elements
+    #[arg(default_value_t = 1 << 24, allow_negative_numbers = true)]
+    n: u32,
+}
+
+// Small whole numbers, so that every result is exact however the device rounds.
+const A: f32 = 3.0;
+
+fn x_at(index: u32) -> f32 {
+    (1 + index % 65_521) as f32
+}
+
+fn y_at(index: u32) -> f32 {
+    (index % 251) as f32
+}
+
+fn run(n: u32) -> Result<()> {
+    let device = Device::best()?;
+    let queue = device.queue()?;
+    // Three arrays: x, y and the host's copy of y. A launch also moves as many bytes.
+    let (bytes, memory) = (12 * u64::from(n), device.info().total_memory);
+    ensure!(
+        bytes <= memory,
+        "{n} elements need {bytes} bytes, but {device} has {memory}"
+    );
+
+    // SAFETY: the image is our own build output.
+    let saxpy = unsafe { device.load(IMAGE)? }.kernel(SAXPY)?;
+    let launch = Launch::linear(n, saxpy.suggested_group_size(0)?);
+    let x = queue.upload(&Vec::from_iter((0..n).map(x_at)))?;
+    let mut y = queue.upload(&Vec::from_iter((0..n).map(y_at)))?;
+
+    let mut seconds_for = |a: f32| {
+        let start = Instant::now();
+        // SAFETY: saxpy reads x[..n] and updates y[..n], one element per item.
+        unsafe { queue.launch(&saxpy, launch, (a, &x, &mut y, n))? };
+        queue.synchronize().map(|()| start.elapsed().as_secs_f64())
+    };
+    seconds_for(0.0)?; // warms the device up, and changes nothing
+    let throughput = bytes as f64 / seconds_for(A)?.max(1e-9) / 1e9;
+
+    for (index, actual) in (0..n).zip(queue.download(&y)?) {
+        let expected = A * x_at(index) + y_at(index);
+        ensure!(
+            actual == expected,
+            "y[{index}] is {actual} on {device}, not {expected}"
+        );
+    }
+    writeln!(
+        io::stdout(),
+        "{device}: all {n} elements are right, at {throughput:.1} GB/s"
+    )?;
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Arguments::parse().n) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
