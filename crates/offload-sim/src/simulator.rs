@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::calls::names_function;
 use crate::engine::{CommandFn, RegisterFn};
 use crate::library::{Original, Result};
 use crate::vendor::Vendor;
@@ -89,12 +88,6 @@ impl Simulator {
     #[track_caller]
     pub fn fail(&self, target: impl Into<Target>, mode: Mode, code: u32) {
         let target = target.into();
-        if let (Some(name), Ok(original)) = (&target.function, Original::get()) {
-            let is_known = original
-                .symbols()
-                .any(|symbol| names_function(name, symbol));
-            assert!(is_known, "the simulator has no function `{name}` to fail");
-        }
         self.set(&format!("fail {target} {mode} {code:#x}"));
     }
 

@@ -1,9 +1,11 @@
 //! The control language, which the C interface and `OFFLOAD_SIM` share.
 
+use std::ffi::CString;
 use std::path::Path;
 use std::str::FromStr;
 
 use super::{BUILD_ID, Call, Code, State};
+use crate::Target;
 use crate::vendor::VENDORS;
 
 const MAX_DEVICES: usize = 64;
@@ -52,8 +54,11 @@ fn run(call: &mut Call, words: &[&str]) -> Result<String, String> {
         ["stub"] => call.config.stub = true,
         ["fail-build"] => call.config.build_fails = true,
         ["fail", target, mode, status] => {
-            call.faults
-                .arm(target.parse()?, mode.parse()?, code(status)?)
+            let target: Target = target.parse()?;
+            if let Some(name) = target.function.as_ref().filter(|name| !is_exported(name)) {
+                return Err(format!("there is no function `{name}`"));
+            }
+            call.faults.arm(target, mode.parse()?, code(status)?);
         }
         ["disarm"] => call.faults.disarm(),
         ["lose", index, status] => {
@@ -96,6 +101,22 @@ impl State {
                 self.config.devices
             )),
         }
+    }
+}
+
+/// Whether this copy exports a version of the function `name`. A fault on any other could never
+/// strike.
+fn is_exported(name: &str) -> bool {
+    // SAFETY: all zeros are a valid `Dl_info`. `dladdr` gives the path of this very library, which
+    // is loaded already, so opening it runs nothing. The symbols are not called.
+    unsafe {
+        let mut this: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(is_exported as *const _, &mut this);
+        let library = libc::dlopen(this.dli_fname, libc::RTLD_NOW | libc::RTLD_NOLOAD);
+        ["", "_v2", "_v3", "_v4"].iter().any(|suffix| {
+            CString::new([name, suffix].concat())
+                .is_ok_and(|symbol| !libc::dlsym(library, symbol.as_ptr()).is_null())
+        })
     }
 }
 
