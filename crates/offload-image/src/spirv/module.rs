@@ -41,6 +41,8 @@ pub(super) struct Instruction<'a> {
     pub id: u32,
     /// The result of the `OpFunction` whose body it is in, or 0.
     pub function: u32,
+    /// The result of the `OpLabel` whose block it is in, or 0.
+    pub block: u32,
     /// What follows the result.
     pub operands: &'a [u32],
     /// The grammar's letters for `operands`.
@@ -130,14 +132,15 @@ impl<'a> Module<'a> {
             instructions: Vec::new(),
             definitions: HashMap::new(),
         };
-        let mut function = 0;
+        let (mut function, mut block) = (0, 0);
         while let Some(&first) = rest.first() {
             let position = words.len() - rest.len();
             let mut instruction = split_off_instruction(&mut rest, first, position)?;
-            instruction.function = function;
+            (instruction.function, instruction.block) = (function, block);
             match instruction.opcode {
                 op::FUNCTION => function = instruction.id,
-                op::FUNCTION_END => function = 0,
+                op::LABEL => block = instruction.id,
+                op::FUNCTION_END => (function, block) = (0, 0),
                 _ => check_environment(&instruction)?,
             }
             module.push(instruction, bound)?;
@@ -219,6 +222,7 @@ fn split_off_instruction<'a>(
         type_id: 0,
         id: 0,
         function: 0,
+        block: 0,
         operands,
         shape,
     };

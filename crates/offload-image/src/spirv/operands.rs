@@ -148,9 +148,11 @@ impl<'a> Checker<'_, 'a> {
             value.type_id != 0 && value.opcode != op::FUNCTION,
             "an operand is not a value",
         )?;
+        // Not every compiler sorts its blocks, so order is checked only within one.
+        let is_late = at.block != 0 && value.block == at.block && value.position >= at.position;
         at.require(
-            id != at.id || at.opcode == op::PHI,
-            "it uses its own result",
+            !is_late || at.opcode == op::PHI,
+            "an operand is not computed yet",
         )?;
         self.class_of_type(value.type_id)
     }
