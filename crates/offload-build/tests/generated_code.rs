@@ -41,7 +41,8 @@ fn shape() -> Shape {
 
 #[test]
 fn typedefs_nested_structs_and_keywords_reach_the_kernel() {
-    let name: KernelName<(In<f32>, In<u8>, Shape, InOut<f64>)> = types::MATCH;
+    type Params = (In<f32>, In<u8>, Shape, InOut<f64>);
+    let name: KernelName<Params> = types::MATCH;
     let queue = queue();
     let (floats, bytes) = (queue.upload(&[1.5]).unwrap(), queue.upload(&[2]).unwrap());
     let mut out = queue.upload(&[0.0; 3]).unwrap();
