@@ -1,5 +1,7 @@
 //! Checks that every instruction stands where it may, and that functions and blocks are whole.
 
+use std::collections::{HashMap, HashSet};
+
 use super::module::{Instruction, Module};
 use super::op;
 use crate::error::{Result, ensure};
@@ -37,6 +39,36 @@ pub(super) fn check(module: &Module<'_>) -> Result<()> {
         Malformed,
         "truncated: the module ends inside a function"
     );
+    Ok(())
+}
+
+/// Each `OpPhi` must have a value for exactly the blocks that branch to its own.
+pub(super) fn check_phis(module: &Module<'_>) -> Result<()> {
+    let mut predecessors = HashMap::<u32, HashSet<u32>>::new();
+    for at in &module.instructions {
+        let (targets, stride) = match (at.opcode, at.operands) {
+            (op::BRANCH, target) => (target, 1),
+            (op::BRANCH_CONDITIONAL, operands) => (&operands[1..3], 1),
+            (op::SWITCH, [selector, cases @ ..]) => {
+                let integer =
+                    module.expect(at, module.definition(*selector)?.type_id, op::TYPE_INT)?;
+                (cases, integer.operands[0].div_ceil(32) as usize + 1)
+            }
+            _ => continue,
+        };
+        for &target in targets.iter().step_by(stride) {
+            predecessors.entry(target).or_default().insert(at.block);
+        }
+    }
+    for phi in module.all(op::PHI) {
+        let sources: HashSet<_> = phi.operands.iter().skip(1).step_by(2).copied().collect();
+        phi.require(
+            predecessors
+                .get(&phi.block)
+                .map_or(sources.is_empty(), |all| *all == sources),
+            "its blocks are not those that branch to it",
+        )?;
+    }
     Ok(())
 }
 

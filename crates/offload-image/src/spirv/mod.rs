@@ -113,6 +113,7 @@ fn read(member: &Member<'_>) -> Result<Option<(Description, Details)>> {
             let module = Module::parse(&words)?;
             control_flow::check(&module)?;
             operands::check(&module)?;
+            control_flow::check_phis(&module)?;
             Some(interface::read(&module, &member.bytes)?)
         }
         Format::IntelNative => Some((native::read(&member.bytes)?, Details::default())),

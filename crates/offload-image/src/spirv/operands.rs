@@ -1,6 +1,6 @@
 //! Checks that each operand names the right sort of thing.
 //!
-//! Types are mostly compared by their class. Compilers emit small mismatches, such as between
+//! Types are compared by their class alone. Compilers emit small mismatches, such as between
 //! pointee types, that drivers accept.
 
 use std::collections::{HashMap, HashSet};
@@ -139,13 +139,6 @@ impl<'a> Checker<'_, 'a> {
             op::TYPE_POINTER | op::TYPE_UNTYPED_POINTER => Class::Pointer,
             _ => Class::Other,
         })
-    }
-
-    /// The bits in a type that is a single number.
-    fn width(&self, id: u32) -> Result<Option<u32>> {
-        let definition = self.module.definition(id)?;
-        let is_number = matches!(definition.opcode, op::TYPE_INT | op::TYPE_FLOAT);
-        Ok(is_number.then(|| definition.operands[0]))
     }
 
     /// The class of `id`, which must be a value that exists before `at` runs.
@@ -310,11 +303,6 @@ impl<'a> Checker<'_, 'a> {
             (op::PHI, sources) => sources.chunks(2).try_for_each(|source| match *source {
                 [value, block] => {
                     self.values(at, &[value], self.class_of_type(at.type_id)?)?;
-                    let widths = (
-                        self.width(at.type_id)?,
-                        self.width(module.definition(value)?.type_id)?,
-                    );
-                    at.require(widths.0 == widths.1, "a value has the wrong width")?;
                     label(block)
                 }
                 _ => Err(at.error("a value has no block")),

@@ -130,7 +130,7 @@ fn corrupt_instructions_are_refused() {
         (word(71, 3), 99, "unknown value"),
         (word(128, 0), 5 << 16 | 144, "only a shader"),
         (word(61, 3), read(word(67, 2)), "not computed yet"),
-        (word(245, 3), read(word(43, 2)), "wrong width"),
+        (word(245, 4), label, "branch to it"),
         (word(128, 1), float, "wrong type"),
         (word(249, 1), float, "opcode 248"),
         (word(253, 0), 1 << 16, "cannot stand here"),
