@@ -40,6 +40,8 @@ struct Pages {
     in_file: Range<usize>,
     /// From the start of the loaded library.
     in_memory: usize,
+    /// The part of `in_file` that no other segment maps.
+    exclusive: Range<usize>,
     executable: bool,
 }
 
@@ -73,15 +75,15 @@ impl Original {
         {
             let offset = segment.p_offset(NativeEndian) as usize;
             let end = offset + segment.p_filesz(NativeEndian) as usize;
-            let start = offset
-                .max((table + table_len) as usize)
-                .next_multiple_of(page);
-            let (in_file, flags) = (start..end / page * page, segment.p_flags(NativeEndian));
-            if flags & PF_W != PF_W && !in_file.is_empty() {
-                let in_memory = segment.p_vaddr(NativeEndian) as usize + (start - offset);
+            let flags = segment.p_flags(NativeEndian);
+            // The loader maps whole pages. Only those with the symbol table differ between copies.
+            let first =
+                (offset / page * page).max(((table + table_len) as usize).next_multiple_of(page));
+            if flags & PF_W != PF_W && first < end {
                 shareable.push(Pages {
-                    in_file,
-                    in_memory,
+                    in_file: first..end.next_multiple_of(page),
+                    in_memory: segment.p_vaddr(NativeEndian) as usize + first - offset,
+                    exclusive: first.max(offset.next_multiple_of(page))..end / page * page,
                     executable: flags & PF_X == PF_X,
                 });
             }
@@ -136,6 +138,7 @@ impl Original {
         for Pages {
             in_file,
             in_memory,
+            exclusive,
             executable,
         } in &self.shareable
         {
@@ -146,11 +149,15 @@ impl Original {
                 libc::MAP_PRIVATE | libc::MAP_FIXED,
             );
             // SAFETY: read-only pages are replaced, in one step, by pages with the same contents.
-            // After that nothing maps this part of the copy. If the hole cannot be made, it stays.
+            // After that nothing maps their exclusive part.
             unsafe {
                 if libc::mmap(at, len, access, flags, self.file.as_raw_fd(), offset) == at {
                     let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
-                    libc::fallocate(copy.as_raw_fd(), mode, offset, len as libc::off_t);
+                    let (start, len) = (
+                        exclusive.start as libc::off_t,
+                        exclusive.len() as libc::off_t,
+                    );
+                    libc::fallocate(copy.as_raw_fd(), mode, start, len);
                 }
             }
         }

@@ -37,7 +37,9 @@ pub struct Simulator {
 impl Simulator {
     pub(crate) fn load(vendor: &'static Vendor, copy: NamedTempFile) -> Result<Self> {
         // SAFETY: the file is a copy of this crate's own library.
-        let mut simulator = unsafe { Self::open(vendor, copy.path().into()) }?;
+        let mut simulator = unsafe { Self::open(vendor, copy.path().into()) }.map_err(|error| {
+            format!("{error}: the folder must allow executable files, and vm.max_map_count five mappings for each simulator")
+        })?;
         simulator.file = Some(copy.into_temp_path());
         simulator.command("isolate");
         Ok(simulator)

@@ -141,7 +141,7 @@ fn fill(call: &mut Call, to: u64, pattern: &[u8], count: u64, stream: Option<Han
     }
     let width = pattern.len() as u64;
     let len = count.checked_mul(width).ok_or(INVALID_VALUE)?;
-    require(to % width == 0)?;
+    require(to.is_multiple_of(width))?;
     let target = Device(to).resolve(call, len)?;
     stream.submit(call, |state, queue| {
         // SAFETY: the span is `len` bytes of an allocation.

@@ -106,7 +106,7 @@ impl Objects {
 
     pub fn was_destroyed(&self, handle: Handle) -> bool {
         (FIRST_HANDLE..FIRST_HANDLE + self.issued * HANDLE_STEP).contains(&handle)
-            && handle % HANDLE_STEP == 0
+            && handle.is_multiple_of(HANDLE_STEP)
             && !self.live.contains_key(&handle)
     }
 }

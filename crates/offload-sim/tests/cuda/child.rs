@@ -126,11 +126,8 @@ fn managed_memory_without_concurrent_access_closes_while_any_kernel_is_in_flight
         cu.sim.register(IMAGE);
         let managed = get!(cu, cuMemAllocManaged(4, 1));
         // SAFETY: the allocation holds a `u32`. The crash is what is tested.
-        let read = || {
-            println!("read {}", unsafe {
-                (managed as *const u32).read_volatile()
-            })
-        };
+        let value = || unsafe { (managed as *const u32).read_volatile() };
+        let read = || println!("read {}", value());
         ok!(cu, cuMemsetD32_v2(managed, 1, 1));
         cu.add(null_mut(), 1, managed);
         ok!(cu, cuCtxSynchronize());

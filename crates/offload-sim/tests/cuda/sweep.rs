@@ -27,9 +27,8 @@ fn check(status: u32) -> Result<(), u32> {
 
 fn scenario(sim: &Simulator, flaw: Flaw) -> Result<(), u32> {
     // SAFETY: the library is the simulator.
-    let cu = Driver {
-        api: unsafe { Api::open(sim.path()) }.unwrap(),
-    };
+    let api = unsafe { Api::open(sim.path()) }.unwrap();
+    let cu = Driver { api };
     let mut context = std::ptr::null_mut();
     check(status!(cu, cuInit(0)))?;
     check(status!(cu, cuCtxCreate_v2(&mut context, 0, 0)))?;
