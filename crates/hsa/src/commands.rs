@@ -1,0 +1,232 @@
+//! Puts launches, copies, events, waits and callbacks on a queue.
+//!
+//! Copies run on engines of their own, outside the queue. A barrier packet on either side of one
+//! gives it its place in the queue's order.
+
+use std::any::Any;
+use std::ptr;
+use std::sync::Arc;
+
+use hsa_sys::{hsa_agent_t, hsa_queue_t, hsa_signal_t};
+use offload_core::backend::{
+    Callback, CallbackThread, Commands, Dispatch, Link, Marker, Place, Purpose, QueueDriver,
+};
+
+use crate::arguments::Layout;
+use crate::event::RawEvent;
+use crate::kernarg_ring::KernargRing;
+use crate::packet::{Code, Packet};
+use crate::progress::{QueueProgress, Step};
+use crate::raw_context::RawContext;
+use crate::ring::Ring;
+use crate::signal::Signal;
+use crate::{Priority, Result, memory};
+
+/// The side of a queue that adds work.
+#[derive(Debug)]
+pub(crate) struct QueueCommands {
+    // Each field is dropped before those that it uses.
+    callbacks: CallbackThread,
+    ring: Ring,
+    kernargs: KernargRing,
+    progress: Arc<QueueProgress>,
+    /// The step that ends the newest copy.
+    copied_at: Option<u64>,
+}
+
+impl QueueCommands {
+    pub fn create(context: Arc<RawContext>, priority: Priority) -> Result<QueueDriver<Self>> {
+        let progress = QueueProgress::new(&context)?;
+        let kernargs = KernargRing::allocate(Arc::clone(&context))?;
+        let commands = Box::new(Self {
+            ring: Ring::create(context, priority)?,
+            callbacks: CallbackThread::default(),
+            kernargs,
+            progress: Arc::clone(&progress),
+            copied_at: None,
+        });
+        Ok(QueueDriver { commands, progress })
+    }
+
+    pub fn raw(&self) -> *mut hsa_queue_t {
+        self.ring.raw()
+    }
+
+    /// # Safety
+    ///
+    /// `code` and `layout` are those of a kernel on this queue's agent, which is sound to run as
+    /// `launch` says, and stays loaded until it has.
+    #[inline]
+    pub unsafe fn dispatch(
+        &mut self,
+        code: Code,
+        layout: &Layout,
+        launch: Dispatch<'_>,
+    ) -> Result<()> {
+        let (progress, queue) = (&*self.progress, self.raw().addr() as u64);
+        let room = self.ring.reserve::<1>(progress)?;
+        let (block, address) = (self.kernargs).reserve(layout.bytes, layout.alignment, progress)?;
+        layout.write(block, launch.arguments, &launch.shape, queue);
+        let packet = Packet::dispatch(code, &launch.shape, address, progress.next_step());
+        // SAFETY: the caller vouches for the kernel, and the block is kept until this step is done.
+        unsafe { room.push(packet) };
+        Ok(())
+    }
+
+    pub fn record(&mut self, purpose: Purpose) -> Result<Arc<RawEvent>> {
+        let progress = &*self.progress;
+        let signal = Signal::new(progress.context(), 1)?;
+        let room = self.ring.reserve::<2>(progress)?;
+        // SAFETY: the queue keeps a marker until it is done.
+        unsafe {
+            room.push(Packet::barrier(None, signal.raw()))
+                .push(Packet::barrier(None, progress.next_step()));
+        }
+        Ok(Arc::new(RawEvent { signal, purpose }))
+    }
+
+    /// Lets this queue's agent reach `place`, and gives the agent to name for it in a copy.
+    ///
+    /// # Safety
+    ///
+    /// `place` is live, and within this queue's reach.
+    unsafe fn prepare(&self, place: Place<'_>) -> Result<hsa_agent_t> {
+        let context = &**self.progress.context();
+        if !place.kind.is_on_device() {
+            return Ok(context.agent.record.host.agent);
+        }
+        if let Some(owner) = RawContext::downcast(place.context)
+            && owner.agent != context.agent
+        {
+            // SAFETY: of another context, only device memory is within reach.
+            unsafe { owner.grants.extend_to(context, place.address) }?;
+        }
+        // Naming a peer would put the copy on its engine, where a loss of either would hang both.
+        Ok(context.agent.as_raw())
+    }
+}
+
+// SAFETY: every packet waits for those before it, and has system-wide fences. A copy starts once the
+// earlier work is done, and the next packet waits for it.
+unsafe impl Commands for QueueCommands {
+    unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
+        let (progress, context) = (&*self.progress, self.progress.context());
+        // SAFETY: the caller's promise.
+        let agents = match unsafe { [self.prepare(to)?, self.prepare(from)?] } {
+            // Between CPU agents the host would copy, and it lacks the addresses of locked memory.
+            _ if !to.kind.is_on_device() && !from.kind.is_on_device() => {
+                [context.agent.as_raw(); 2]
+            }
+            agents => agents,
+        };
+        let room = self.ring.reserve::<2>(progress)?;
+        let is_idle = progress.retire()? == progress.queued();
+        let copied = Signal::new(context, 1)?;
+
+        let (room, earlier_work) = if is_idle {
+            (room.skip(), None)
+        } else if self.copied_at == Some(progress.queued()) {
+            // One copy can follow another without the queue's help.
+            (room.skip(), progress.hold_newest_for_next_step())
+        } else {
+            let ready = Signal::new(context, 1)?;
+            let raw = ready.raw();
+            progress.hold_for_next_step(ready);
+            // SAFETY: the signal is held until the step below is done.
+            (unsafe { room.push(Packet::barrier(None, raw)) }, Some(raw))
+        };
+
+        // SAFETY: the caller keeps the places valid, the agents reach them, and the signals are
+        // held until the step below is done.
+        let started =
+            unsafe { start_copy(context, [to, from], agents, bytes, earlier_work, &copied) };
+        // The step is due even if the copy did not start, because held signals wait for it.
+        let awaited = started.is_ok().then_some(copied.raw());
+        progress.hold_for_next_step(copied);
+        // SAFETY: the signal is held until this step is done.
+        unsafe { room.push(Packet::barrier(awaited, progress.next_step())) };
+        self.copied_at = started.is_ok().then_some(progress.queued());
+        started
+    }
+
+    /// HSA's own fill blocks the host and knows no queue, so every fill is made of copies.
+    unsafe fn fill(&mut self, _: Place<'_>, _: &[u8], _: usize) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn mark(&mut self, purpose: Purpose) -> Result<Arc<dyn Marker>> {
+        Ok(self.record(purpose)?)
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {
+        let progress = &*self.progress;
+        // A packet that waits for another context would hang if that one were lost.
+        let Some(event) = (&**marker as &dyn Any)
+            .downcast_ref::<RawEvent>()
+            .filter(|event| Arc::ptr_eq(event.signal.context(), progress.context()))
+        else {
+            return Ok(false);
+        };
+        let room = self.ring.reserve::<1>(progress)?;
+        // SAFETY: the caller keeps the marker until this queue has passed the wait.
+        unsafe {
+            room.push(Packet::barrier(
+                Some(event.signal.raw()),
+                progress.next_step(),
+            ))
+        };
+        Ok(true)
+    }
+
+    fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {
+        let progress = &self.progress;
+        let room = self.ring.reserve::<1>(progress)?;
+        progress.retire()?;
+        let gate = Signal::new(progress.context(), 1)?;
+        let earlier_work = Arc::new(Step(Arc::clone(progress), progress.queued()));
+        self.callbacks
+            .queue(earlier_work, callback, gate.opener())?;
+        let awaited = Some(gate.raw());
+        progress.hold_for_next_step(gate);
+        // SAFETY: the signal is held until this step is done.
+        unsafe { room.push(Packet::barrier(awaited, progress.next_step())) };
+        Ok(())
+    }
+
+    /// Work is abandoned only once the context is lost, and then owners free nothing anyway.
+    fn abandon(&mut self) {
+        self.callbacks.detach();
+    }
+}
+
+/// # Safety
+///
+/// The places and the signals live until the copy is done, and the GPU among the agents reaches
+/// both places.
+unsafe fn start_copy(
+    context: &RawContext,
+    places: [Place<'_>; 2],
+    [to_agent, from_agent]: [hsa_agent_t; 2],
+    bytes: usize,
+    after: Option<hsa_signal_t>,
+    done: &Signal,
+) -> Result<()> {
+    let [to, from] = places.map(|place| memory::pointer(place.address));
+    let (count, after) = (after.as_ref()).map_or((0, ptr::null()), |signal| (1, signal));
+    // SAFETY: the caller's promise.
+    unsafe {
+        call!(
+            context,
+            hsa_amd_memory_async_copy(
+                to,
+                to_agent,
+                from,
+                from_agent,
+                bytes,
+                count,
+                after,
+                done.raw()
+            )
+        )
+    }
+}

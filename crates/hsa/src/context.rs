@@ -1,0 +1,67 @@
+//! A context, as users see it.
+
+use std::ops::Deref;
+
+use hsa_sys::hsa_agent_t;
+use offload_core::backend;
+
+use crate::raw_context::RawContext;
+use crate::{Agent, AnyContext, Executable, Priority, Queue, Result};
+
+/// Memory, queues and executables that work together on one agent, from [`Agent::context`] or
+/// [`Agent::create_context`].
+///
+/// Clones share one context. Its idle memory and signals are released when the last clone and the
+/// last of its queues, events, executables and buffers are gone. [`AnyContext`] has the methods
+/// that allocate.
+#[derive(Clone, Debug)]
+pub struct Context(pub(crate) backend::Context<RawContext>);
+
+impl Context {
+    /// The context's agent.
+    pub fn device(&self) -> Agent {
+        self.0.driver().agent
+    }
+
+    /// A new queue. Each is a hardware queue, of which an agent has few, so keep it for reuse.
+    pub fn queue(&self) -> Result<Queue> {
+        self.queue_with_priority(Priority::Normal)
+    }
+
+    /// A new queue, whose kernels the agent favours or puts off.
+    pub fn queue_with_priority(&self, priority: Priority) -> Result<Queue> {
+        Queue::new(self, priority)
+    }
+
+    /// Loads an AMDGPU code object of version 4, 5 or 6. With the `bundle` feature, this also picks
+    /// the best one out of a bundle.
+    ///
+    /// # Safety
+    ///
+    /// The runtime's loader gets the image, and we check only its structure. It must be code that
+    /// you trust.
+    pub unsafe fn load(&self, image: impl AsRef<[u8]>) -> Result<Executable> {
+        // SAFETY: the caller trusts the image.
+        unsafe { Executable::load(self, image.as_ref()) }
+    }
+
+    /// Drops this handle. If nothing else holds the context, this empties its pools and returns
+    /// what failed.
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+
+    /// The runtime's handle of the agent, which is what HSA takes in place of a context.
+    pub fn as_raw(&self) -> hsa_agent_t {
+        self.device().as_raw()
+    }
+}
+
+impl Deref for Context {
+    type Target = AnyContext;
+
+    #[inline]
+    fn deref(&self) -> &AnyContext {
+        &self.0
+    }
+}

@@ -1,0 +1,211 @@
+//! A GPU agent, before any context exists on it.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use hsa_sys::{hsa_agent_t, hsa_device_type_t as DeviceType, hsa_profile_t};
+use offload_core::backend::{self, WeakContext};
+use offload_image::amdgpu::{self, Selected, Support};
+
+use crate::driver::Library;
+use crate::info::{self, Inquiry};
+use crate::loss::Loss;
+use crate::occupancy::ComputeUnit;
+use crate::raw_context::RawContext;
+use crate::{
+    Context, DeviceInfo, Error, ErrorKind, Isa, MemoryPool, PoolKind, Result, Runtime, Version,
+    query,
+};
+
+/// A CPU agent, which stands for one NUMA node's memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Host {
+    pub agent: hsa_agent_t,
+    pub pinned_pool: MemoryPool,
+    pub kernarg_pool: MemoryPool,
+}
+
+impl Host {
+    /// `None` for a node that has processors but no memory.
+    fn read(inquiry: Inquiry<'_>) -> Result<Option<Self>> {
+        let pools = MemoryPool::read_all(inquiry)?;
+        let kernarg_pool = MemoryPool::choose(&pools, &[PoolKind::Kernarg]);
+        Ok(kernarg_pool.map(|kernarg_pool| Self {
+            agent: inquiry.agent,
+            // GPUs do not cache kernarg memory, so it is only the second choice.
+            pinned_pool: MemoryPool::choose(&pools, &[PoolKind::FineGrained])
+                .unwrap_or(kernarg_pool),
+            kernarg_pool,
+        }))
+    }
+
+    fn nearest(hosts: &[Self], gpu: Inquiry<'_>) -> Result<Self> {
+        let nearest = query::if_known(gpu.get(info::NEAREST_CPU))?;
+        let host = hosts.iter().find(|host| Some(host.agent.handle) == nearest);
+        host.or(hosts.first()).copied().ok_or_else(|| {
+            let message = "no CPU agent has a memory pool for kernel arguments";
+            Error::new(ErrorKind::Unavailable, message)
+        })
+    }
+}
+
+/// What discovery found out about one GPU agent.
+pub(crate) struct AgentRecord {
+    raw: hsa_agent_t,
+    info: DeviceInfo,
+    isas: Vec<Isa>,
+    pools: Vec<MemoryPool>,
+    pub device_pool: MemoryPool,
+    pub host: Host,
+    /// The other GPUs that can be granted access to `device_pool`.
+    open_to: Vec<hsa_agent_t>,
+    pub profile: hsa_profile_t,
+    pub most_packets: u32,
+    pub compute_unit: ComputeUnit,
+    pub loss: Arc<Loss>,
+    shared_context: Mutex<WeakContext<RawContext>>,
+}
+
+impl AgentRecord {
+    /// Reads the GPU agents of a started runtime.
+    pub fn read_all(library: &Library, version: Version) -> Result<Box<[Self]>> {
+        // SAFETY: the visitor goes with its data.
+        let agents =
+            query::list(|visit, data| unsafe { call!(library, hsa_iterate_agents(visit, data)) })?;
+        let (mut hosts, mut gpus) = (Vec::new(), Vec::new());
+        for agent in agents {
+            let inquiry = Inquiry { library, agent };
+            match inquiry.device_type()? {
+                DeviceType::HSA_DEVICE_TYPE_CPU => hosts.extend(Host::read(inquiry)?),
+                DeviceType::HSA_DEVICE_TYPE_GPU => gpus.push(inquiry),
+                _ => {}
+            }
+        }
+        let read = |(index, &gpu)| {
+            let mut record = Self::read(gpu, index, version, Host::nearest(&hosts, gpu)?)?;
+            for peer in gpus.iter().filter(|peer| peer.agent != gpu.agent) {
+                if record.device_pool.is_open_to(library, peer.agent)? {
+                    record.open_to.push(peer.agent);
+                }
+            }
+            Ok(record)
+        };
+        gpus.iter().enumerate().map(read).collect()
+    }
+
+    fn read(inquiry: Inquiry<'_>, index: usize, version: Version, host: Host) -> Result<Self> {
+        let (isas, pools) = (Isa::read_all(inquiry)?, MemoryPool::read_all(inquiry)?);
+        let mut info = inquiry.info(index, version, &isas, &pools)?;
+        let kinds = [PoolKind::CoarseGrained, PoolKind::FineGrained];
+        let device_pool = MemoryPool::choose(&pools, &kinds).ok_or_else(|| {
+            let message = format!("{info} has no memory pool; hide it with ROCR_VISIBLE_DEVICES");
+            Error::new(ErrorKind::Unavailable, message)
+        })?;
+        info.total_memory = device_pool.size();
+        Ok(Self {
+            raw: inquiry.agent,
+            profile: hsa_profile_t(inquiry.get(info::PROFILE)?),
+            most_packets: inquiry.get(info::MOST_PACKETS)?,
+            compute_unit: ComputeUnit {
+                wavefronts: inquiry.get(info::WAVEFRONTS)?,
+                shared_bytes: info.limits.shared_bytes,
+            },
+            loss: Arc::new(Loss::new(inquiry.agent)),
+            open_to: Vec::new(),
+            shared_context: Mutex::default(),
+            info,
+            isas,
+            pools,
+            device_pool,
+            host,
+        })
+    }
+}
+
+/// An AMD GPU.
+#[derive(Clone, Copy)]
+pub struct Agent {
+    pub(crate) runtime: Runtime,
+    pub(crate) record: &'static AgentRecord,
+}
+
+/// What the other backends call an [`Agent`].
+pub type Device = Agent;
+
+impl Agent {
+    /// What was read about the agent when its runtime started.
+    #[inline]
+    pub fn info(self) -> &'static DeviceInfo {
+        &self.record.info
+    }
+
+    /// The instruction sets that it runs, its own first.
+    pub fn isas(self) -> &'static [Isa] {
+        &self.record.isas
+    }
+
+    /// The pools of its own memory.
+    pub fn memory_pools(self) -> &'static [MemoryPool] {
+        &self.record.pools
+    }
+
+    /// The agent's runtime.
+    pub fn runtime(self) -> Runtime {
+        self.runtime
+    }
+
+    /// The default context. While any handle to it is alive, every call returns the same one.
+    pub fn context(self) -> Result<Context> {
+        WeakContext::share(&self.record.shared_context, || RawContext::create(self)).map(Context)
+    }
+
+    /// A new context that nobody else shares. It fails once the agent is lost.
+    pub fn create_context(self) -> Result<Context> {
+        backend::enter()?;
+        RawContext::create(self).map(Context)
+    }
+
+    /// Whether this agent can reach the memory of `peer` without going through the host. Copies
+    /// arrange that access themselves.
+    pub fn can_access_peer(self, peer: Self) -> bool {
+        self.shares_runtime_with(peer) && peer.record.open_to.contains(&self.as_raw())
+    }
+
+    /// Fails, saying why, unless `image` is well formed and holds code for this agent.
+    pub fn check_image(self, image: impl AsRef<[u8]>) -> Result<()> {
+        self.select(image.as_ref()).map(drop)
+    }
+
+    /// The runtime's handle.
+    #[inline]
+    pub fn as_raw(self) -> hsa_agent_t {
+        self.record.raw
+    }
+
+    pub(crate) fn select(self, image: &[u8]) -> Result<Selected<'_>> {
+        let names: Vec<_> = self.isas().iter().map(Isa::name).collect();
+        // A runtime that loads generic code lists the generic target among the agent's own.
+        let support = Support::default()
+            .max_version(self.runtime.0.system.newest_code_object_version)
+            .generic_targets(names.iter().any(|name| name.contains("-generic")));
+        amdgpu::select_with(image, &names, support).map_err(backend::image_error)
+    }
+
+    fn shares_runtime_with(self, other: Self) -> bool {
+        std::ptr::eq(self.runtime.0, other.runtime.0)
+    }
+}
+
+impl PartialEq for Agent {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.record, other.record)
+    }
+}
+
+impl Eq for Agent {}
+
+impl fmt::Debug for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Agent({})", self.info())
+    }
+}

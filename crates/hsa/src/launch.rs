@@ -1,0 +1,207 @@
+//! Kernels, and launching them.
+
+use std::ffi::CString;
+use std::fmt;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use hsa_sys::{hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t};
+use offload_core::backend::{self, Dispatch, Expected};
+use offload_image::amdgpu::KernelInfo;
+
+use crate::arguments::Layout;
+use crate::commands::QueueCommands;
+use crate::module::RawExecutable;
+use crate::occupancy::{ComputeUnit, Demand};
+use crate::packet::Code;
+use crate::{Args, Error, ErrorKind, Launch, Limits, Queue, Result, Signature, Untyped};
+
+/// The stack of a kernel that recurses or calls through pointers, until it is given another size.
+const DEFAULT_STACK_BYTES: u32 = 1 << 10;
+/// The most private memory that every GPU can give an item: 8191 KiB for a wavefront of 64.
+const MOST_PRIVATE_BYTES: u32 = (8191 << 10) / 64;
+
+/// A kernel's symbol, which has no destructor: it lives as long as its executable.
+struct RawKernel {
+    raw: hsa_executable_symbol_t,
+    /// Without the dynamic stack.
+    code: Code,
+    layout: Layout,
+    /// `None` if the compiler could bound the stack.
+    stack_bytes: Option<AtomicU32>,
+    required_group_size: Option<[u32; 3]>,
+    wavefront_size: u32,
+}
+
+impl RawKernel {
+    fn find(executable: &RawExecutable, declared: &KernelInfo) -> Result<(Self, Expected, Limits)> {
+        let name = CString::new(declared.symbol.as_str())
+            .map_err(|cause| Error::new(ErrorKind::InvalidImage, cause))?;
+        let symbol = executable.symbol(&name)?;
+        // SAFETY: each of these sizes is a `uint32_t`.
+        let size = |attribute| unsafe { symbol.get::<u32>(attribute) };
+        let code = Code {
+            // SAFETY: this is a `uint64_t`.
+            kernel_object: unsafe {
+                symbol.get(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT)
+            }?,
+            static_shared_bytes: size(
+                Attribute::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE,
+            )?,
+            private_bytes: size(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE)?,
+        };
+        let layout = Layout::new(
+            declared,
+            size(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE)?,
+            size(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_ALIGNMENT)?,
+        )?;
+
+        let mut limits = executable.context.agent.info().limits;
+        limits.group_items = limits.group_items.min(declared.max_flat_workgroup_size);
+        let (needed, available) = (code.static_shared_bytes, limits.shared_bytes);
+        limits.shared_bytes = available.checked_sub(needed).ok_or_else(|| {
+            let name = &declared.name;
+            let message = format!(
+                "kernel `{name}` has {needed} bytes of shared memory, over the limit of {available}"
+            );
+            Error::new(ErrorKind::TooLarge, message)
+        })?;
+
+        let kernel = Self {
+            raw: symbol.raw,
+            code,
+            layout,
+            stack_bytes: (declared.uses_dynamic_stack).then(|| DEFAULT_STACK_BYTES.into()),
+            required_group_size: declared.required_workgroup_size,
+            wavefront_size: declared.wavefront_size,
+        };
+        Ok((kernel, Expected::Image(declared.params.clone()), limits))
+    }
+}
+
+/// A kernel whose parameters fit `S`, from [`Executable::kernel`](crate::Executable::kernel).
+pub struct Kernel<S = Untyped> {
+    symbol: RawKernel,
+    kernel: backend::Kernel<RawExecutable, S>,
+}
+
+impl<S: Signature> Kernel<S> {
+    pub(crate) fn find(
+        module: &backend::Module<RawExecutable>,
+        name: &str,
+        declared: &[KernelInfo],
+    ) -> Result<Self> {
+        let (symbol, kernel) = module.kernel(name, |executable, _| {
+            let declared = declared.iter().find(|kernel| kernel.name == name);
+            let missing = || Error::new(ErrorKind::NotFound, format!("`{name}` has no metadata"));
+            RawKernel::find(executable, declared.ok_or_else(missing)?)
+        })?;
+        Ok(Self { symbol, kernel })
+    }
+
+    /// The kernel's name.
+    pub fn name(&self) -> &str {
+        self.kernel.name()
+    }
+
+    /// The largest launch of this kernel, given its metadata and its static shared memory.
+    pub fn limits(&self) -> &Limits {
+        self.kernel.limits()
+    }
+
+    /// The group size that keeps the agent fullest, with `shared_bytes` of dynamic shared memory.
+    pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
+        let (unit, demand) = self.prepare_query(1, shared_bytes)?;
+        Ok(match self.symbol.required_group_size {
+            Some(size) => size.into_iter().fold(1, u32::saturating_mul),
+            None => unit.best_group_size(demand, self.limits().group_items),
+        })
+    }
+
+    /// How many groups of that size, and with that much dynamic shared memory, one compute unit has
+    /// the wavefront slots and the shared memory for. A kernel with many registers may get fewer.
+    pub fn max_active_groups(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
+        let (unit, demand) = self.prepare_query(group_size, shared_bytes)?;
+        Ok(unit.active_groups(demand, group_size))
+    }
+
+    /// Gives each item of later launches `bytes` of stack, in place of 1024.
+    ///
+    /// This matters only where the compiler could not bound the stack: with recursion, or calls
+    /// through pointers.
+    pub fn set_stack_bytes(&self, bytes: u32) -> Result<()> {
+        let limit = MOST_PRIVATE_BYTES.saturating_sub(self.symbol.code.private_bytes);
+        if bytes > limit {
+            let message = format!("a stack of {bytes} bytes is over the limit of {limit}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        if let Some(stack_bytes) = &self.symbol.stack_bytes {
+            stack_bytes.store(bytes, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    /// The runtime's handle, which is valid while this value lives.
+    pub fn as_raw(&self) -> hsa_executable_symbol_t {
+        self.symbol.raw
+    }
+
+    fn prepare_query(&self, group_size: u32, shared_bytes: usize) -> Result<(ComputeUnit, Demand)> {
+        let context = &self.kernel.owner().context;
+        context.health.check()?;
+        (self.kernel).check(Launch::linear(1, group_size).shared_bytes(shared_bytes))?;
+        let demand = Demand {
+            wavefront_size: self.symbol.wavefront_size,
+            shared_bytes: self.symbol.code.static_shared_bytes + shared_bytes as u32,
+        };
+        Ok((context.agent.record.compute_unit, demand))
+    }
+
+    /// # Safety
+    ///
+    /// As [`Queue::launch`], and the queue is of the kernel's context.
+    #[inline]
+    unsafe fn dispatch(&self, commands: &mut QueueCommands, launch: Dispatch<'_>) -> Result<()> {
+        let (symbol, given) = (&self.symbol, launch.shape.group_size);
+        if let Some(required) = symbol.required_group_size.filter(|size| *size != given) {
+            let name = self.name();
+            let message = format!("kernel `{name}` needs groups of {required:?}, not {given:?}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        let mut code = symbol.code;
+        if let Some(stack_bytes) = &symbol.stack_bytes {
+            let stack_bytes = stack_bytes.load(Ordering::Relaxed);
+            code.private_bytes = code.private_bytes.saturating_add(stack_bytes);
+        }
+        // SAFETY: the caller vouches for what the kernel does, and tracking keeps it loaded.
+        unsafe { commands.dispatch(code, &symbol.layout, launch) }
+    }
+}
+
+impl<S> fmt::Debug for Kernel<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kernel.fmt(f)
+    }
+}
+
+impl Queue {
+    /// Queues a kernel. Its buffers and its executable are kept alive until it is done.
+    ///
+    /// # Safety
+    ///
+    /// With this geometry and these arguments, the kernel must touch only those arguments, within
+    /// their bounds, and its executable's globals. It must not write an [`In`](crate::In) argument,
+    /// have data races, or overflow its [stack](Kernel::set_stack_bytes).
+    #[inline]
+    pub unsafe fn launch<S: Signature>(
+        &self,
+        kernel: &Kernel<S>,
+        launch: Launch,
+        args: impl Args<S>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel, and `launch` refuses one of another context.
+        self.queue
+            .launch(&kernel.kernel, launch, args, |queue, checked| unsafe {
+                kernel.dispatch(queue, checked)
+            })
+    }
+}

@@ -1,0 +1,239 @@
+//! Code object readers, executables and their symbols.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+use std::{mem, ptr};
+
+use hsa_sys::{
+    hsa_code_object_reader_t, hsa_default_float_rounding_mode_t as Rounding,
+    hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t, hsa_executable_t,
+};
+use offload_core::backend::{self, Symbols};
+use offload_core::bytemuck::{self, Pod};
+use offload_image::amdgpu::KernelInfo;
+
+use crate::raw_context::RawContext;
+use crate::{Buffer, Context, Kernel, KernelName, Result, Signature, query};
+
+/// The owner of a code object reader, and of the bytes that it reads in place.
+///
+/// # Invariants
+///
+/// `raw` is a live reader of `words` that only this value destroys.
+#[derive(Debug)]
+struct Reader {
+    raw: hsa_code_object_reader_t,
+    words: Vec<u64>,
+    context: Arc<RawContext>,
+}
+
+impl Reader {
+    fn create(context: Arc<RawContext>, image: &[u8]) -> Result<Self> {
+        let mut words = vec![0u64; image.len().div_ceil(size_of::<u64>())];
+        bytemuck::cast_slice_mut(&mut words)[..image.len()].copy_from_slice(image);
+        let (start, mut raw) = (words.as_ptr().cast(), hsa_code_object_reader_t::default());
+        // SAFETY: the bytes outlive the reader, and the other pointer is valid.
+        unsafe {
+            call!(
+                &*context,
+                hsa_code_object_reader_create_from_memory(start, image.len(), &mut raw)
+            )
+        }?;
+        Ok(Self {
+            raw,
+            words,
+            context,
+        })
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        let context = &*self.context;
+        // SAFETY: the reader is live and ours, by the invariant, and its executable is gone.
+        if !context.destroy(|| unsafe { call!(context, hsa_code_object_reader_destroy(self.raw)) })
+        {
+            mem::forget(mem::take(&mut self.words));
+        }
+    }
+}
+
+/// The owner of an `hsa_executable_t`.
+///
+/// # Invariants
+///
+/// `raw` is a live executable that only this value destroys.
+#[derive(Debug)]
+pub(crate) struct RawExecutable {
+    raw: hsa_executable_t,
+    /// `None` only during the drop.
+    reader: Option<Reader>,
+    pub context: Arc<RawContext>,
+}
+
+impl RawExecutable {
+    /// # Safety
+    ///
+    /// `image` is trusted, and holds all that its headers claim: the loader does not check.
+    unsafe fn load(context: Arc<RawContext>, image: &[u8]) -> Result<Self> {
+        let reader = Reader::create(Arc::clone(&context), image)?;
+        let (agent, profile) = (context.agent.as_raw(), context.agent.record.profile);
+        let rounding = Rounding::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT;
+        let (code, no_options, mut raw) = (reader.raw, ptr::null(), hsa_executable_t::default());
+        // SAFETY: the pointer is valid.
+        unsafe {
+            call!(
+                &*context,
+                hsa_executable_create_alt(profile, rounding, no_options, &mut raw)
+            )
+        }?;
+        let executable = Self {
+            raw,
+            reader: Some(reader),
+            context,
+        };
+        let context = &*executable.context;
+        // SAFETY: the caller vouches for the image, and the reader outlives the executable.
+        unsafe {
+            call!(
+                context,
+                hsa_executable_load_agent_code_object(
+                    raw,
+                    agent,
+                    code,
+                    no_options,
+                    ptr::null_mut()
+                )
+            )?;
+            call!(context, hsa_executable_freeze(raw, no_options))?;
+        }
+        Ok(executable)
+    }
+
+    pub fn symbol(&self, name: &CStr) -> Result<Symbol<'_>> {
+        let (context, agent) = (&*self.context, self.context.agent.as_raw());
+        let mut raw = hsa_executable_symbol_t::default();
+        // SAFETY: the executable is live, the name ends in a NUL, and the pointers are valid.
+        unsafe {
+            call!(
+                context,
+                hsa_executable_get_symbol_by_name(self.raw, name.as_ptr(), &agent, &mut raw)
+            )
+        }?;
+        Ok(Symbol { raw, context })
+    }
+}
+
+impl Drop for RawExecutable {
+    fn drop(&mut self) {
+        let context = &*self.context;
+        // SAFETY: the executable is live and ours, by the invariant.
+        let destroyed =
+            context.destroy(|| unsafe { call!(context, hsa_executable_destroy(self.raw)) });
+        // Destroying a reader before its executable is undefined. In a lost context, it is not tried.
+        if !destroyed && !context.health.is_lost() {
+            mem::forget(self.reader.take());
+        }
+    }
+}
+
+/// A kernel or a variable in a frozen executable. It has no destructor.
+pub(crate) struct Symbol<'a> {
+    pub raw: hsa_executable_symbol_t,
+    context: &'a RawContext,
+}
+
+impl Symbol<'_> {
+    /// # Safety
+    ///
+    /// `T` is the attribute's type.
+    pub unsafe fn get<T: Pod>(&self, attribute: Attribute) -> Result<T> {
+        // SAFETY: the symbol's executable is borrowed, and the caller vouches for the type.
+        query::value(|value| unsafe {
+            call!(
+                self.context,
+                hsa_executable_symbol_get_info(self.raw, attribute, value)
+            )
+        })
+    }
+}
+
+/// Loaded kernels and globals, from [`Context::load`].
+///
+/// It stays loaded for as long as any of its kernels, globals or launches needs it.
+#[derive(Debug)]
+pub struct Executable {
+    module: backend::Module<RawExecutable>,
+    /// The kernels as the metadata declares them.
+    declared: Vec<KernelInfo>,
+}
+
+impl Executable {
+    /// # Safety
+    ///
+    /// As [`Context::load`].
+    pub(crate) unsafe fn load(context: &Context, image: &[u8]) -> Result<Self> {
+        let image = context.device().select(image)?;
+        let module = backend::Module::load(context, || {
+            // SAFETY: the caller trusts the image, and `select` has checked its bounds.
+            let executable =
+                unsafe { RawExecutable::load(context.0.share_driver(), &image.bytes) }?;
+            Ok((executable, Symbols::from(&image.description)))
+        })?;
+        Ok(Self {
+            module,
+            declared: image.kernels,
+        })
+    }
+
+    /// Looks up a kernel by its name in the source, and checks that its parameters fit `S`. The
+    /// metadata tells the size of each, and whether it is a pointer.
+    ///
+    /// A kernel that needs the host's help while it runs, as for `printf`, is refused.
+    pub fn kernel<'a, S: Signature>(
+        &self,
+        name: impl Into<KernelName<'a, S>>,
+    ) -> Result<Kernel<S>> {
+        Kernel::find(&self.module, name.into().as_str(), &self.declared)
+    }
+
+    /// Looks up a variable, as an array of `T`.
+    ///
+    /// Every launch from this executable counts as a use of it.
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        let find = |executable: &RawExecutable, name: &CStr| {
+            let symbol = executable.symbol(name)?;
+            // SAFETY: these are a `uint64_t` and a `uint32_t`.
+            let (address, bytes): (u64, u32) = unsafe {
+                (
+                    symbol.get(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS)?,
+                    symbol.get(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)?,
+                )
+            };
+            Ok((address, bytes as usize))
+        };
+        // SAFETY: a variable's address and size hold for as long as its executable is loaded.
+        unsafe { self.module.global(name, find) }
+    }
+
+    /// The names of the kernels.
+    pub fn kernel_names(&self) -> &[String] {
+        &self.module.symbols().kernels
+    }
+
+    /// The names of the globals.
+    pub fn global_names(&self) -> &[String] {
+        &self.module.symbols().globals
+    }
+
+    /// Waits for the executable's launches and drops this handle. If no kernel or global is left,
+    /// this destroys the executable and returns what failed.
+    pub fn close(self) -> Result<()> {
+        self.module.close()
+    }
+
+    /// The runtime's handle. It stays ours.
+    pub fn as_raw(&self) -> hsa_executable_t {
+        self.module.owner().raw
+    }
+}

@@ -1,0 +1,155 @@
+//! Tells how far a queue has come, with one signal for all of its packets.
+//!
+//! The signal starts high, and each *step* decrements it. A step is a packet that has it as its
+//! completion signal. Packets complete in order, and every piece of work ends in a step, so the
+//! value says which work is done.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+
+use hsa_sys::hsa_signal_t;
+use offload_core::backend::{Marker, Progress, Purpose, lock};
+
+use crate::Result;
+use crate::raw_context::RawContext;
+use crate::signal::Signal;
+
+/// The signal's value before any step. At a step per nanosecond, it lasts for over a century.
+const START: i64 = 1 << 62;
+
+#[derive(Debug)]
+pub(crate) struct QueueProgress {
+    countdown: Signal,
+    /// How many steps have been queued. Stored only under the queue's lock.
+    queued: AtomicU64,
+    /// Other signals that the queue uses, oldest first, each with the step that it is needed until.
+    in_use: Mutex<VecDeque<(u64, Signal)>>,
+}
+
+impl QueueProgress {
+    pub fn new(context: &Arc<RawContext>) -> Result<Arc<Self>> {
+        let progress = Arc::new(Self {
+            countdown: Signal::new(context, START)?,
+            queued: AtomicU64::new(0),
+            in_use: Mutex::default(),
+        });
+        let mut queues = lock(&context.queues.0);
+        queues.retain(|queue| queue.strong_count() > 0);
+        queues.push(Arc::downgrade(&progress));
+        Ok(progress)
+    }
+
+    #[inline]
+    pub fn context(&self) -> &Arc<RawContext> {
+        self.countdown.context()
+    }
+
+    /// The number of the newest step. The first is 1.
+    #[inline]
+    pub fn queued(&self) -> u64 {
+        self.queued.load(Ordering::Acquire)
+    }
+
+    /// Counts a step, and gives the completion signal for its packet, which must be written next.
+    #[inline]
+    pub fn next_step(&self) -> hsa_signal_t {
+        self.queued.store(self.queued() + 1, Ordering::Release);
+        self.countdown.raw()
+    }
+
+    #[inline]
+    pub fn wait(&self, step: u64, purpose: Purpose) -> Result<()> {
+        self.countdown.wait(value_after(step), purpose)
+    }
+
+    /// Keeps `signal` out of the pool until the next step to be queued is done.
+    pub fn hold_for_next_step(&self, signal: Signal) {
+        lock(&self.in_use).push_back((self.queued() + 1, signal));
+    }
+
+    /// The signal that was held last, if that was for the newest step. It is then held for the
+    /// next step too.
+    pub fn hold_newest_for_next_step(&self) -> Option<hsa_signal_t> {
+        let mut in_use = lock(&self.in_use);
+        let (until, signal) = in_use
+            .back_mut()
+            .filter(|(until, _)| *until == self.queued())?;
+        *until += 1;
+        Some(signal.raw())
+    }
+
+    /// Returns the signals that are no longer needed to the pool, and gives the newest finished step.
+    pub fn retire(&self) -> Result<u64> {
+        let done = START.abs_diff(self.countdown.load()?);
+        let mut in_use = lock(&self.in_use);
+        while in_use.front().is_some_and(|(until, _)| *until <= done) {
+            in_use.pop_front();
+        }
+        Ok(done)
+    }
+
+    /// Loses the context if the queue is stuck behind a failed copy.
+    fn look_for_failure(&self) -> Result<()> {
+        if lock(&self.in_use).is_empty() {
+            return Ok(());
+        }
+        self.retire()?;
+        for (_, signal) in lock(&self.in_use).iter() {
+            // Nothing after unfinished work has started, so none of that can have failed.
+            if signal.load()? > 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn value_after(step: u64) -> i64 {
+    START - step.cast_signed()
+}
+
+// SAFETY: all work ends in a step, which is counted before the work is reported as queued. A step
+// releases at system scope, and the host acquires its signal.
+unsafe impl Progress for QueueProgress {
+    fn is_idle(&self) -> Result<bool> {
+        self.countdown.has_reached(value_after(self.queued()))
+    }
+
+    fn wait_idle(&self) -> Result<()> {
+        self.wait(self.queued(), Purpose::Tracking)
+    }
+}
+
+/// A step that was queued. Only the host can wait for it, but it costs no packet.
+#[derive(Debug)]
+pub(crate) struct Step(pub Arc<QueueProgress>, pub u64);
+
+// SAFETY: as for `Progress`.
+unsafe impl Marker for Step {
+    fn is_done(&self) -> Result<bool> {
+        self.0.countdown.has_reached(value_after(self.1))
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.0.wait(self.1, Purpose::Fence)
+    }
+}
+
+/// A context's queues.
+///
+/// A failed copy only makes its own signal negative. Its queue then waits for ever, and so does any
+/// queue that waits for that one, so whoever is kept waiting has to look at all of them.
+#[derive(Debug, Default)]
+pub(crate) struct Watchlist(Mutex<Vec<Weak<QueueProgress>>>);
+
+impl Watchlist {
+    /// Loses the context, which the caller keeps alive, if one of its copies has failed.
+    #[cold]
+    pub fn look_for_failures(&self) -> Result<()> {
+        (lock(&self.0).iter())
+            .filter_map(Weak::upgrade)
+            .try_for_each(|queue| queue.look_for_failure())
+    }
+}

@@ -1,0 +1,144 @@
+//! What the handles of one context share. HSA itself has no contexts.
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use hsa_sys::hsa_status_t;
+use offload_core::backend::{self, Allocation, ContextDriver, Health, QueueDriver, Request};
+
+use crate::commands::QueueCommands;
+use crate::driver::Library;
+use crate::error::{self, Caller};
+use crate::info::{self, Inquiry};
+use crate::memory::{self, Grants};
+use crate::progress::Watchlist;
+use crate::signal::SignalPool;
+use crate::{Agent, DeviceInfo, Error, ErrorKind, MemoryUsage, Priority, Result, query};
+
+#[derive(Debug)]
+pub(crate) struct RawContext {
+    pub agent: Agent,
+    pub health: Arc<Health>,
+    pub signals: SignalPool,
+    pub grants: Grants,
+    pub queues: Watchlist,
+}
+
+impl RawContext {
+    pub fn create(agent: Agent) -> Result<backend::Context<Self>> {
+        Ok(backend::Context::new(Arc::new(Self {
+            agent,
+            health: agent.record.loss.enrol()?,
+            signals: SignalPool::default(),
+            grants: Grants::default(),
+            queues: Watchlist::default(),
+        })))
+    }
+
+    /// Runs the destructor of one of the context's handles, and returns whether the handle is gone.
+    ///
+    /// Nothing is destroyed once the agent is lost, because that does not prove that it has stopped.
+    pub fn destroy(&self, destructor: impl FnOnce() -> Result<()>) -> bool {
+        if self.health.is_lost() {
+            return false;
+        }
+        let result = destructor();
+        let destroyed = result.is_ok();
+        self.health.note_cleanup(result);
+        destroyed
+    }
+
+    /// Loses the agent, and returns the first cause.
+    #[cold]
+    pub fn lose(&self, cause: Error) -> Error {
+        self.agent.record.loss.report(cause.clone());
+        self.health.lose(cause)
+    }
+
+    /// `driver`, if it is an HSA context too.
+    pub fn downcast(driver: &dyn ContextDriver) -> Option<&Self> {
+        (driver as &dyn Any).downcast_ref()
+    }
+}
+
+impl Drop for RawContext {
+    fn drop(&mut self) {
+        std::mem::take(&mut self.signals).destroy(self);
+    }
+}
+
+impl Caller for RawContext {
+    #[inline]
+    fn library(&self) -> &Library {
+        &self.agent.runtime.0.library
+    }
+
+    #[cold]
+    fn failure(&self, function: &'static str, status: hsa_status_t) -> Error {
+        match error::from_status(function, status) {
+            fatal if fatal.kind() == ErrorKind::DeviceLost => self.lose(fatal),
+            error => error,
+        }
+    }
+}
+
+// SAFETY: each allocation's owner frees it only when dropped, and discovery keeps only pools that
+// align well enough. A copy grants its agent access to a peer's memory first. Owners go through
+// `destroy`, which frees nothing once the context is lost.
+unsafe impl ContextDriver for RawContext {
+    fn health(&self) -> &Arc<Health> {
+        &self.health
+    }
+
+    fn info(&self) -> &'static DeviceInfo {
+        self.agent.info()
+    }
+
+    fn allocate(self: Arc<Self>, request: Request, bytes: usize) -> Result<Allocation> {
+        self.health.check()?;
+        match request {
+            Request::Device => memory::device(self, bytes),
+            // Migrating pages takes XNACK, which most GPUs lack or have turned off.
+            Request::Pinned | Request::Shared => memory::pinned(self, bytes),
+        }
+    }
+
+    unsafe fn register(self: Arc<Self>, host: NonNull<u8>, bytes: usize) -> Result<Allocation> {
+        // SAFETY: the caller keeps the memory valid until it is unlocked.
+        unsafe { memory::locked(self, host, bytes) }
+    }
+
+    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
+        Ok(QueueCommands::create(self, Priority::Normal)?.erase())
+    }
+
+    fn memory_usage(&self) -> Result<MemoryUsage> {
+        let (library, agent) = (self.library(), self.agent.as_raw());
+        let free = Inquiry { library, agent }.get(info::FREE_BYTES);
+        let free = match query::if_known(free) {
+            Ok(Some(free)) => free,
+            Ok(None) => {
+                let message =
+                    "the runtime cannot tell how much memory is free: that needs ROCm 5.3";
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+            Err(fatal) if fatal.kind() == ErrorKind::DeviceLost => return Err(self.lose(fatal)),
+            Err(error) => return Err(error),
+        };
+        let mut usage = MemoryUsage::default();
+        usage.total = self.info().total_memory;
+        usage.free = free.min(usage.total);
+        Ok(usage)
+    }
+
+    fn reaches(&self, other: &dyn ContextDriver) -> bool {
+        Self::downcast(other).is_some_and(|other| {
+            other.agent == self.agent || self.agent.can_access_peer(other.agent)
+        })
+    }
+
+    fn frees_nothing_once_lost(&self) -> bool {
+        true
+    }
+}
