@@ -20,3 +20,13 @@ pub const STREAM: &str = "stream";
 pub const EVENT: &str = "event";
 /// A loaded module.
 pub const MODULE: &str = "module";
+/// Host memory from an HSA pool for kernel arguments.
+pub const KERNARG_MEMORY: &str = "kernarg memory";
+/// An HSA queue.
+pub const QUEUE: &str = "queue";
+/// An HSA signal.
+pub const SIGNAL: &str = "signal";
+/// An HSA code object reader.
+pub const CODE_OBJECT_READER: &str = "code object reader";
+/// An HSA executable.
+pub const EXECUTABLE: &str = "executable";

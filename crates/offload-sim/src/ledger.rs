@@ -100,6 +100,8 @@ reported_enum! {
         CallFromHostFunction,
         /// A kernel was launched whose CPU build is not registered, or does not match the image.
         NoCpuBuild,
+        /// The real driver would crash, abort the process or hang.
+        Crash,
         /// Another rule of the vendor's API was broken.
         Misuse,
         /// The simulator itself failed.

@@ -36,6 +36,7 @@
 // These run inside a loaded copy of the library.
 mod cuda;
 mod engine;
+mod hsa;
 
 // These run in the test, and steer a copy through its C interface.
 mod builder;

@@ -101,7 +101,6 @@ impl Call {
     }
 
     /// Serves a driver function that returns no status. Gives `None` after a fork or a panic.
-    #[allow(dead_code, reason = "every CUDA function returns a status")]
     pub fn infallible<T>(
         vendor: &Vendor,
         function: &'static str,

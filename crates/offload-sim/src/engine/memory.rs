@@ -101,6 +101,14 @@ impl Memory {
         self.used.get(&device).copied().unwrap_or(0)
     }
 
+    fn take_device_addresses(&mut self, len: u64) -> u64 {
+        const SPACING: u64 = 64 << 10;
+        let base = DEVICE_SPACE.start + self.device_space_used;
+        // The gap keeps the address past one allocation out of the next.
+        self.device_space_used += len.next_multiple_of(SPACING) + SPACING;
+        base
+    }
+
     pub(super) fn unmap(&mut self, base: u64) {
         let Some(allocation) = self.by_base.remove(&base) else {
             return;
@@ -141,7 +149,6 @@ impl State {
     /// Allocates memory, or gives `None` if it does not fit. Device memory is aligned to 64 KiB and
     /// the rest to a page.
     pub fn allocate(&mut self, request: Request) -> Option<&mut Allocation> {
-        const SPACING: u64 = 64 << 10;
         let len = usize::try_from(request.len).ok()?;
         if request.place != Place::Device {
             // The host is given as much memory as all the devices have.
@@ -168,9 +175,7 @@ impl State {
             return None;
         }
         let block = Block::private(len)?;
-        let base = DEVICE_SPACE.start + self.memory.device_space_used;
-        // The gap keeps the address past one allocation out of the next.
-        self.memory.device_space_used += request.len.next_multiple_of(SPACING) + SPACING;
+        let base = self.memory.take_device_addresses(request.len);
         *self.memory.used.entry(device).or_default() += request.len;
         Some(self.map(request, base, block))
     }
@@ -184,6 +189,22 @@ impl State {
         // SAFETY: work runs only on live allocations, for which the caller vouches.
         let block = unsafe { Block::borrowed(data, request.len as usize) };
         self.map(request, data.as_ptr() as u64, block)
+    }
+
+    /// As [`adopt`](Self::adopt), but devices reach the memory at an address of their own.
+    ///
+    /// # Safety
+    ///
+    /// `data` must be valid for `request.len` bytes until it is freed here.
+    pub unsafe fn adopt_elsewhere(
+        &mut self,
+        request: Request,
+        data: NonNull<u8>,
+    ) -> &mut Allocation {
+        // SAFETY: work runs only on live allocations, for which the caller vouches.
+        let block = unsafe { Block::borrowed(data, request.len as usize) };
+        let base = self.memory.take_device_addresses(request.len);
+        self.map(request, base, block)
     }
 
     fn map(&mut self, request: Request, base: u64, block: Block) -> &mut Allocation {

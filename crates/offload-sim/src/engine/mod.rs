@@ -29,7 +29,7 @@ pub(crate) mod transfer;
 pub(crate) mod work;
 
 pub(crate) use call::{Call, call};
-pub(crate) use clock::{Clock, QueueId};
+pub(crate) use clock::{Clock, Point, QueueId};
 pub(crate) use control::{BUILD_ID, CommandFn, RegisterFn};
 pub(crate) use objects::{Handle, Object};
 pub(crate) use progress::Stopped;

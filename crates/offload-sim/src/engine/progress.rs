@@ -174,7 +174,7 @@ impl Call {
             };
             let readiness = match &mut op {
                 Op::Wait(clock) => self.readiness(clock),
-                Op::Gate(condition) => Ok(condition(self)),
+                Op::Gate(condition) | Op::KnownGate(condition) => Ok(condition(self)),
                 _ => return self.run(id, device, op),
             };
             let queue = self.work.queues.get_mut(&id);
@@ -213,7 +213,7 @@ impl Call {
             .entry(id)
             .and_modify(|queue| queue.running = true);
         match op {
-            Op::Wait(_) | Op::Gate(_) => {}
+            Op::Wait(_) | Op::Gate(_) | Op::KnownGate(_) => {}
             Op::Effect(effect) => effect(self),
             Op::Transfer(transfer) => transfer.run(self, device),
             Op::Launch(launch) => launch.run(self, device),

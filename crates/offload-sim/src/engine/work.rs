@@ -16,11 +16,9 @@ pub(crate) enum Op {
     /// Holds the queue until other commands have completed. Made by [`Work::push_wait`].
     Wait(Clock),
     /// Holds the queue until a condition is met whose cause may not be submitted yet.
-    #[allow(
-        dead_code,
-        reason = "CUDA waits only for work that is already submitted"
-    )]
     Gate(Box<dyn FnMut(&mut State) -> Readiness + Send>),
+    /// A gate whose cause is known, so that it hides no order. Made by [`Work::push_gate_after`].
+    KnownGate(Box<dyn FnMut(&mut State) -> Readiness + Send>),
     /// Changes the driver's state, under the lock: signals an event, for instance.
     Effect(Box<dyn FnOnce(&mut State) + Send>),
     /// Runs the application's code on a thread of the driver's, without the lock.
@@ -32,10 +30,6 @@ pub(crate) enum Op {
 }
 
 /// The answer of an [`Op::Gate`] or of the condition of [`Call::wait_until`](super::Call::wait_until).
-#[allow(
-    dead_code,
-    reason = "CUDA waits only for work that is already submitted"
-)]
 pub(crate) enum Readiness {
     /// The condition holds, which proves that these commands have completed.
     Ready(Clock),
@@ -177,24 +171,55 @@ impl Work {
 
     /// Makes later commands on the queue follow `clock`.
     pub fn push_wait(&mut self, id: QueueId, clock: &Clock) {
+        let missing = self.order_after(id, clock);
+        if !missing.0.is_empty() {
+            self.push(id, Op::Wait(missing));
+        }
+    }
+
+    /// Holds the queue until `condition` is met, which the caller knows to come after `cause`.
+    pub fn push_gate_after(
+        &mut self,
+        id: QueueId,
+        cause: &Clock,
+        condition: Box<dyn FnMut(&mut State) -> Readiness + Send>,
+    ) -> Point {
+        self.order_after(id, cause);
+        self.push(id, Op::KnownGate(condition))
+    }
+
+    /// Notes that later commands on the queue follow `clock`, and gives the part of it that is new.
+    fn order_after(&mut self, id: QueueId, clock: &Clock) -> Clock {
         let missing = clock
             .0
             .iter()
             .filter(|&&point| !self.is_ordered_before(point, id));
         let missing = Clock(missing.copied().collect());
-        if missing.0.is_empty() {
-            return;
+        if let Some(queue) = self.queues.get_mut(&id).filter(|_| !missing.0.is_empty()) {
+            let mut after = std::mem::take(&mut queue.after);
+            after.0.retain(|&point| self.is_unobserved(point));
+            after.join(&missing);
+            self.queues
+                .entry(id)
+                .and_modify(|queue| queue.after = after);
         }
-        let Some(queue) = self.queues.get_mut(&id) else {
-            return;
-        };
-        let mut after = std::mem::take(&mut queue.after);
-        after.0.retain(|&point| self.is_unobserved(point));
-        after.join(&missing);
-        self.queues
-            .entry(id)
-            .and_modify(|queue| queue.after = after);
-        self.push(id, Op::Wait(missing));
+        missing
+    }
+
+    /// Whether, for all that the application knows, a command in `clock` can still run.
+    pub fn any_in_flight(&self, clock: &Clock) -> bool {
+        clock.0.iter().any(|&point| self.is_in_flight(point))
+    }
+
+    /// Whether the queue has nothing in flight that is not in `clock`.
+    pub fn is_drained_by(&self, id: QueueId, clock: &Clock) -> bool {
+        self.queues.get(&id).is_some_and(|queue| {
+            let end = Point {
+                queue: id,
+                count: queue.submitted,
+            };
+            clock.covers(end) || !self.is_in_flight(end)
+        })
     }
 
     /// Everything submitted to the queue so far, then everything that it waits for.
@@ -220,7 +245,6 @@ impl Work {
     }
 
     /// Whether every command in `clock` has run. Asking does not make any run.
-    #[allow(dead_code, reason = "every CUDA query is a poll")]
     pub fn has_completed(&self, clock: &Clock) -> bool {
         clock.0.iter().all(|&point| self.is_complete(point))
     }

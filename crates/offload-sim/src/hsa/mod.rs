@@ -1,0 +1,114 @@
+//! AMD's HSA runtime, as the headers and the source of ROCr 6.3 describe it.
+
+mod agent;
+mod copy;
+mod dispatch;
+mod entry;
+mod events;
+mod executable;
+mod exports;
+mod fence;
+mod isa;
+mod memory;
+mod order;
+mod packet;
+mod pointer;
+mod pool;
+mod processor;
+mod queue;
+mod runtime;
+mod settings;
+mod signal;
+mod status;
+mod symbol;
+mod wait;
+
+use hsa_sys::hsa_status_t as Status;
+
+use crate::engine::{Code, State};
+use crate::vendor::Vendor;
+use crate::{Builder, Simulator};
+
+pub(crate) const VENDOR: Vendor = Vendor {
+    name: "hsa",
+    library_variable: "OFFLOAD_HSA_LIBRARY",
+    symbol_prefix: "hsa_",
+    // Only one version is simulated.
+    exports: |_, _| true,
+    passing_failure: status::code(status::ERROR),
+    fatal_failure: status::code(status::MEMORY_FAULT),
+    injected,
+    command: settings::command,
+};
+
+fn injected(state: &mut State, code: Code) {
+    if let Status::HSA_STATUS_ERROR_MEMORY_FAULT
+    | Status::HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION
+    | Status::HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION
+    | Status::HSA_STATUS_ERROR_EXCEPTION
+    | Status::HSA_STATUS_ERROR_FATAL = status::from_code(code)
+    {
+        state.lose_all_devices(code);
+    }
+}
+
+impl Builder {
+    /// An HSA runtime with one CPU agent, and GPUs that are `gfx90a:sramecc+:xnack-`.
+    pub fn hsa() -> Self {
+        Self::new(&VENDOR)
+    }
+
+    /// Sets the target ID of each HSA GPU, such as `gfx942:sramecc+:xnack-` or `gfx1100`. The last
+    /// also serves any further GPUs.
+    pub fn hsa_isas(self, targets: &[&str]) -> Self {
+        self.with(format!("hsa isa {}", targets.join(" ")))
+    }
+
+    /// Sets the fewest and the most packets in an HSA queue. The defaults are 64 and 131,072.
+    pub fn hsa_queue_sizes(self, min: u32, max: u32) -> Self {
+        self.with(format!("hsa queue-sizes {min} {max}"))
+    }
+
+    /// Sets the newest code object version that loads. The default is 6, and ROCr 5.2 stops at 5.
+    pub fn hsa_code_object_version(self, newest: u32) -> Self {
+        self.with(format!("hsa code-object-version {newest}"))
+    }
+}
+
+impl Simulator {
+    /// The same as `Builder::hsa().build()`.
+    #[track_caller]
+    pub fn hsa() -> Self {
+        Builder::hsa().build()
+    }
+
+    /// The successful `hsa_init` calls that no `hsa_shut_down` has matched.
+    pub fn hsa_users(&self) -> u32 {
+        self.ask("hsa users")
+    }
+
+    /// Calls `hsa_init` as another library in the process. It does not count as a driver call.
+    #[track_caller]
+    pub fn add_hsa_user(&self) {
+        self.command("hsa init");
+    }
+
+    /// Calls `hsa_shut_down` as another library in the process. It does not count as a driver call.
+    #[track_caller]
+    pub fn remove_hsa_user(&self) {
+        self.command("hsa shut-down");
+    }
+
+    /// Makes the next `hsa_amd_memory_async_copy` succeed as a call, but then copy nothing and set
+    /// its signal to -1.
+    pub fn fail_next_hsa_copy(&self) {
+        self.set("hsa fail-copy");
+    }
+
+    /// Loses a GPU as a kernel's trap does: its queues' error callbacks get
+    /// `HSA_STATUS_ERROR_EXCEPTION`. [`lose_device`](Self::lose_device) is a memory fault instead.
+    #[track_caller]
+    pub fn fail_hsa_queues(&self, device: usize) {
+        self.set(&format!("lose {device} {}", status::EXCEPTION.0));
+    }
+}
