@@ -35,6 +35,7 @@ pub struct Sweep {
     second_failures: u64,
     code: Option<u32>,
     timeout: Duration,
+    prelude: fn(&Simulator),
 }
 
 /// What a sweep covered.
@@ -62,6 +63,7 @@ impl Sweep {
             second_failures: 4,
             code: None,
             timeout: Duration::from_secs(60),
+            prelude: |_| {},
         }
     }
 
@@ -93,6 +95,12 @@ impl Sweep {
     /// Sets how long a run may take before it counts as a hang. The default is a minute.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// Starts each run with `prelude`, whose calls are not swept. Opening the driver there spares
+    /// the sweep its discovery.
+    pub fn after(self, prelude: fn(&Simulator)) -> Self {
+        Self { prelude, ..self }
     }
 
     /// Runs the sweep. The scenario opens the simulator's [`path`](Simulator::path), does its work,
@@ -149,6 +157,8 @@ impl Sweep {
 
     fn run_one(&self, scenario: &Scenario, faults: &[(u64, Mode)]) -> Result<Calls, String> {
         let simulator = Arc::new(self.builder.build());
+        (self.prelude)(&simulator);
+        let unswept = simulator.calls();
         let vendor = simulator.vendor;
         let code = |mode| match mode {
             Mode::LoseDevices => vendor.fatal_failure as u32,
@@ -161,10 +171,10 @@ impl Sweep {
         let problem = match self.watch(scenario, &simulator) {
             Err(problem) => problem,
             Ok(Err(error)) if faults.is_empty() => format!("returned {error}"),
-            Ok(_) if settles_clean(&simulator) => return Ok(simulator.calls()),
+            Ok(_) if settles_clean(&simulator) => return Ok(simulator.calls().since(&unswept)),
             Ok(_) => "left an unclean ledger".into(),
         };
-        let calls = simulator.calls();
+        let calls = simulator.calls().since(&unswept);
         let skipped = calls.total() - calls.log.len() as u64;
         let name = |nth: u64| calls.log.get(nth.checked_sub(skipped + 1)? as usize);
         let mut message = format!("the scenario {problem}\n{}", simulator.ledger());
