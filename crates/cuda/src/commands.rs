@@ -50,6 +50,7 @@ impl StreamCommands {
 }
 
 // SAFETY: a stream runs its work in order, and each call names only the memory that it was given.
+// Each piece of work is queued by one call, the last that is made for it.
 unsafe impl Commands for StreamCommands {
     unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
         let (context, stream) = self.bind()?;
@@ -171,6 +172,10 @@ unsafe impl Commands for StreamCommands {
                 cuMemPrefetchAsync(place.address, bytes, destination, stream)
             )
         }
+    }
+
+    fn fails_whole(&self) -> bool {
+        true
     }
 
     fn prepare_foreign(&mut self) -> Result<()> {

@@ -34,8 +34,8 @@ impl Context {
     /// captured. If borrowed, it stays so until the returned stream and its stream-ordered buffers
     /// are gone. If owned, nobody else destroys it.
     pub unsafe fn import_stream(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
-        // SAFETY: the caller vouches for the stream.
         Stream::new(self, |context| {
+            // SAFETY: the caller vouches for the stream.
             Ok(unsafe { RawStream::import(context, raw, ownership) })
         })
     }

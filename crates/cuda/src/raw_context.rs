@@ -122,6 +122,23 @@ impl RawContext {
         unsafe { call!(self, cuCtxSetCurrent(self.raw)) }
     }
 
+    /// Runs a wait, even if the context cannot be made current. Giving up would leak all that the
+    /// work uses.
+    pub fn wait(&self, wait: impl FnOnce() -> Result<()>) -> Result<()> {
+        match self.bind() {
+            Err(unbound) if unbound.call().is_some() && !self.health.is_lost() => {
+                wait().map_err(|cause| {
+                    if self.health.is_lost() {
+                        cause
+                    } else {
+                        unbound
+                    }
+                })
+            }
+            bound => bound.and_then(|()| wait()),
+        }
+    }
+
     /// Runs the destructor of one of the context's handles, unless that cannot succeed.
     pub fn destroy(&self, destructor: impl FnOnce() -> Result<()>) {
         // Each step may be the first to find the context lost. Any other failure is no reason not

@@ -96,9 +96,9 @@ unsafe impl Progress for RawStream {
     }
 
     fn wait_idle(&self) -> Result<()> {
-        self.context.bind()?;
         // SAFETY: the stream is live, by the invariant.
-        unsafe { call!(&*self.context, cuStreamSynchronize(self.raw)) }
+        self.context
+            .wait(|| unsafe { call!(&*self.context, cuStreamSynchronize(self.raw)) })
     }
 }
 

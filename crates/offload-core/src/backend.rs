@@ -178,7 +178,12 @@ pub unsafe trait Commands: Send + Debug + 'static {
         Ok(None)
     }
 
-    /// Queues a graph.
+    /// Whether this queue can take `compiled` right now. If not, the graph's steps are queued.
+    fn can_replay(&mut self, _compiled: &dyn Any) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Queues a graph, for which [`can_replay`](Self::can_replay) has just said yes.
     ///
     /// # Safety
     ///
@@ -203,6 +208,12 @@ pub unsafe trait Commands: Send + Debug + 'static {
     /// Readies the queue, and the calling thread, for someone else to add work to it.
     fn prepare_foreign(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether a call that fails has always queued nothing. If not, whatever it named counts as in
+    /// use, and is leaked should the next wait fail too.
+    fn fails_whole(&self) -> bool {
+        false
     }
 
     /// Says that work may still be running, so `Drop` must leak whatever that could touch.

@@ -83,14 +83,17 @@ impl AnyQueue {
             iter::once((&graph.0, Access::Write)).chain(uses),
             |queue, point| unsafe {
                 match &program.compiled {
-                    Some(compiled) => queue.replay(&**compiled),
-                    None => program
+                    Some(compiled) if queue.can_replay(&**compiled)? => {
+                        queue.replay(&**compiled).map(Ok)
+                    }
+                    // The steps before a failed one are queued, so the uses count either way.
+                    _ => Ok(program
                         .steps
                         .iter()
-                        .try_for_each(|step| step.queue(queue, point)),
+                        .try_for_each(|step| step.queue(queue, point))),
                 }
             },
-        )
+        )?
     }
 }
 

@@ -96,6 +96,10 @@ pub(crate) fn size_of_elements<T>(len: usize) -> Result<usize> {
         })
 }
 
+fn is_for_lack_of_room(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::TooLarge)
+}
+
 impl SharedContext {
     /// Releases what the queues have finished with, and keeps the rest from growing without bound.
     fn reclaim(&self) {
@@ -117,14 +121,19 @@ impl SharedContext {
         if let Some(block) = class.and_then(|class| self.pool.take(class)) {
             return Ok(block);
         }
-        let class = class.filter(|class| class.bytes as u64 <= self.info.total_memory);
-        let class = class.filter(|class| self.pool.make_room(*class));
-        let bytes = class.map_or(bytes, |class| class.bytes);
-        let mut block = self.new_block(Request::Device, MemoryKind::Device, bytes)?;
-        if let Some(class) = class {
-            self.pool.count_miss(class);
-            block.release = Release::Pool(class);
-        }
+        let allocate = |bytes| self.new_block(Request::Device, MemoryKind::Device, bytes);
+        let Some(class) = class.filter(|class| self.pool.make_room(*class)) else {
+            return allocate(bytes).map(Arc::new);
+        };
+        let mut block = match allocate(class.bytes) {
+            // Rounding up must not be what makes a request fail.
+            Err(error) if is_for_lack_of_room(&error) && bytes < class.bytes => {
+                return allocate(bytes).map(Arc::new);
+            }
+            block => block?,
+        };
+        self.pool.count_miss(class);
+        block.release = Release::Pool(class);
         Ok(Arc::new(block))
     }
 

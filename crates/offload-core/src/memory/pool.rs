@@ -93,22 +93,21 @@ struct Shelf {
 }
 
 impl Shelves {
-    /// Takes blocks of the classes least recently wanted, until at most `idle_bytes` are left.
+    /// Takes blocks until at most `idle_bytes` are left. Getting a block again costs a driver call
+    /// whatever its size, so large ones go before small ones, and stale ones before fresh ones.
     fn shrink_to(&mut self, idle_bytes: usize) -> Vec<Arc<Block>> {
+        let now = self.stats.hits + self.stats.misses + 1;
+        let waste = |shelf: &&mut Shelf| {
+            let block = shelf.blocks.last()?;
+            Some(block.bytes as u128 * u128::from(now - shelf.last_wanted))
+        };
         let mut evicted = Vec::new();
         while self.stats.idle_bytes > idle_bytes
-            && let stocked = self
-                .shelves
-                .iter_mut()
-                .filter(|shelf| !shelf.blocks.is_empty())
-            && let Some(shelf) = stocked.min_by_key(|shelf| shelf.last_wanted)
+            && let Some(shelf) = self.shelves.iter_mut().max_by_key(waste)
+            && let Some(block) = shelf.blocks.pop()
         {
-            while self.stats.idle_bytes > idle_bytes
-                && let Some(block) = shelf.blocks.pop()
-            {
-                self.stats.idle_bytes -= block.bytes;
-                evicted.push(block);
-            }
+            self.stats.idle_bytes -= block.bytes;
+            evicted.push(block);
         }
         evicted
     }

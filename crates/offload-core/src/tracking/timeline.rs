@@ -5,6 +5,8 @@ use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use scopeguard::ScopeGuard;
+
 use super::lane::{Lane, Point};
 use super::resource::{Resource, Use};
 use super::waiters::Waiters;
@@ -116,23 +118,27 @@ pub(crate) struct Submission<'a> {
 impl Submission<'_> {
     /// Gives one piece of work to the driver, and records its uses.
     ///
-    /// They are recorded even if `work` fails or panics: part of it may have been queued.
+    /// They are recorded even if `work` fails or panics, unless none of it can have been queued.
     #[inline]
     pub fn add<'r, R>(
         &mut self,
         uses: impl IntoIterator<Item = Use<'r>>,
-        work: impl FnOnce(&mut dyn Commands, Point) -> R,
-    ) -> R {
+        work: impl FnOnce(&mut dyn Commands, Point) -> Result<R>,
+    ) -> Result<R> {
         let Timeline {
             lane, submitted, ..
         } = self.timeline;
         let point = lane.at(submitted.load(Ordering::Relaxed) + 1);
-        let _record = scopeguard::guard(uses, |uses| {
+        let record = scopeguard::guard(uses, |uses| {
             submitted.store(point.serial, Ordering::Release);
             uses.into_iter()
                 .for_each(|(used, access)| used.block().usage.record(point, access));
         });
-        work(&mut *self.state.commands, point)
+        let queued = work(&mut *self.state.commands, point);
+        if queued.is_err() && self.state.commands.fails_whole() {
+            ScopeGuard::into_inner(record);
+        }
+        queued
     }
 
     /// Keeps `held` alive until all work so far has ended.
@@ -146,8 +152,8 @@ impl Submission<'_> {
         &mut self,
         mark: impl FnOnce(&mut dyn Commands) -> Result<(Arc<dyn Marker>, R)>,
     ) -> Result<(Point, R)> {
-        let (point, marked) = self.add([], |commands, point| (point, mark(commands)));
-        let (marker, kept) = marked?;
+        let (point, (marker, kept)) =
+            self.add([], |commands, point| Ok((point, mark(commands)?)))?;
         self.state.markers.push_back((point.serial, marker));
         self.state.added_since_poll += 1;
         Ok((point, kept))
