@@ -1,1 +1,26 @@
 //! The failure tests that every backend must pass, written once.
+//!
+//! Each test runs on each simulator, both through the backend's crate alone and through `offload`,
+//! and on the CPU where it needs no simulator. `targets.rs` has the list.
+#![cfg(all(test, target_os = "linux"))]
+
+#[macro_use]
+mod targets;
+
+mod allocations;
+mod api;
+mod rig;
+
+mod callbacks;
+mod cleanup;
+mod costs;
+mod devices;
+mod graphs;
+mod kernels;
+mod loss;
+mod memory;
+mod ordering;
+mod process;
+mod start_up;
+mod sweeps;
+mod transfers;
