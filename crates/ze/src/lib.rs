@@ -1,1 +1,78 @@
-//! Safe, leak-free access to Level Zero.
+//! Safe, leak-free access to Level Zero, the API of Intel's GPUs.
+//!
+//! ```no_run
+//! use ze::{In, InOut, Kernel, Launch, Loader};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let context = Loader::system()?.device(0)?.context()?;
+//! let queue = context.queue()?;
+//!
+//! // SAFETY: this is our own kernel.
+//! let module = unsafe { context.load(std::fs::read("saxpy.spv")?)? };
+//! let saxpy: Kernel<(f32, In<f32>, InOut<f32>, u32)> = module.kernel("saxpy")?;
+//!
+//! let x = queue.upload(&[1.0, 2.0, 3.0])?;
+//! let mut y = queue.upload(&[10.0, 20.0, 30.0])?;
+//! // SAFETY: saxpy reads x[..3] and updates y[..3].
+//! unsafe { queue.launch(&saxpy, Launch::linear(3, 256), (2.0, &x, &mut y, 3))? };
+//! assert_eq!(queue.download(&y)?, [12.0, 24.0, 36.0]);
+//! # Ok(()) }
+//! ```
+//!
+//! # Design
+//!
+//! - The loader is opened at run time. One binary serves old and new drivers, and starts with none.
+//! - Every handle has one owner, and children keep their parents alive, so any drop order is right.
+//! - Buffers remember the work that uses them. Queues order themselves, the host waits before it
+//!   touches memory, and a buffer that is dropped early is freed once its work is done.
+//! - A [`Queue`] is an immediate command list that runs in order. A [`Graph`] is a regular one,
+//!   recorded once and replayed many times. Event pools, command queues, fences and build logs are
+//!   managed for you.
+//! - After a fault the context is lost: calls return that first cause, and drops free nothing but
+//!   the context itself.
+//!
+//! [`Context`] and [`Queue`] dereference to [`AnyContext`] and [`AnyQueue`], which have the
+//! operations that all of `offload`'s backends share: allocating, copying, filling and waiting.
+
+#[macro_use]
+mod error;
+
+mod build;
+mod build_log;
+mod command_list;
+mod command_queue;
+mod commands;
+mod context;
+mod device;
+mod driver;
+mod engine;
+mod event;
+mod event_pool;
+mod graph;
+mod host_pool;
+mod info;
+mod interop;
+mod launch;
+mod loader;
+mod memory;
+mod module;
+mod queue;
+mod raw_context;
+mod raw_kernel;
+mod shared_list;
+mod timer;
+
+pub use build::ModuleDesc;
+pub use context::Context;
+pub use device::Device;
+pub use driver::{Driver, Version};
+pub use engine::{Engine, Priority};
+pub use event::Event;
+pub use launch::Kernel;
+pub use loader::Loader;
+pub use module::Module;
+pub use offload_core::bytemuck;
+#[doc(inline)]
+pub use offload_core::portable::*;
+pub use queue::Queue;
+pub use ze_sys as sys;

@@ -1,0 +1,202 @@
+//! Puts copies, fills, events, waits, callbacks and graphs on a queue.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::{mem, ptr};
+
+use offload_core::backend::{
+    Callback, CallbackThread, Commands, Link, Marker, Place, Purpose, QueueDriver,
+};
+
+use crate::command_list::RawCommandList;
+use crate::command_queue::CommandQueue;
+use crate::context::ContextParts;
+use crate::event::{Signal, Stamp};
+use crate::event_pool::PooledEvent;
+use crate::graph::CompiledGraph;
+use crate::shared_list::SharedList;
+use crate::{Engine, Priority, Result, Side};
+
+/// The side of a queue that adds work.
+#[derive(Debug)]
+pub(crate) struct QueueCommands {
+    callback_thread: CallbackThread,
+    /// Oldest first.
+    pauses: VecDeque<Pause>,
+    /// Executes regular lists. It is created for the first.
+    command_queue: Option<Arc<CommandQueue>>,
+    pub list: Arc<SharedList>,
+    priority: Priority,
+    id: u64,
+    timestamps: u64,
+    /// Whether work that takes several commands has ever failed after its first.
+    pub failed_half_way: bool,
+}
+
+/// The two events with which a list stops for a callback.
+#[derive(Debug)]
+struct Pause {
+    /// Its queue keeps it alive until the list has passed both events.
+    callback: Weak<Callback>,
+    _reached: Arc<Signal>,
+    _gate: Arc<PooledEvent>,
+}
+
+impl QueueCommands {
+    pub fn new(list: Arc<SharedList>, priority: Priority) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            callback_thread: CallbackThread::default(),
+            pauses: VecDeque::new(),
+            command_queue: None,
+            list,
+            priority,
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            timestamps: 0,
+            failed_half_way: false,
+        }
+    }
+
+    /// Makes a queue of an immediate list of the context of `parts`.
+    pub fn queue(
+        parts: Arc<ContextParts>,
+        list: RawCommandList,
+        priority: Priority,
+    ) -> QueueDriver<Self> {
+        let list = Arc::new(SharedList::new(parts, list));
+        QueueDriver {
+            commands: Box::new(Self::new(Arc::clone(&list), priority)),
+            progress: list,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The result is kept until the queue has passed it.
+    pub unsafe fn timestamp(&mut self) -> Result<Arc<Signal>> {
+        let stamp = Stamp {
+            slot: self.list.parts.host_pool.take()?,
+            queue: self.id,
+            position: self.timestamps,
+        };
+        self.timestamps += 1;
+        // SAFETY: the slot is of the list's context, and the caller keeps the signal.
+        unsafe { self.list.signal(Purpose::Fence, Some(stamp)) }
+    }
+
+    pub fn command_queue(&mut self) -> Result<Arc<CommandQueue>> {
+        let queue = match self.command_queue.take() {
+            Some(queue) => queue,
+            None => Arc::new(CommandQueue::create(
+                &self.list.parts.context,
+                self.list.group,
+                self.priority,
+            )?),
+        };
+        Ok(Arc::clone(self.command_queue.insert(queue)))
+    }
+}
+
+// SAFETY: the list runs its work in order, and each call names only the memory that it was given.
+unsafe impl Commands for QueueCommands {
+    unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
+        // SAFETY: the caller keeps both places valid, and this context reaches no other.
+        self.list
+            .append(|list| unsafe { list.copy(to, from, bytes) })
+    }
+
+    unsafe fn fill(&mut self, to: Place<'_>, pattern: &[u8], bytes: usize) -> Result<bool> {
+        // SAFETY: the caller promises the same.
+        self.list
+            .append(|list| unsafe { list.fill(to, pattern, bytes) })
+    }
+
+    fn mark(&mut self, purpose: Purpose) -> Result<Arc<dyn Marker>> {
+        // SAFETY: a queue keeps each of its markers until it has passed it.
+        Ok(unsafe { self.list.signal(purpose, None) }?)
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {
+        let signal = (&**marker as &dyn Any).downcast_ref::<Signal>();
+        let context = &self.list.parts.context;
+        let Some(signal) = signal.filter(|signal| Arc::ptr_eq(signal.event.context(), context))
+        else {
+            return Ok(false);
+        };
+        // SAFETY: the event is of this context, and the caller keeps it until the wait has passed.
+        self.list
+            .append(|list| unsafe { list.wait_for(&signal.event) })
+            .map(|()| true)
+    }
+
+    fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {
+        while self
+            .pauses
+            .front()
+            .is_some_and(|pause| pause.callback.strong_count() == 0)
+        {
+            self.pauses.pop_front();
+        }
+        let gate = Arc::new(self.list.parts.event_pool.take()?);
+        // SAFETY: the pause keeps the signal.
+        let reached = unsafe { self.list.signal(Purpose::Fence, None) }?;
+        self.pauses.push_back(Pause {
+            callback: Arc::downgrade(callback),
+            _reached: Arc::clone(&reached),
+            _gate: Arc::clone(&gate),
+        });
+        let to_open = Arc::clone(&gate);
+        self.callback_thread
+            .queue(reached, callback, move || open(&to_open))
+            // SAFETY: the gate is of this context, and the pause keeps it.
+            .and_then(|()| self.list.append(|list| unsafe { list.wait_for(&gate) }))
+            .inspect_err(|_| self.failed_half_way = true)
+    }
+
+    fn can_replay(&mut self, compiled: &dyn Any) -> Result<bool> {
+        let graph = compiled.downcast_ref::<CompiledGraph>();
+        let graph = graph.filter(|_| self.list.group.engine == Engine::Compute);
+        graph.map_or(Ok(false), CompiledGraph::is_idle)
+    }
+
+    unsafe fn replay(&mut self, compiled: &dyn Any) -> Result<()> {
+        // SAFETY: `can_replay` has found it to be an idle `CompiledGraph` for this engine. The
+        // caller vouches for the rest.
+        unsafe { (*ptr::from_ref(compiled).cast::<CompiledGraph>()).replay(self) }
+    }
+
+    unsafe fn prefetch(&mut self, place: Place<'_>, bytes: usize, to: Side) -> Result<()> {
+        // The API moves memory only to the device, and only if it is really shared memory.
+        if to == Side::Host || !self.list.parts.context.device.record.has_shared_memory {
+            return Ok(());
+        }
+        // SAFETY: the caller promises the same.
+        self.list
+            .append(|list| unsafe { list.prefetch(place, bytes) })
+    }
+
+    fn fails_whole(&self) -> bool {
+        !self.failed_half_way
+    }
+
+    fn abandon(&mut self) {
+        self.callback_thread.detach();
+        self.list.abandon();
+        if !self.list.parts.context.health.is_lost() {
+            mem::forget((mem::take(&mut self.pauses), self.command_queue.take()));
+        }
+    }
+}
+
+/// Lets a list go on after a callback. If that cannot be done, all that waits for the list would
+/// hang, so the context is lost.
+fn open(gate: &PooledEvent) -> Result<()> {
+    let context = gate.context();
+    context.health.check()?;
+    gate.signal().or_else(|cause| {
+        let retried = context.health.check().and_then(|()| gate.signal());
+        retried.map_err(|_| context.give_up(cause))
+    })
+}

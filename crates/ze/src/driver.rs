@@ -1,0 +1,197 @@
+//! One of a loader's drivers.
+
+use std::ffi::{CStr, c_void};
+use std::{fmt, mem, ptr};
+
+use ze_sys::{
+    Api, ZE_MAJOR_VERSION, ZE_MINOR_VERSION, ze_api_version_t, ze_driver_extension_properties_t,
+    ze_driver_handle_t, ze_result_t,
+};
+
+use crate::device::DeviceRecord;
+use crate::error::count_then_fill;
+use crate::info::text;
+use crate::{Device, Loader, Result};
+
+/// The first API with in-order immediate lists. Waiting for a list came one version earlier.
+const IN_ORDER_LISTS: Version = Version { major: 1, minor: 7 };
+
+/// A version of the Level Zero API, or of SPIR-V.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    /// 1 in 1.12.
+    pub major: u32,
+    /// 12 in 1.12.
+    pub minor: u32,
+}
+
+impl Version {
+    pub(crate) fn unpack(version: u32) -> Self {
+        Self {
+            major: ZE_MAJOR_VERSION(version),
+            minor: ZE_MINOR_VERSION(version),
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+type Import = unsafe extern "C" fn(ze_driver_handle_t, *mut c_void, usize) -> ze_result_t;
+type Release = unsafe extern "C" fn(ze_driver_handle_t, *mut c_void) -> ze_result_t;
+
+/// Intel's extension for host memory that the driver did not allocate, from its `zex_driver.h`.
+#[derive(Clone, Copy)]
+pub(crate) struct ExternalPointers {
+    pub import: Import,
+    pub release: Release,
+}
+
+impl ExternalPointers {
+    fn find(api: &Api, driver: ze_driver_handle_t) -> Result<Option<Self>> {
+        if api.zeDriverGetExtensionFunctionAddress.is_none() {
+            return Ok(None);
+        }
+        let address_of = |name: &CStr| {
+            let mut address = ptr::null_mut();
+            // SAFETY: the driver is live, the name ends in a NUL, and the pointer is valid.
+            unsafe {
+                call!(api, zeDriverGetExtensionFunctionAddress(driver, name.as_ptr(), &mut address),
+                    or ZE_RESULT_ERROR_INVALID_ARGUMENT | ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
+            }
+            .map(|found| if found { address } else { ptr::null_mut() })
+        };
+        let import = address_of(c"zexDriverImportExternalPointer")?;
+        let release = address_of(c"zexDriverReleaseImportedPointer")?;
+        // SAFETY: each address is null, or that of a function with this signature.
+        let functions = unsafe {
+            mem::transmute::<*mut c_void, Option<Import>>(import)
+                .zip(mem::transmute::<*mut c_void, Option<Release>>(release))
+        };
+        Ok(functions.map(|(import, release)| Self { import, release }))
+    }
+}
+
+/// What discovery found out about one driver.
+pub(crate) struct DriverRecord {
+    raw: ze_driver_handle_t,
+    pub api_version: Version,
+    pub version: String,
+    extensions: Vec<String>,
+    /// Whether an immediate list can keep its own order, and be waited for.
+    pub in_order_lists: bool,
+    pub external_pointers: Option<ExternalPointers>,
+    pub devices: Vec<DeviceRecord>,
+}
+
+// SAFETY: any number of threads may use a driver's handle at once.
+unsafe impl Send for DriverRecord {}
+// SAFETY: as above.
+unsafe impl Sync for DriverRecord {}
+
+impl DriverRecord {
+    /// Reads all of a driver or none of it. Its devices are numbered from `first_index`.
+    pub fn read(api: &Api, raw: ze_driver_handle_t, first_index: usize) -> Result<Self> {
+        let mut api_version = ze_api_version_t::default();
+        // SAFETY: the driver has started, and the pointer is valid.
+        unsafe { call!(api, zeDriverGetApiVersion(raw, &mut api_version)) }?;
+        let api_version = Version::unpack(api_version.0);
+
+        let mut properties = tagged!(ze_driver_properties_t: ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
+        // SAFETY: as above.
+        unsafe { call!(api, zeDriverGetProperties(raw, &mut properties)) }?;
+        // The API only promises that the number rises. This is how Intel packs it.
+        let [major, minor, high, low] = properties.driverVersion.to_be_bytes();
+
+        let blank = ze_driver_extension_properties_t::default();
+        // SAFETY: there is room for `count` extensions.
+        let extensions = count_then_fill(blank, |count, extensions| unsafe {
+            call!(api, zeDriverGetExtensionProperties(raw, count, extensions))
+        })?;
+
+        let mut driver = Self {
+            raw,
+            api_version,
+            version: format!("{major}.{minor}.{}", u16::from_be_bytes([high, low])),
+            extensions: extensions.iter().map(|found| text(&found.name)).collect(),
+            in_order_lists: api_version >= IN_ORDER_LISTS
+                && api.zeCommandListHostSynchronize.is_some(),
+            external_pointers: ExternalPointers::find(api, raw)?,
+            devices: Vec::new(),
+        };
+        // SAFETY: there is room for `count` handles.
+        let devices = count_then_fill(ptr::null_mut(), |count, devices| unsafe {
+            call!(api, zeDeviceGet(raw, count, devices))
+        })?;
+        driver.devices = (first_index..)
+            .zip(devices)
+            .map(|(index, device)| DeviceRecord::read(api, &driver, device, index))
+            .collect::<Result<_>>()?;
+        Ok(driver)
+    }
+
+    /// `name` is as the bindings have it, with a final NUL.
+    pub fn has_extension(&self, name: &[u8]) -> bool {
+        let mut known = self.extensions.iter();
+        known.any(|known| name.strip_suffix(b"\0") == Some(known.as_bytes()))
+    }
+}
+
+/// A driver that works, from [`Loader::drivers`].
+#[derive(Clone, Copy)]
+pub struct Driver {
+    pub(crate) loader: Loader,
+    pub(crate) record: &'static DriverRecord,
+}
+
+impl Driver {
+    /// The version of the API that the driver implements. Its loader may know a newer one.
+    pub fn api_version(self) -> Version {
+        self.record.api_version
+    }
+
+    /// The driver's own version, such as `1.3.24595`.
+    pub fn version(self) -> &'static str {
+        &self.record.version
+    }
+
+    /// The names of the driver's extensions.
+    pub fn extensions(self) -> &'static [String] {
+        &self.record.extensions
+    }
+
+    /// The driver's root devices.
+    pub fn devices(self) -> impl ExactSizeIterator<Item = Device> + Clone {
+        self.record.devices.iter().map(move |record| Device {
+            driver: self,
+            record,
+        })
+    }
+
+    /// The driver's loader.
+    pub fn loader(self) -> Loader {
+        self.loader
+    }
+
+    /// The loader's handle for the driver.
+    pub fn as_raw(self) -> ze_driver_handle_t {
+        self.record.raw
+    }
+}
+
+impl PartialEq for Driver {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.record, other.record)
+    }
+}
+
+impl Eq for Driver {}
+
+impl fmt::Debug for Driver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Driver({}, API {})", self.version(), self.api_version())
+    }
+}

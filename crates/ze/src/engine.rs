@@ -1,0 +1,99 @@
+//! The hardware that a queue feeds.
+
+use ze_sys::{
+    ze_command_queue_desc_t, ze_command_queue_group_properties_t,
+    ze_command_queue_group_property_flag_t as Flag, ze_command_queue_mode_t,
+    ze_command_queue_priority_t as RawPriority,
+};
+
+use crate::{Error, ErrorKind, Result};
+
+/// What runs a queue's work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Runs kernels, copies and fills.
+    #[default]
+    Compute,
+    /// Runs copies and fills, beside the kernels of other queues, and refuses kernels. On a device
+    /// that has no copy engine, the compute engine stands in.
+    Copy,
+}
+
+/// How urgent a queue's work is, compared with that of the process's other queues.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Priority {
+    /// For work in the background.
+    Low,
+    /// The default.
+    #[default]
+    Normal,
+    /// For work that something is waiting for.
+    High,
+}
+
+/// The command queue group that serves as an [`Engine`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct QueueGroup {
+    pub engine: Engine,
+    pub ordinal: u32,
+    pub longest_pattern: usize,
+}
+
+impl QueueGroup {
+    /// Describes a command queue or an immediate list in this group.
+    pub fn describe_queue(self, priority: Priority) -> ze_command_queue_desc_t {
+        tagged!(ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC {
+            ordinal: self.ordinal,
+            mode: ze_command_queue_mode_t::ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+            priority: match priority {
+                Priority::Low => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW,
+                Priority::Normal => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_NORMAL,
+                Priority::High => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
+            },
+        })
+    }
+}
+
+/// A device's groups, one for each [`Engine`].
+pub(crate) struct Engines {
+    compute: QueueGroup,
+    copy: QueueGroup,
+}
+
+impl Engines {
+    pub fn choose(groups: &[ze_command_queue_group_properties_t]) -> Result<Self> {
+        let computes = Flag::ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
+        let copies = Flag::ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+        let first_that_does = |wanted: Flag, engine| {
+            let (ordinal, group) = (0..).zip(groups).find(|(_, group)| {
+                group.numQueues > 0 && Flag(group.flags) & (computes | copies) == wanted
+            })?;
+            Some(QueueGroup {
+                engine,
+                ordinal,
+                longest_pattern: group.maxMemoryFillPatternSize,
+            })
+        };
+        let compute = first_that_does(computes | copies, Engine::Compute).ok_or_else(|| {
+            let message = "a device has no engine that runs both kernels and copies";
+            Error::new(ErrorKind::Unsupported, message)
+        })?;
+        let copy = first_that_does(copies, Engine::Copy).unwrap_or(QueueGroup {
+            engine: Engine::Copy,
+            ..compute
+        });
+        Ok(Self { compute, copy })
+    }
+
+    pub fn group(&self, engine: Engine) -> QueueGroup {
+        match engine {
+            Engine::Compute => self.compute,
+            Engine::Copy => self.copy,
+        }
+    }
+
+    pub fn has_copy_engine(&self) -> bool {
+        self.copy.ordinal != self.compute.ordinal
+    }
+}

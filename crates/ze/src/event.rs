@@ -1,0 +1,110 @@
+//! Events that mark a point in a queue.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use offload_core::backend::{self, Marker, Purpose, Timestamp};
+use ze_sys::ze_event_handle_t;
+
+use crate::event_pool::PooledEvent;
+use crate::host_pool::HostSlot;
+use crate::{Error, ErrorKind, Fence, Result};
+
+/// An event that a list signals once its earlier work has ended.
+#[derive(Debug)]
+pub(crate) struct Signal {
+    pub stamp: Option<Stamp>,
+    pub event: PooledEvent,
+    pub purpose: Purpose,
+}
+
+/// A timestamp that is written before its event is signalled.
+#[derive(Debug)]
+pub(crate) struct Stamp {
+    pub slot: HostSlot,
+    /// Tells the queue from all others.
+    pub queue: u64,
+    /// How many timestamps that queue had taken before.
+    pub position: u64,
+}
+
+impl Signal {
+    pub fn new(event: PooledEvent, purpose: Purpose, stamp: Option<Stamp>) -> Arc<Self> {
+        Arc::new(Self {
+            stamp,
+            event,
+            purpose,
+        })
+    }
+}
+
+// SAFETY: the event is reset when taken, and signalled only after all earlier work, with the host
+// in its scope. A lost context takes no more work and destroys no event.
+unsafe impl Marker for Signal {
+    fn is_done(&self) -> Result<bool> {
+        self.event.is_signalled()
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.event.wait(self.purpose)
+    }
+
+    fn may_drop_while_pending(&self) -> bool {
+        self.event.context().health.is_lost()
+    }
+}
+
+impl Timestamp for Signal {
+    fn since(&self, earlier: &Self) -> Result<Duration> {
+        let (Some(first), Some(second)) = (&earlier.stamp, &self.stamp) else {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                "the event has no timestamp",
+            ));
+        };
+        // SAFETY: a slot is always initialised, and both events are done, so nothing writes these.
+        let (start, end) = unsafe { (first.slot.as_ptr().read(), second.slot.as_ptr().read()) };
+        let timer = self.event.context().device.record.timer;
+        let reversed = if first.queue == second.queue {
+            second.position < first.position
+        } else {
+            timer.seems_reversed(start, end)
+        };
+        Ok(if reversed {
+            Duration::ZERO
+        } else {
+            timer.elapsed(start, end)
+        })
+    }
+}
+
+/// An event with a timestamp, from [`Queue::event`](crate::Queue::event).
+#[derive(Debug)]
+pub struct Event(pub(crate) backend::Event<Signal>);
+
+impl Event {
+    /// The event as a fence, to poll, wait for or await.
+    pub fn fence(&self) -> &Fence {
+        self.0.fence()
+    }
+
+    /// Waits for both events, and returns the device's time from `earlier` to this one, or zero if
+    /// this one came first. They must be of one context.
+    ///
+    /// The device's counter wraps, with 32 bits at 19.2 MHz after 223 seconds. The events must be
+    /// less than one such turn apart, or half a turn if they are on different queues.
+    pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
+        self.0.duration_since(&earlier.0)
+    }
+
+    /// Waits for the event, gives it back to its pool, and returns what failed.
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+
+    /// The driver's handle. It stays ours, must not be signalled or reset, and is reused once this
+    /// value is dropped.
+    pub fn as_raw(&self) -> ze_event_handle_t {
+        self.0.marker().event.as_raw()
+    }
+}

@@ -1,0 +1,198 @@
+//! Makes events, and keeps them for reuse.
+
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::sync::{Arc, Mutex};
+
+use offload_core::backend::{Purpose, lock};
+use ze_sys::{
+    ze_event_handle_t, ze_event_pool_flag_t, ze_event_pool_handle_t, ze_event_scope_flag_t,
+};
+
+use crate::Result;
+use crate::raw_context::RawContext;
+
+/// The events in one of the driver's pools, whose size is fixed.
+const POOL_EVENTS: u32 = 256;
+
+/// The owner of one of the driver's pools.
+///
+/// # Invariants
+///
+/// `raw` is a live pool of [`POOL_EVENTS`] events in `context`, that only this value destroys.
+#[derive(Debug)]
+struct RawEventPool {
+    raw: ze_event_pool_handle_t,
+    context: Arc<RawContext>,
+}
+
+// SAFETY: any thread may use a pool. Events are created in it only under the lock of the `Stock`.
+unsafe impl Send for RawEventPool {}
+// SAFETY: as above.
+unsafe impl Sync for RawEventPool {}
+
+impl RawEventPool {
+    fn create(context: &Arc<RawContext>) -> Result<Self> {
+        let desc = tagged!(ze_event_pool_desc_t: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC {
+            flags: ze_event_pool_flag_t::ZE_EVENT_POOL_FLAG_HOST_VISIBLE.0,
+            count: POOL_EVENTS,
+        });
+        let (mut device, mut raw) = (context.device.as_raw(), ptr::null_mut());
+        // SAFETY: the context and the one device are live, and the pointers are valid.
+        unsafe {
+            call!(
+                &**context,
+                zeEventPoolCreate(context.raw, &desc, 1, &mut device, &mut raw)
+            )
+        }?;
+        let context = Arc::clone(context);
+        Ok(Self { raw, context })
+    }
+}
+
+impl Drop for RawEventPool {
+    fn drop(&mut self) {
+        // SAFETY: the pool is live and ours, by the invariant, and each of its events kept it alive.
+        self.context
+            .destroy(|| unsafe { call!(&*self.context, zeEventPoolDestroy(self.raw)) });
+    }
+}
+
+/// The owner of an event.
+///
+/// # Invariants
+///
+/// `raw` is a live event of `pool` that only this value destroys. Its scopes include the host.
+#[derive(Debug)]
+struct RawEvent {
+    raw: ze_event_handle_t,
+    pool: Arc<RawEventPool>,
+}
+
+// SAFETY: any number of threads may signal, reset and wait for an event.
+unsafe impl Send for RawEvent {}
+// SAFETY: as above.
+unsafe impl Sync for RawEvent {}
+
+impl Drop for RawEvent {
+    fn drop(&mut self) {
+        let context = &*self.pool.context;
+        // SAFETY: the event is live and ours, by the invariant, and idle, or it would be leased.
+        context.destroy(|| unsafe { call!(context, zeEventDestroy(self.raw)) });
+    }
+}
+
+/// A context's events. It adds another of the driver's pools whenever all events are in use.
+#[derive(Debug)]
+pub(crate) struct EventPool(Mutex<Stock>);
+
+#[derive(Debug)]
+struct Stock {
+    /// Events that nothing signals or waits for. They may be in either state.
+    idle: Vec<RawEvent>,
+    newest: Arc<RawEventPool>,
+    /// The first place in `newest` that has no event.
+    next_index: u32,
+}
+
+impl Stock {
+    fn create_event(&mut self) -> Result<RawEvent> {
+        if self.next_index == POOL_EVENTS {
+            self.newest = Arc::new(RawEventPool::create(&self.newest.context)?);
+            self.next_index = 0;
+        }
+        let host = ze_event_scope_flag_t::ZE_EVENT_SCOPE_FLAG_HOST.0;
+        let desc = tagged!(ze_event_desc_t: ZE_STRUCTURE_TYPE_EVENT_DESC {
+            index: self.next_index,
+            signal: host,
+            wait: host,
+        });
+        let (pool, mut raw) = (Arc::clone(&self.newest), ptr::null_mut());
+        // SAFETY: the pool is live and locked, the index is free, and the pointers are valid.
+        unsafe { call!(&*pool.context, zeEventCreate(pool.raw, &desc, &mut raw)) }?;
+        self.next_index += 1;
+        Ok(RawEvent { raw, pool })
+    }
+}
+
+impl EventPool {
+    pub fn create(context: &Arc<RawContext>) -> Result<Self> {
+        Ok(Self(Mutex::new(Stock {
+            idle: Vec::new(),
+            newest: Arc::new(RawEventPool::create(context)?),
+            next_index: 0,
+        })))
+    }
+
+    /// An event that is not signalled.
+    pub fn take(self: &Arc<Self>) -> Result<PooledEvent> {
+        let lease = |event| PooledEvent {
+            event: ManuallyDrop::new(event),
+            pool: Arc::clone(self),
+        };
+        let mut stock = lock(&self.0);
+        let Some(used) = stock.idle.pop() else {
+            return stock.create_event().map(lease);
+        };
+        drop(stock);
+        let event = lease(used);
+        // SAFETY: the event was idle.
+        unsafe { event.reset() }.map(|()| event)
+    }
+}
+
+/// An event on loan from its pool, which may reuse it as soon as this is dropped. So it must be
+/// kept for as long as the device may signal it or wait for it.
+#[derive(Debug)]
+pub(crate) struct PooledEvent {
+    event: ManuallyDrop<RawEvent>,
+    pool: Arc<EventPool>,
+}
+
+impl PooledEvent {
+    pub fn as_raw(&self) -> ze_event_handle_t {
+        self.event.raw
+    }
+
+    pub fn context(&self) -> &Arc<RawContext> {
+        &self.event.pool.context
+    }
+
+    pub fn signal(&self) -> Result<()> {
+        // SAFETY: the event is live.
+        unsafe { call!(&**self.context(), zeEventHostSignal(self.as_raw())) }
+    }
+
+    /// # Safety
+    ///
+    /// No queued work signals the event or waits for it.
+    pub unsafe fn reset(&self) -> Result<()> {
+        // SAFETY: the event is live, and the caller vouches that it is idle.
+        unsafe { call!(&**self.context(), zeEventHostReset(self.as_raw())) }
+    }
+
+    pub fn is_signalled(&self) -> Result<bool> {
+        self.is_signalled_within(0)
+    }
+
+    pub fn wait(&self, purpose: Purpose) -> Result<()> {
+        self.context()
+            .wait(purpose, |nanoseconds| self.is_signalled_within(nanoseconds))
+    }
+
+    fn is_signalled_within(&self, nanoseconds: u64) -> Result<bool> {
+        let context = &**self.context();
+        // SAFETY: the event is live.
+        unsafe {
+            call!(context, zeEventHostSynchronize(self.as_raw(), nanoseconds), or ZE_RESULT_NOT_READY)
+        }
+    }
+}
+
+impl Drop for PooledEvent {
+    fn drop(&mut self) {
+        // SAFETY: the field is taken once, and `self` is not used again.
+        let event = unsafe { ManuallyDrop::take(&mut self.event) };
+        lock(&self.pool.0).idle.push(event);
+    }
+}

@@ -1,0 +1,140 @@
+//! Graphs, as regular command lists.
+//!
+//! A regular list runs on a command queue, which knows nothing of the immediate list behind a
+//! [`Queue`](crate::Queue). Events tie it into that list's order, so it is tracked like other work.
+
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex};
+
+use offload_core::backend::{Commands, lock};
+
+use crate::command_list::RawCommandList;
+use crate::command_queue::RawFence;
+use crate::commands::QueueCommands;
+use crate::context::ContextParts;
+use crate::event_pool::PooledEvent;
+use crate::shared_list::SharedList;
+use crate::{Engine, Priority, Result};
+
+/// A closed list for the compute engine, with all that executing it takes.
+struct Executable {
+    list: Arc<SharedList>,
+    /// The queue signals this, and the list's first command waits for it.
+    start: PooledEvent,
+    /// The list's last command signals this, and the queue waits for it.
+    end: PooledEvent,
+    /// The queue signals this when it has passed that wait, and so is done with the other two.
+    rejoined: PooledEvent,
+    /// Of the command queue that executed the list last.
+    fence: Option<RawFence>,
+    /// Whether an execution has been queued that is not known to be over. One that failed half-way
+    /// never is.
+    pending: bool,
+}
+
+impl Executable {
+    fn is_idle(&mut self) -> Result<bool> {
+        if self.pending && self.rejoined.is_signalled()? {
+            self.pending = !self.fence.as_mut().map_or(Ok(true), RawFence::is_done)?;
+        }
+        Ok(!self.pending)
+    }
+
+    /// # Safety
+    ///
+    /// As [`CompiledGraph::replay`].
+    unsafe fn execute(&mut self, commands: &mut QueueCommands) -> Result<()> {
+        let queue = commands.command_queue()?;
+        let fence = match self.fence.take() {
+            Some(fence) if Arc::ptr_eq(&fence.queue, &queue) => fence,
+            _ => RawFence::create(queue)?,
+        };
+        let fence = self.fence.insert(fence);
+        for event in [&self.start, &self.end, &self.rejoined] {
+            // SAFETY: the last execution is over, so no work uses the event.
+            unsafe { event.reset() }?;
+        }
+        // SAFETY: the caller keeps the event until the queue has passed it.
+        unsafe { commands.list.append(|list| list.signal(&self.start)) }?;
+        self.pending = true;
+        // SAFETY: the list and the fence are idle. The caller keeps them, and the events, until the
+        // queue has passed this wait, and `CompiledGraph` then waits for the fence.
+        let queued = unsafe {
+            fence.execute(self.list.raw).and_then(|()| {
+                commands
+                    .list
+                    .append(|list| list.wait_then_signal(&self.end, &self.rejoined))
+            })
+        };
+        queued.map_err(|cause| {
+            commands.failed_half_way = true;
+            // If the list is running and the queue does not wait for it, the host has to.
+            match fence.wait() {
+                Ok(()) => cause,
+                Err(_) => self.list.parts.context.give_up(cause),
+            }
+        })
+    }
+}
+
+/// Owns an [`Executable`], and leaks it if the device cannot be shown to have let go of it.
+pub(crate) struct CompiledGraph(ManuallyDrop<Mutex<Executable>>);
+
+impl CompiledGraph {
+    pub fn compile(
+        parts: Arc<ContextParts>,
+        record: &dyn Fn(&mut dyn Commands) -> Result<()>,
+    ) -> Result<Self> {
+        let events = &parts.event_pool;
+        let (start, end, rejoined) = (events.take()?, events.take()?, events.take()?);
+        let group = parts.context.device.record.engines.group(Engine::Compute);
+        let list = RawCommandList::regular(&parts.context, group)?;
+        let list = Arc::new(SharedList::new(parts, list));
+        // SAFETY: the event is of this context, and is kept with the list.
+        list.append(|list| unsafe { list.wait_for(&start) })?;
+        record(&mut QueueCommands::new(Arc::clone(&list), Priority::Normal))?;
+        // SAFETY: as above.
+        list.append(|list| unsafe { list.signal(&end) }.and_then(|()| list.close()))?;
+        Ok(Self(ManuallyDrop::new(Mutex::new(Executable {
+            list,
+            start,
+            end,
+            rejoined,
+            fence: None,
+            pending: false,
+        }))))
+    }
+
+    /// Whether the last replay is over. A list must not be executed while the device still has it.
+    pub fn is_idle(&self) -> Result<bool> {
+        lock(&self.0).is_idle()
+    }
+
+    /// # Safety
+    ///
+    /// The graph is idle, sound to run, and of the queue's context. The queue is on the compute
+    /// engine. The graph, and all that it names, are kept until the queue has passed it.
+    pub unsafe fn replay(&self, commands: &mut QueueCommands) -> Result<()> {
+        // SAFETY: the caller promises the same.
+        unsafe { lock(&self.0).execute(commands) }
+    }
+}
+
+impl Drop for CompiledGraph {
+    fn drop(&mut self) {
+        let mut executable = lock(&self.0);
+        let context = Arc::clone(&executable.list.parts.context);
+        // The list signals its end a moment before the device lets go of it.
+        let mut released = false;
+        context.destroy(|| {
+            executable.fence.as_mut().map_or(Ok(()), RawFence::wait)?;
+            released = true;
+            Ok(())
+        });
+        drop(executable);
+        if released || context.health.is_lost() {
+            // SAFETY: the field is dropped once, and `self` is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.0) };
+        }
+    }
+}

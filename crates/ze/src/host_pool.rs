@@ -1,0 +1,88 @@
+//! Small pieces of host memory for the device to write timestamps to.
+
+use std::sync::{Arc, Mutex};
+
+use offload_core::backend::{Request, lock};
+
+use crate::Result;
+use crate::memory::{RawMemory, pointer};
+use crate::raw_context::RawContext;
+
+/// Intel's driver takes at least this much for a host allocation.
+const BLOCK_BYTES: usize = 64 << 10;
+/// A cache line, so that the host's reading one slot does not disturb the writing of another.
+const SLOT_BYTES: usize = 64;
+
+/// Hands out [`HostSlot`]s. It grows by a block whenever all are in use.
+#[derive(Debug)]
+pub(crate) struct HostPool {
+    stock: Mutex<Stock>,
+    context: Arc<RawContext>,
+}
+
+#[derive(Debug, Default)]
+struct Stock {
+    idle: Vec<u64>,
+    blocks: Vec<RawMemory>,
+}
+
+impl Stock {
+    fn grow(&mut self, context: &Arc<RawContext>) -> Result<()> {
+        let block = RawMemory::allocate(context, Request::Pinned, BLOCK_BYTES)?;
+        // SAFETY: the block is host memory of that size, and nobody else knows of it yet.
+        unsafe {
+            pointer(block.address)
+                .cast::<u8>()
+                .write_bytes(0, BLOCK_BYTES)
+        };
+        let addresses = block.address..block.address + BLOCK_BYTES as u64;
+        self.idle.extend(addresses.step_by(SLOT_BYTES));
+        self.blocks.push(block);
+        Ok(())
+    }
+}
+
+impl HostPool {
+    pub fn create(context: &Arc<RawContext>) -> Result<Self> {
+        let mut stock = Stock::default();
+        stock.grow(context)?;
+        Ok(Self {
+            stock: Mutex::new(stock),
+            context: Arc::clone(context),
+        })
+    }
+
+    pub fn take(self: &Arc<Self>) -> Result<HostSlot> {
+        let mut stock = lock(&self.stock);
+        loop {
+            if let Some(address) = stock.idle.pop() {
+                let pool = Arc::clone(self);
+                return Ok(HostSlot { address, pool });
+            }
+            stock.grow(&self.context)?;
+        }
+    }
+}
+
+/// Room for one timestamp. It must be kept for as long as the device may write it.
+///
+/// # Invariants
+///
+/// `address` is that of an initialised, aligned `u64` of `pool`, which no other slot has.
+#[derive(Debug)]
+pub(crate) struct HostSlot {
+    address: u64,
+    pool: Arc<HostPool>,
+}
+
+impl HostSlot {
+    pub fn as_ptr(&self) -> *mut u64 {
+        pointer(self.address).cast()
+    }
+}
+
+impl Drop for HostSlot {
+    fn drop(&mut self) {
+        lock(&self.pool.stock).idle.push(self.address);
+    }
+}

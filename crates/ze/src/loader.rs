@@ -1,0 +1,213 @@
+//! Opens the loader library and discovers its drivers.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::{fmt, ptr};
+
+use offload_core::backend::{Discover, Drivers, ErrorExt};
+use ze_sys::{Api, ze_driver_handle_t, ze_init_driver_type_flag_t, ze_init_flag_t};
+
+use crate::driver::DriverRecord;
+use crate::error::count_then_fill;
+use crate::{Device, Driver, Error, ErrorKind, Result};
+
+static LOADERS: Drivers<LoaderRecord> = Drivers::empty();
+
+/// Lists every function that this crate calls: those of API 1.0, then ones that it can do without.
+macro_rules! functions {
+    (required: $($required:ident)* ; optional: $($optional:ident)*) => {
+        const FUNCTIONS: &[&str] = &[$(stringify!($required),)* $(stringify!($optional),)*];
+
+        fn first_missing(api: &Api) -> Option<&'static str> {
+            $(if api.$required.is_none() { return Some(stringify!($required)); })*
+            None
+        }
+    };
+}
+
+functions! {
+    required:
+        zeInit zeDriverGet zeDriverGetApiVersion zeDriverGetProperties
+        zeDriverGetExtensionProperties
+        zeDeviceGet zeDeviceGetSubDevices zeDeviceGetProperties zeDeviceGetComputeProperties
+        zeDeviceGetModuleProperties zeDeviceGetCommandQueueGroupProperties
+        zeDeviceGetMemoryProperties zeDeviceGetMemoryAccessProperties zeDeviceGetCacheProperties
+        zeDeviceGetStatus
+        zeContextCreate zeContextDestroy
+        zeCommandQueueCreate zeCommandQueueDestroy zeCommandQueueExecuteCommandLists
+        zeFenceCreate zeFenceDestroy zeFenceHostSynchronize zeFenceReset
+        zeCommandListCreate zeCommandListCreateImmediate zeCommandListClose zeCommandListDestroy
+        zeCommandListAppendBarrier zeCommandListAppendMemoryCopy zeCommandListAppendMemoryFill
+        zeCommandListAppendLaunchKernel zeCommandListAppendWriteGlobalTimestamp
+        zeCommandListAppendMemoryPrefetch
+        zeEventPoolCreate zeEventPoolDestroy zeEventCreate zeEventDestroy zeEventHostReset
+        zeEventHostSignal zeEventHostSynchronize
+        zeMemAllocDevice zeMemAllocHost zeMemAllocShared zeMemFree
+        zeModuleCreate zeModuleDestroy zeModuleDynamicLink zeModuleGetGlobalPointer
+        zeModuleGetKernelNames zeModuleGetNativeBinary zeModuleBuildLogGetString
+        zeModuleBuildLogDestroy
+        zeKernelCreate zeKernelDestroy zeKernelGetProperties zeKernelSetArgumentValue
+        zeKernelSetGroupSize zeKernelSuggestGroupSize zeKernelSuggestMaxCooperativeGroupCount;
+    optional:
+        zeDriverGetExtensionFunctionAddress zeCommandListHostSynchronize zeInitDrivers
+}
+
+/// What discovery found. It lives as long as the process, because the library is never closed.
+pub(crate) struct LoaderRecord {
+    api: Api,
+    drivers: Vec<DriverRecord>,
+    failures: Vec<Error>,
+}
+
+impl Discover for LoaderRecord {
+    const NAME: &str = "Level Zero";
+    const VARIABLE: &str = "OFFLOAD_ZE_LIBRARY";
+    const LIBRARIES: &[&str] = ze_sys::LIBRARY_NAMES;
+    const REMEDY: &str = "Install the Level Zero loader and Intel's GPU driver, \
+                          or give the loader's path in OFFLOAD_ZE_LIBRARY";
+    type Library = Api;
+
+    unsafe fn open(path: &OsStr) -> Result<Api, impl fmt::Display> {
+        // SAFETY: the caller vouches for the library.
+        unsafe { Api::open(path) }
+    }
+
+    fn start(api: Api) -> Result<Self> {
+        if let Some(function) = first_missing(&api) {
+            let message = format!("it lacks {function}, so it is not a Level Zero loader");
+            return Err(Error::new(ErrorKind::Unavailable, message));
+        }
+        let (mut drivers, mut failures, mut devices) = (Vec::new(), Vec::new(), 0);
+        for (position, raw) in initialise(&api)?.into_iter().enumerate() {
+            match DriverRecord::read(&api, raw, devices) {
+                Ok(driver) => {
+                    devices += driver.devices.len();
+                    drivers.push(driver);
+                }
+                Err(cause) => failures.push(cause.explained(
+                    ErrorKind::Unavailable,
+                    format_args!("Level Zero driver {position} is unusable"),
+                )),
+            }
+        }
+        if devices == 0 {
+            // The last failure lends its call and code, and the others their words.
+            let all = failures.into_iter();
+            return Err(all
+                .reduce(|earlier, later| later.explained(ErrorKind::Unavailable, earlier))
+                .unwrap_or_else(|| Error::new(ErrorKind::Unavailable, "no device was found")));
+        }
+        Ok(Self {
+            api,
+            drivers,
+            failures,
+        })
+    }
+}
+
+/// Starts the GPU drivers, and lists them. Handles from the two ways of doing so must not be mixed.
+fn initialise(api: &Api) -> Result<Vec<ze_driver_handle_t>> {
+    if api.zeInitDrivers.is_some() {
+        let mut wanted = tagged!(ze_init_driver_type_desc_t: ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC {
+            flags: ze_init_driver_type_flag_t::ZE_INIT_DRIVER_TYPE_FLAG_GPU.0,
+        });
+        let drivers = count_then_fill(ptr::null_mut(), |count, drivers| {
+            // SAFETY: there is room for `count` handles, and the other pointers are valid.
+            let known = unsafe {
+                call!(api, zeInitDrivers(count, drivers, &mut wanted),
+                    or ZE_RESULT_ERROR_UNSUPPORTED_FEATURE | ZE_RESULT_ERROR_UNINITIALIZED)
+            }?;
+            // A new loader has the function even if none of its drivers does.
+            if !known {
+                *count = 0;
+            }
+            Ok(())
+        })?;
+        if !drivers.is_empty() {
+            return Ok(drivers);
+        }
+    }
+    // SAFETY: `zeInit` has no preconditions.
+    unsafe { call!(api, zeInit(ze_init_flag_t::ZE_INIT_FLAG_GPU_ONLY.0)) }.map_err(|cause| {
+        let advice = "no driver found a GPU; check that Intel's driver is installed, \
+                      and on Linux that you may open /dev/dri/renderD*";
+        cause.explained(ErrorKind::Unavailable, advice)
+    })?;
+    // SAFETY: there is room for `count` handles.
+    count_then_fill(ptr::null_mut(), |count, drivers| unsafe {
+        call!(api, zeDriverGet(count, drivers))
+    })
+}
+
+/// A Level Zero loader whose drivers have started. At least one of them has a device.
+///
+/// Each library is started once. A failure is remembered, and is the answer to every later attempt.
+#[derive(Clone, Copy)]
+pub struct Loader(&'static LoaderRecord);
+
+impl Loader {
+    /// The names of all the loader's functions that this crate calls.
+    #[doc(hidden)]
+    pub const FUNCTIONS: &[&str] = FUNCTIONS;
+
+    /// The installed loader, or the one whose path is in `OFFLOAD_ZE_LIBRARY`.
+    pub fn system() -> Result<Self> {
+        LOADERS.system().map(Self)
+    }
+
+    /// The loader library at `path`.
+    ///
+    /// # Safety
+    ///
+    /// This runs the library's code. Whatever Level Zero functions it exports must behave as
+    /// `ze_api.h` says.
+    pub unsafe fn open(path: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the library.
+        unsafe { LOADERS.at(path.as_ref().as_os_str()) }.map(Self)
+    }
+
+    /// The drivers that work.
+    pub fn drivers(self) -> impl ExactSizeIterator<Item = Driver> + Clone {
+        self.0.drivers.iter().map(move |record| Driver {
+            loader: self,
+            record,
+        })
+    }
+
+    /// Why each of the other drivers does not.
+    pub fn failures(self) -> &'static [Error] {
+        &self.0.failures
+    }
+
+    /// The root devices of all drivers that work. Listing them creates no context.
+    pub fn devices(self) -> impl ExactSizeIterator<Item = Device> + Clone {
+        let devices: Vec<_> = self.drivers().flat_map(Driver::devices).collect();
+        devices.into_iter()
+    }
+
+    /// The device at `index` of [`devices`](Self::devices).
+    pub fn device(self, index: usize) -> Result<Device> {
+        let mut devices = self.drivers().flat_map(Driver::devices);
+        devices.nth(index).ok_or_else(|| {
+            let count = self.devices().len();
+            let message =
+                format!("there is no Level Zero device {index}: the drivers have {count}");
+            Error::new(ErrorKind::Unavailable, message)
+        })
+    }
+
+    /// The loader's function table, for calls that this crate does not wrap.
+    #[inline]
+    pub fn as_raw(self) -> &'static Api {
+        &self.0.api
+    }
+}
+
+impl fmt::Debug for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loader")
+            .field("drivers", &self.drivers().collect::<Vec<_>>())
+            .field("failures", &self.failures())
+            .finish()
+    }
+}

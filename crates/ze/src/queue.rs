@@ -1,0 +1,92 @@
+//! Queues.
+
+use std::ops::Deref;
+use std::ptr;
+use std::sync::Arc;
+
+use offload_core::backend;
+use ze_sys::ze_command_list_handle_t;
+
+use crate::command_list::RawCommandList;
+use crate::commands::QueueCommands;
+use crate::engine::QueueGroup;
+use crate::raw_context::RawContext;
+use crate::{AnyQueue, Context, Engine, Event, Priority, Result};
+
+/// An immediate command list that runs in order, from [`Context::queue`].
+///
+/// [`AnyQueue`] has the methods that copy, fill and wait, and says how queues order themselves.
+#[derive(Debug)]
+pub struct Queue {
+    pub(crate) queue: backend::Queue<QueueCommands>,
+    raw: ze_command_list_handle_t,
+    engine: Engine,
+    context: Context,
+}
+
+// SAFETY: `raw` is only handed out. The rest is `Send` and `Sync`.
+unsafe impl Send for Queue {}
+// SAFETY: as above.
+unsafe impl Sync for Queue {}
+
+impl Queue {
+    pub(crate) fn new(
+        context: &Context,
+        engine: Engine,
+        priority: Priority,
+        make: impl FnOnce(&Arc<RawContext>, QueueGroup) -> Result<RawCommandList>,
+    ) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        let queue = backend::Queue::new(context, || {
+            let list = make(context.raw(), context.device().record.engines.group(engine))?;
+            raw = list.raw;
+            Ok(QueueCommands::queue(
+                context.0.share_driver(),
+                list,
+                priority,
+            ))
+        })?;
+        Ok(Self {
+            queue,
+            raw,
+            engine,
+            context: context.clone(),
+        })
+    }
+
+    /// The queue's context.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The engine that the queue was made for.
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    /// Records an event, which notes the time at which the work so far is done.
+    pub fn event(&self) -> Result<Event> {
+        // SAFETY: the event is signalled only after the earlier work, and the queue keeps it till then.
+        unsafe { self.queue.mark(|commands| commands.timestamp()) }.map(Event)
+    }
+
+    /// Waits for the queue's work, destroys it, and returns what failed.
+    pub fn close(self) -> Result<()> {
+        drop(self.context);
+        self.queue.close()
+    }
+
+    /// The driver's handle. It stays ours. Append to it only inside [`foreign`](Self::foreign).
+    pub fn as_raw(&self) -> ze_command_list_handle_t {
+        self.raw
+    }
+}
+
+impl Deref for Queue {
+    type Target = AnyQueue;
+
+    #[inline]
+    fn deref(&self) -> &AnyQueue {
+        &self.queue
+    }
+}

@@ -1,0 +1,155 @@
+//! The owner of a context's handle, through which every other handle is used and destroyed.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{ptr, thread};
+
+use offload_core::backend::{Health, Purpose};
+use ze_sys::{Api, ze_context_handle_t, ze_result_t};
+
+use crate::error::{self, Caller};
+use crate::{Device, Error, ErrorKind, Result};
+
+/// The longest that one of the driver's waits lasts, and so that a loss goes unseen by a waiter.
+pub(crate) const LONG_WAIT_NANOSECONDS: u64 = 1_000_000_000;
+/// Intel's driver spins while it waits, so a wait that should sleep asks for no more than this.
+const SHORT_WAIT_NANOSECONDS: u64 = 20_000;
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+/// How often a wait asks whether the device has hung, which short waits do not notice.
+const STATUS_INTERVAL: Duration = Duration::from_millis(500);
+
+/// # Invariants
+///
+/// `raw` is a live context of `device`'s driver. If it is `owned`, only this value destroys it.
+#[derive(Debug)]
+pub(crate) struct RawContext {
+    pub raw: ze_context_handle_t,
+    pub device: Device,
+    pub health: Arc<Health>,
+    owned: AtomicBool,
+}
+
+// SAFETY: any number of threads may use a context at once.
+unsafe impl Send for RawContext {}
+// SAFETY: as above.
+unsafe impl Sync for RawContext {}
+
+impl RawContext {
+    pub fn create(device: Device, health: Arc<Health>) -> Result<Self> {
+        let (driver, api) = (device.driver.as_raw(), device.driver.loader.as_raw());
+        // After a reset, the driver makes no context until it has been asked this.
+        check_status(api, device)?;
+        let (desc, mut raw) = (
+            tagged!(ze_context_desc_t: ZE_STRUCTURE_TYPE_CONTEXT_DESC),
+            ptr::null_mut(),
+        );
+        // SAFETY: the driver has started, and the pointers are valid.
+        unsafe { call!(api, zeContextCreate(driver, &desc, &mut raw)) }?;
+        Ok(Self {
+            raw,
+            device,
+            health,
+            owned: AtomicBool::new(true),
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `raw` is a context for `device`, which outlives the result.
+    pub unsafe fn borrow(device: Device, raw: ze_context_handle_t, health: Arc<Health>) -> Self {
+        Self {
+            raw,
+            device,
+            health,
+            owned: AtomicBool::new(false),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// Nobody else destroys the context.
+    pub unsafe fn adopt(&self) {
+        self.owned.store(true, Ordering::Relaxed);
+    }
+
+    /// Runs the destructor of one of the context's handles, unless that cannot succeed.
+    pub fn destroy(&self, destructor: impl FnOnce() -> Result<()>) {
+        if !self.health.is_lost() {
+            self.health.note_cleanup(destructor());
+        }
+    }
+
+    /// Blocks until `ends_within`, which waits for some nanoseconds, says yes or the context is lost.
+    pub fn wait(&self, purpose: Purpose, ends_within: impl Fn(u64) -> Result<bool>) -> Result<()> {
+        let nanoseconds = match purpose {
+            Purpose::Tracking => LONG_WAIT_NANOSECONDS,
+            Purpose::Fence => SHORT_WAIT_NANOSECONDS,
+        };
+        let (mut start, mut status_due) = (None, STATUS_INTERVAL);
+        while !self
+            .health
+            .check()
+            .and_then(|()| ends_within(nanoseconds))?
+        {
+            let elapsed = start.get_or_insert_with(Instant::now).elapsed();
+            if elapsed >= status_due {
+                status_due = elapsed + STATUS_INTERVAL;
+                check_status(self, self.device)?;
+            }
+            if purpose == Purpose::Fence {
+                thread::sleep((elapsed / 8).min(LONGEST_NAP));
+            }
+        }
+        Ok(())
+    }
+
+    /// Loses a context whose work can no longer be followed. The device may go on using it, so it
+    /// is never destroyed.
+    #[cold]
+    pub fn give_up(&self, cause: Error) -> Error {
+        if !self.health.is_lost() {
+            self.owned.store(false, Ordering::Relaxed);
+        }
+        self.health.lose(cause)
+    }
+}
+
+/// Fails if the device has hung or is being reset.
+fn check_status(caller: &impl Caller, device: Device) -> Result<()> {
+    // SAFETY: a device lives as long as its driver.
+    unsafe {
+        call!(caller, zeDeviceGetStatus(device.as_raw()), or ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
+    }
+    .map(drop)
+}
+
+impl Drop for RawContext {
+    fn drop(&mut self) {
+        if !*self.owned.get_mut() {
+            return;
+        }
+        // Destroying the context is how the API recovers from a loss, so a loss is no reason to skip it.
+        let was_lost = self.health.is_lost();
+        // SAFETY: the context is ours, by the invariant, and each of its handles kept it alive.
+        let destroyed = unsafe { call!(&*self, zeContextDestroy(self.raw)) };
+        if !was_lost {
+            self.health.note_cleanup(destroyed);
+        }
+    }
+}
+
+impl Caller for RawContext {
+    #[inline]
+    fn api(&self) -> &Api {
+        self.device.driver.loader.as_raw()
+    }
+
+    #[cold]
+    fn failure(&self, function: &'static str, status: ze_result_t) -> Error {
+        match error::from_status(function, status) {
+            fatal if fatal.kind() == ErrorKind::DeviceLost => self.health.lose(fatal),
+            error => error,
+        }
+    }
+}

@@ -1,0 +1,316 @@
+//! The driver's handles for a kernel, which hold its arguments while it is being launched.
+
+use std::ffi::{CStr, CString};
+use std::ptr;
+use std::sync::{Arc, Mutex};
+
+use offload_core::backend::{Dispatch, Expected, Shape, lock};
+use offload_image::{Param, ParamKind};
+use ze_sys::{ze_kernel_handle_t, ze_kernel_properties_t};
+
+use crate::build::RawModule;
+use crate::command_list::RawCommandList;
+use crate::raw_context::RawContext;
+use crate::{Engine, Error, ErrorKind, Limits, Result, Signature};
+
+/// How many threads can launch one kernel at once without waiting for each other.
+const MOST_HANDLES: usize = 8;
+
+/// The owner of a kernel's handle.
+///
+/// # Invariants
+///
+/// `raw` is a live kernel of `module` that only this value destroys.
+struct RawKernel {
+    raw: ze_kernel_handle_t,
+    /// What the driver was last given, if that is known.
+    group_size: Option<[u32; 3]>,
+    module: Arc<RawModule>,
+}
+
+// SAFETY: any thread may use a kernel. Only one at a time may set it up, which takes `&mut self`.
+unsafe impl Send for RawKernel {}
+
+impl RawKernel {
+    fn create(module: &Arc<RawModule>, name: &CStr) -> Result<Self> {
+        let desc =
+            tagged!(ze_kernel_desc_t: ZE_STRUCTURE_TYPE_KERNEL_DESC { pKernelName: name.as_ptr() });
+        let mut raw = ptr::null_mut();
+        // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
+        unsafe {
+            call!(
+                &*module.context,
+                zeKernelCreate(module.raw, &desc, &mut raw)
+            )
+        }?;
+        Ok(Self {
+            raw,
+            group_size: None,
+            module: Arc::clone(module),
+        })
+    }
+
+    fn context(&self) -> &RawContext {
+        &self.module.context
+    }
+
+    fn properties(&self) -> Result<ze_kernel_properties_t> {
+        let mut properties = tagged!(ze_kernel_properties_t: ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
+        // SAFETY: the kernel is live, and the pointer is valid.
+        unsafe {
+            call!(
+                self.context(),
+                zeKernelGetProperties(self.raw, &mut properties)
+            )
+        }?;
+        Ok(properties)
+    }
+
+    #[inline]
+    fn set_group_size(&mut self, size @ [x, y, z]: [u32; 3]) -> Result<()> {
+        if self.group_size.take() != Some(size) {
+            // SAFETY: the kernel is live, and ours to set up.
+            unsafe { call!(self.context(), zeKernelSetGroupSize(self.raw, x, y, z)) }?;
+        }
+        self.group_size = Some(size);
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `value` fits the parameter.
+    #[inline]
+    unsafe fn set_argument(&mut self, index: u32, value: &[u8]) -> Result<()> {
+        let (size, value) = (value.len(), value.as_ptr().cast());
+        // SAFETY: the kernel is live and ours to set up, and the driver copies the value at once.
+        unsafe {
+            call!(
+                self.context(),
+                zeKernelSetArgumentValue(self.raw, index, size, value)
+            )
+        }
+    }
+
+    fn set_local_memory(&mut self, index: u32, bytes: u32) -> Result<()> {
+        // Each parameter has to be set, and a size of zero is not valid.
+        let bytes = bytes.max(1) as usize;
+        // SAFETY: the kernel is live, and ours to set up. With no value, nothing is read.
+        unsafe {
+            call!(
+                self.context(),
+                zeKernelSetArgumentValue(self.raw, index, bytes, ptr::null())
+            )
+        }
+    }
+}
+
+impl Drop for RawKernel {
+    fn drop(&mut self) {
+        let context = self.context();
+        // SAFETY: the kernel is live and ours, by the invariant, and goes only with its idle module.
+        context.destroy(|| unsafe { call!(context, zeKernelDestroy(self.raw)) });
+    }
+}
+
+#[derive(Default)]
+#[repr(align(128))] // Threads on different handles should share no cache line.
+struct Slot(Mutex<Option<RawKernel>>);
+
+/// A kernel's handles. Each is locked from its first argument until its launch is appended.
+///
+/// There is one at first. A list that finds its handle in use moves on to the next for good, so
+/// threads that launch the same kernel soon have one each.
+pub(crate) struct KernelHandles {
+    slots: [Slot; MOST_HANDLES],
+    pub first: ze_kernel_handle_t,
+    pub limits: Limits,
+    pub required_group_size: Option<[u32; 3]>,
+    /// How many parameters the driver counts.
+    parameters: u32,
+    /// What the image says of them, without a last one that points to local memory.
+    declared: Option<Vec<Param>>,
+    name: CString,
+    pub module: Arc<RawModule>,
+}
+
+// SAFETY: `first` is only handed out. The rest is `Send` and `Sync`.
+unsafe impl Send for KernelHandles {}
+// SAFETY: as above.
+unsafe impl Sync for KernelHandles {}
+
+impl KernelHandles {
+    pub fn create(module: &Arc<RawModule>, name: &CStr) -> Result<Self> {
+        let kernel = RawKernel::create(module, name)?;
+        let properties = kernel.properties()?;
+        let mut limits = module.context.device.info().limits;
+        limits.shared_bytes = limits.shared_bytes.saturating_sub(properties.localMemSize);
+        let most_items = properties
+            .maxNumSubgroups
+            .saturating_mul(properties.maxSubgroupSize);
+        if most_items > 0 {
+            limits.group_items = limits.group_items.min(most_items);
+        }
+        let required = [
+            properties.requiredGroupSizeX,
+            properties.requiredGroupSizeY,
+            properties.requiredGroupSizeZ,
+        ];
+
+        let declared = module.description.kernel(&name.to_string_lossy());
+        let mut declared = declared.and_then(|kernel| kernel.params.clone());
+        let parameters = declared
+            .as_ref()
+            .map_or(properties.numKernelArgs, |params| params.len() as u32);
+        if let Some(params) = &mut declared {
+            params.pop_if(|last| last.kind == ParamKind::SharedPointer);
+        }
+
+        let (first, slots) = (kernel.raw, <[Slot; MOST_HANDLES]>::default());
+        *lock(&slots[0].0) = Some(kernel);
+        Ok(Self {
+            slots,
+            first,
+            limits,
+            required_group_size: (required != [0; 3]).then_some(required),
+            parameters,
+            declared,
+            name: name.to_owned(),
+            module: Arc::clone(module),
+        })
+    }
+
+    /// What is known of the parameters. Where that is only their number, `S` is checked here.
+    pub fn expected<S: Signature>(&self) -> Result<Expected> {
+        if let Some(params) = &self.declared {
+            return Ok(Expected::Image(params.clone()));
+        }
+        if S::TYPED {
+            self.local_parameter(S::parameters().len(), true)?;
+        }
+        Ok(Expected::Unknown)
+    }
+
+    /// The parameter that is left for local memory after `given` arguments, if any is.
+    #[inline]
+    fn local_parameter(&self, given: usize, wants_local_memory: bool) -> Result<Option<u32>> {
+        match (self.parameters as usize).checked_sub(given) {
+            Some(0) => Ok(None),
+            Some(1) if wants_local_memory || self.declared.is_some() => Ok(Some(given as u32)),
+            _ => Err(self.miscounted(given)),
+        }
+    }
+
+    #[cold]
+    fn miscounted(&self, given: usize) -> Error {
+        let (name, parameters) = (self.name.to_string_lossy(), self.parameters);
+        let message =
+            format!("kernel `{name}` takes {parameters} parameters, but was given {given}");
+        Error::new(ErrorKind::SignatureMismatch, message)
+    }
+
+    #[inline]
+    fn check_group_size(&self, size: [u32; 3]) -> Result<()> {
+        match self.required_group_size {
+            Some(required) if required != size => {
+                let message =
+                    format!("the group size is {size:?}, but the kernel requires {required:?}");
+                Err(Error::new(ErrorKind::InvalidInput, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Locks the handle at `preferred`, or else the next, and changes `preferred` to match.
+    #[inline]
+    fn with_handle<R>(
+        &self,
+        preferred: &mut usize,
+        work: impl FnOnce(&mut RawKernel) -> Result<R>,
+    ) -> Result<R> {
+        let mut slot = self.slots[*preferred]
+            .0
+            .try_lock()
+            .unwrap_or_else(|in_use| {
+                drop(in_use);
+                *preferred = (*preferred + 1) % MOST_HANDLES;
+                lock(&self.slots[*preferred].0)
+            });
+        match &mut *slot {
+            Some(kernel) => work(kernel),
+            empty => work(empty.insert(RawKernel::create(&self.module, &self.name)?)),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As [`Queue::launch`](crate::Queue::launch). The list is of the kernel's context. The module
+    /// and the arguments are kept while the command may run.
+    #[inline]
+    pub unsafe fn dispatch(&self, list: &mut RawCommandList, launch: Dispatch<'_>) -> Result<()> {
+        let Dispatch {
+            shape, arguments, ..
+        } = launch;
+        if list.group.engine != Engine::Compute {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "the copy engine runs no kernels",
+            ));
+        }
+        self.check_group_size(shape.group_size)?;
+        let local = self.local_parameter(arguments.len(), shape.shared_bytes > 0)?;
+        let mut preferred = list.preferred_handle;
+        self.with_handle(&mut preferred, |kernel| {
+            kernel.set_group_size(shape.group_size)?;
+            for (index, argument) in (0..).zip(arguments) {
+                // SAFETY: the arguments were checked, or else the caller vouches for them.
+                unsafe { kernel.set_argument(index, argument.as_bytes()) }?;
+            }
+            if let Some(index) = local {
+                kernel.set_local_memory(index, shape.shared_bytes)?;
+            }
+            // SAFETY: the kernel is set up and locked, and the caller vouches for the rest.
+            unsafe { list.launch(kernel.raw, shape.groups) }
+        })?;
+        list.preferred_handle = preferred;
+        Ok(())
+    }
+
+    /// The driver's choice of a group size that divides `items`, none of which is zero.
+    pub fn suggest_group_size(&self, [x, y, z]: [u32; 3]) -> Result<[u32; 3]> {
+        if let Some(required) = self.required_group_size {
+            return Ok(required);
+        }
+        self.with_handle(&mut 0, |kernel| {
+            let mut size = [0; 3];
+            let [width, height, depth] = &mut size;
+            // SAFETY: the kernel is live and locked, and the pointers are valid.
+            unsafe {
+                call!(
+                    kernel.context(),
+                    zeKernelSuggestGroupSize(kernel.raw, x, y, z, width, height, depth)
+                )
+            }?;
+            Ok(size)
+        })
+    }
+
+    /// How many groups of `shape` the whole device runs at once.
+    pub fn resident_groups(&self, shape: Shape) -> Result<u32> {
+        let local = self.declared.as_ref().map(|params| params.len() as u32);
+        self.with_handle(&mut 0, |kernel| {
+            kernel.set_group_size(self.required_group_size.unwrap_or(shape.group_size))?;
+            if let Some(index) = local.filter(|index| *index < self.parameters) {
+                kernel.set_local_memory(index, shape.shared_bytes)?;
+            }
+            let mut groups = 0;
+            // SAFETY: the kernel is live and locked, and the pointer is valid.
+            unsafe {
+                call!(
+                    kernel.context(),
+                    zeKernelSuggestMaxCooperativeGroupCount(kernel.raw, &mut groups)
+                )
+            }?;
+            Ok(groups)
+        })
+    }
+}
