@@ -219,3 +219,33 @@ fn what_fails_only_on_gpus_fails_the_build() {
         .unwrap_err();
     assert!(error.to_string().contains("gfx1"), "{error}");
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "needs objdump"]
+fn a_guarded_block_is_vectorised_for_the_cpu() {
+    let scratch = Scratch::new(
+        "KERNEL(k, float a, const float *x, float *y, uint32_t n) {
+           EACH_ITEM (item) { if (item.global.x < n) y[item.global.x] += a * x[item.global.x]; }
+         }",
+    );
+    let output = scratch
+        .build_without_clang()
+        .host_library(true)
+        .compile()
+        .unwrap();
+    let library = output.host_library.unwrap();
+    let listing = Command::new("objdump")
+        .arg("-d")
+        .arg(library)
+        .output()
+        .unwrap();
+    let listing = String::from_utf8(listing.stdout).unwrap();
+    for register in ["%ymm", "%zmm"] {
+        let is_wide_fma = |line: &str| line.contains("vfmadd") && line.contains(register);
+        assert!(
+            listing.lines().any(is_wide_fma),
+            "no {register} in {listing}"
+        );
+    }
+}

@@ -25,11 +25,6 @@ static __thread const offload_group *offload_self __attribute__((unused));
 #define OFFLOAD_GEOMETRY (offload_self->geometry)
 #define OFFLOAD_THEN_BARRIER
 
-/* Gives the next statement a declaration. */
-#define OFFLOAD_LET(type, definition)                                                              \
-  for (bool offload_once = true; offload_once;)                                                    \
-    for (type definition; offload_once; offload_once = false)
-
 /* With a counter of its own for global.x, a vector loop need not widen x in every round. */
 OFFLOAD_INLINE offload_item offload_item_in_row(offload_geometry group, uint32_t x, uint32_t y,
                                                 uint32_t z, uint64_t global_x) {
@@ -38,15 +33,21 @@ OFFLOAD_INLINE offload_item offload_item_in_row(offload_geometry group, uint32_t
   return item;
 }
 
+/* Only the loops over z, y and x repeat. The others hold declarations, and GCC stops vectorising
+ * if more than two of them lie inside the loop over x. */
 #define OFFLOAD_EACH_ITEM(item)                                                                    \
   for (uint32_t offload_z = 0; offload_z < GROUP.size.z; offload_z++)                              \
     for (uint32_t offload_y = 0; offload_y < GROUP.size.y; offload_y++)                            \
-      OFFLOAD_LET(uint64_t, offload_global_x = (uint64_t)GROUP.id.x * GROUP.size.x)                \
-      for (uint32_t offload_x = 0; offload_x < GROUP.size.x; offload_x++, offload_global_x++)      \
-        OFFLOAD_LET(size_t, offload_slot __attribute__((unused)) =                                 \
-                        ((size_t)offload_z * GROUP.size.y + offload_y) * GROUP.size.x + offload_x) \
-        OFFLOAD_LET(const offload_item, item = offload_item_in_row(GROUP, offload_x, offload_y,    \
-                                                                   offload_z, offload_global_x))
+      for (uint64_t offload_row = 1, offload_global_x = (uint64_t)GROUP.id.x * GROUP.size.x;       \
+           offload_row; offload_row = 0)                                                           \
+        for (uint32_t offload_x = 0; offload_x < GROUP.size.x; offload_x++, offload_global_x++)    \
+          for (size_t offload_once = 1,                                                            \
+                      offload_slot = ((size_t)offload_z * GROUP.size.y + offload_y) * GROUP.size.x +\
+                                     offload_x;                                                    \
+               offload_once;)                                                                      \
+            for (const offload_item item = offload_item_in_row(GROUP, offload_x, offload_y,        \
+                                                               offload_z, offload_global_x);       \
+                 offload_once; offload_once = 0)
 #define OFFLOAD_ONE_ITEM for (size_t offload_slot = 0; offload_slot < 1; offload_slot++)
 
 #define OFFLOAD_SHARED(type, declarator) type declarator __attribute__((aligned(64)))
