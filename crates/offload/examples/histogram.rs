@@ -85,7 +85,7 @@ fn run(path: &Path) -> Result<()> {
     }
 }
 
-fn main() -> ExitCode {
+pub(crate) fn main() -> ExitCode {
     let Err(error) = run(&Arguments::parse().file) else {
         return ExitCode::SUCCESS;
     };

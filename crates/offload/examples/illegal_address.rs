@@ -63,7 +63,7 @@ fn expect_loss(what: &str, result: offload::Result<()>) -> Result<offload::Error
     }
 }
 
-fn main() -> ExitCode {
+pub(crate) fn main() -> ExitCode {
     let Err(error) = run() else {
         return ExitCode::from(SURVIVED);
     };

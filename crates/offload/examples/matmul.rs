@@ -78,7 +78,7 @@ fn run(m: u32, n: u32, k: u32) -> Result<()> {
     Ok(())
 }
 
-fn main() -> ExitCode {
+pub(crate) fn main() -> ExitCode {
     let Arguments { m, n, k } = Arguments::parse();
     let Err(error) = run(m, n.unwrap_or(m), k.unwrap_or(m)) else {
         return ExitCode::SUCCESS;

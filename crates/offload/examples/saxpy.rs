@@ -72,7 +72,7 @@ fn run(n: u32) -> Result<()> {
     Ok(())
 }
 
-fn main() -> ExitCode {
+pub(crate) fn main() -> ExitCode {
     let Err(error) = run(Arguments::parse().n) else {
         return ExitCode::SUCCESS;
     };
