@@ -2,10 +2,11 @@
 
 use std::ffi::CString;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hsa_sys::{hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t};
-use offload_core::backend::{self, Dispatch, Expected};
+use offload_core::backend::{self, Dispatch, Expected, RecordedKernel};
 use offload_image::amdgpu::KernelInfo;
 
 use crate::arguments::Layout;
@@ -13,7 +14,9 @@ use crate::commands::QueueCommands;
 use crate::module::RawExecutable;
 use crate::occupancy::{ComputeUnit, Demand};
 use crate::packet::Code;
-use crate::{Args, Error, ErrorKind, Launch, Limits, Queue, Result, Signature, Untyped};
+use crate::{
+    Args, Error, ErrorKind, Launch, Limits, Queue, Recordable, Result, Signature, Untyped,
+};
 
 /// The stack of a kernel that recurses or calls through pointers, until it is given another size.
 const DEFAULT_STACK_BYTES: u32 = 1 << 10;
@@ -76,11 +79,30 @@ impl RawKernel {
         };
         Ok((kernel, Expected::Image(declared.params.clone()), limits))
     }
+
+    /// # Safety
+    ///
+    /// As [`Queue::launch`], and the queue is of the kernel's context.
+    #[inline]
+    unsafe fn dispatch(&self, commands: &mut QueueCommands, launch: Dispatch<'_>) -> Result<()> {
+        let given = launch.shape.group_size;
+        if let Some(required) = self.required_group_size.filter(|size| *size != given) {
+            let message = format!("the kernel was built for groups of {required:?}, not {given:?}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        let mut code = self.code;
+        if let Some(stack_bytes) = &self.stack_bytes {
+            let stack_bytes = stack_bytes.load(Ordering::Relaxed);
+            code.private_bytes = code.private_bytes.saturating_add(stack_bytes);
+        }
+        // SAFETY: the caller vouches for what the kernel does, and tracking keeps it loaded.
+        unsafe { commands.dispatch(code, &self.layout, launch) }
+    }
 }
 
 /// A kernel whose parameters fit `S`, from [`Executable::kernel`](crate::Executable::kernel).
 pub struct Kernel<S = Untyped> {
-    symbol: RawKernel,
+    symbol: Arc<RawKernel>,
     kernel: backend::Kernel<RawExecutable, S>,
 }
 
@@ -95,6 +117,7 @@ impl<S: Signature> Kernel<S> {
             let missing = || Error::new(ErrorKind::NotFound, format!("`{name}` has no metadata"));
             RawKernel::find(executable, declared.ok_or_else(missing)?)
         })?;
+        let symbol = Arc::new(symbol);
         Ok(Self { symbol, kernel })
     }
 
@@ -124,14 +147,14 @@ impl<S: Signature> Kernel<S> {
         Ok(unit.active_groups(demand, group_size))
     }
 
-    /// Gives each item of later launches `bytes` of stack, in place of 1024.
+    /// Gives each item of later launches and replays `bytes` of stack, in place of 1024.
     ///
     /// This matters only where the compiler could not bound the stack: with recursion, or calls
     /// through pointers.
     pub fn set_stack_bytes(&self, bytes: u32) -> Result<()> {
         let limit = MOST_PRIVATE_BYTES.saturating_sub(self.symbol.code.private_bytes);
-        if bytes > limit {
-            let message = format!("a stack of {bytes} bytes is over the limit of {limit}");
+        if !(1..=limit).contains(&bytes) {
+            let message = format!("the stack has {bytes} bytes, but must have from 1 to {limit}");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         if let Some(stack_bytes) = &self.symbol.stack_bytes {
@@ -155,25 +178,14 @@ impl<S: Signature> Kernel<S> {
         };
         Ok((context.agent.record.compute_unit, demand))
     }
+}
 
-    /// # Safety
-    ///
-    /// As [`Queue::launch`], and the queue is of the kernel's context.
-    #[inline]
-    unsafe fn dispatch(&self, commands: &mut QueueCommands, launch: Dispatch<'_>) -> Result<()> {
-        let (symbol, given) = (&self.symbol, launch.shape.group_size);
-        if let Some(required) = symbol.required_group_size.filter(|size| *size != given) {
-            let name = self.name();
-            let message = format!("kernel `{name}` needs groups of {required:?}, not {given:?}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
-        let mut code = symbol.code;
-        if let Some(stack_bytes) = &symbol.stack_bytes {
-            let stack_bytes = stack_bytes.load(Ordering::Relaxed);
-            code.private_bytes = code.private_bytes.saturating_add(stack_bytes);
-        }
-        // SAFETY: the caller vouches for what the kernel does, and tracking keeps it loaded.
-        unsafe { commands.dispatch(code, &symbol.layout, launch) }
+impl<S: Signature> Recordable<S> for Kernel<S> {
+    fn to_recorded(&self) -> RecordedKernel<'_, S> {
+        let symbol = Arc::clone(&self.symbol);
+        // SAFETY: an HSA context has no other commands. Whoever records a launch vouches for it,
+        // and a graph keeps the executable loaded and is queued only in its context.
+        unsafe { (self.kernel).recorded(move |queue, checked| symbol.dispatch(queue, checked)) }
     }
 }
 
@@ -201,7 +213,7 @@ impl Queue {
         // SAFETY: the caller vouches for the kernel, and `launch` refuses one of another context.
         self.queue
             .launch(&kernel.kernel, launch, args, |queue, checked| unsafe {
-                kernel.dispatch(queue, checked)
+                kernel.symbol.dispatch(queue, checked)
             })
     }
 }

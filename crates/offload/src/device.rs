@@ -13,11 +13,11 @@ use crate::{
 
 per_backend! {
     #[derive(Clone, Copy, PartialEq, Eq)]
-    BackendDevice { cuda: cuda::Device, cpu: offload_cpu::Device }
+    BackendDevice { cuda: cuda::Device, hsa: hsa::Device, ze: ze::Device, cpu: offload_cpu::Device }
 }
 
 per_backend! {
-    BackendContext { cuda: cuda::Context, cpu: offload_cpu::Context }
+    BackendContext { cuda: cuda::Context, hsa: hsa::Context, ze: ze::Context, cpu: offload_cpu::Context }
 }
 
 /// A GPU or the CPU.
@@ -64,6 +64,10 @@ impl Device {
         Ok(Queue(match self.backend_context()? {
             #[cfg(feature = "cuda")]
             BackendContext::Cuda(context) => BackendQueue::Cuda(context.stream()?),
+            #[cfg(feature = "hsa")]
+            BackendContext::Hsa(context) => BackendQueue::Hsa(context.queue()?),
+            #[cfg(feature = "ze")]
+            BackendContext::Ze(context) => BackendQueue::Ze(context.queue()?),
             #[cfg(feature = "cpu")]
             BackendContext::Cpu(context) => BackendQueue::Cpu(context.queue()?),
         }))
@@ -102,6 +106,16 @@ impl Device {
                 // SAFETY: the caller trusts the image.
                 BackendModule::Cuda(unsafe { context.load(self.gpu_code(image)?) }?)
             }
+            #[cfg(feature = "hsa")]
+            BackendContext::Hsa(context) => {
+                // SAFETY: the caller trusts the image.
+                BackendModule::Hsa(unsafe { context.load(self.gpu_code(image)?) }?)
+            }
+            #[cfg(feature = "ze")]
+            BackendContext::Ze(context) => {
+                // SAFETY: the caller trusts the image.
+                BackendModule::Ze(unsafe { context.load(self.gpu_code(image)?) }?)
+            }
             #[cfg(feature = "cpu")]
             BackendContext::Cpu(context) => BackendModule::Cpu(context.load(image)?),
         }))
@@ -114,6 +128,10 @@ impl Device {
         match self.device {
             #[cfg(feature = "cuda")]
             BackendDevice::Cuda(device) => device.check_image(self.gpu_code(image)?),
+            #[cfg(feature = "hsa")]
+            BackendDevice::Hsa(device) => device.check_image(self.gpu_code(image)?),
+            #[cfg(feature = "ze")]
+            BackendDevice::Ze(device) => device.check_image(self.gpu_code(image)?),
             #[cfg(feature = "cpu")]
             BackendDevice::Cpu(device) => device.check_image(image),
         }
@@ -128,7 +146,7 @@ impl Device {
         )
     }
 
-    backend_accessors!(device: BackendDevice { cuda: cuda::Device, cpu: offload_cpu::Device });
+    backend_accessors!(device: BackendDevice { cuda: cuda::Device, hsa: hsa::Device, ze: ze::Device, cpu: offload_cpu::Device });
 
     #[inline]
     fn backend_context(&self) -> Result<&BackendContext> {
@@ -179,6 +197,8 @@ macro_rules! from_backend {
     };
 }
 from_backend!("cuda", cuda, Cuda);
+from_backend!("hsa", hsa, Hsa);
+from_backend!("ze", ze, Ze);
 from_backend!("cpu", offload_cpu, Cpu);
 
 /// Whether both are the same piece of hardware.

@@ -21,15 +21,25 @@ pub struct Unavailable {
     pub reason: Error,
 }
 
-/// Why each backend that has no devices has none.
+/// Why each backend that has no devices has none, and why any other driver is left out.
 pub fn unavailable() -> Vec<Unavailable> {
-    let failure = |backend| {
-        Some(Unavailable {
-            backend,
-            reason: devices_of(backend).err()?,
-        })
+    let of = |backend| {
+        reasons(backend)
+            .into_iter()
+            .map(move |reason| Unavailable { backend, reason })
     };
-    BACKENDS.into_iter().filter_map(failure).collect()
+    BACKENDS.into_iter().flat_map(of).collect()
+}
+
+fn reasons(backend: Backend) -> Vec<Error> {
+    // Level Zero has many drivers, and works as long as one of them does.
+    #[cfg(feature = "ze")]
+    if backend == Backend::Ze
+        && let Ok(loader) = ze::Loader::system()
+    {
+        return loader.failures().to_vec();
+    }
+    devices_of(backend).err().into_iter().collect()
 }
 
 /// Starts the backend, if this is the first time.
@@ -40,6 +50,13 @@ fn devices_of(backend: Backend) -> Result<Vec<Device>> {
             .devices()
             .map(Device::from)
             .collect()),
+        #[cfg(feature = "hsa")]
+        Backend::Hsa => Ok(hsa::Runtime::system()?
+            .devices()
+            .map(Device::from)
+            .collect()),
+        #[cfg(feature = "ze")]
+        Backend::Ze => Ok(ze::Loader::system()?.devices().map(Device::from).collect()),
         #[cfg(feature = "cpu")]
         Backend::Cpu => Ok(vec![offload_cpu::Device::host().into()]),
         _ => Err(Error::new(

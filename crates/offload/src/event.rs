@@ -6,7 +6,7 @@ use crate::{Fence, Result};
 
 per_backend! {
     #[derive(Debug)]
-    BackendEvent { cuda: cuda::Event, cpu: offload_cpu::Event }
+    BackendEvent { cuda: cuda::Event, hsa: hsa::Event, ze: ze::Event, cpu: offload_cpu::Event }
 }
 
 /// A point in a queue, with a timestamp, from [`Queue::event`](crate::Queue::event).
@@ -34,5 +34,5 @@ impl Event {
         dispatch!(self.0, BackendEvent(event) => event.close())
     }
 
-    backend_accessors!(0: BackendEvent { cuda: cuda::Event, cpu: offload_cpu::Event });
+    backend_accessors!(0: BackendEvent { cuda: cuda::Event, hsa: hsa::Event, ze: ze::Event, cpu: offload_cpu::Event });
 }

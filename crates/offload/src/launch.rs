@@ -8,7 +8,7 @@ use crate::queue::BackendQueue;
 use crate::{Args, Launch, Limits, Queue, Recordable, Result, Signature, Untyped};
 
 per_backend! {
-    BackendKernel<S> { cuda: cuda::Function<S>, cpu: offload_cpu::Kernel<S> }
+    BackendKernel<S> { cuda: cuda::Function<S>, hsa: hsa::Kernel<S>, ze: ze::Kernel<S>, cpu: offload_cpu::Kernel<S> }
 }
 
 /// A kernel whose parameters fit `S`, from [`Module::kernel`](crate::Module::kernel).
@@ -58,7 +58,7 @@ impl<S: Signature> Kernel<S> {
         dispatch!(&self.0, BackendKernel(kernel) => kernel.max_active_groups(group_size, shared_bytes))
     }
 
-    backend_accessors!(0: BackendKernel { cuda: cuda::Function<S>, cpu: offload_cpu::Kernel<S> });
+    backend_accessors!(0: BackendKernel { cuda: cuda::Function<S>, hsa: hsa::Kernel<S>, ze: ze::Kernel<S>, cpu: offload_cpu::Kernel<S> });
 }
 
 impl<S: Signature> Recordable<S> for Kernel<S> {

@@ -36,7 +36,7 @@
 //! and the other handles give out their backend's with `as_cuda` and the like. Each backend is a
 //! cargo feature, and all are on by default.
 
-#[cfg(not(any(feature = "cpu", feature = "cuda")))]
+#[cfg(not(any(feature = "cpu", feature = "cuda", feature = "hsa", feature = "ze")))]
 compile_error!("enable at least one of offload's backend features");
 
 #[cfg(doctest)]
@@ -60,6 +60,8 @@ pub use cuda;
 pub use device::Device;
 pub use discovery::{Unavailable, unavailable};
 pub use event::Event;
+#[cfg(feature = "hsa")]
+pub use hsa;
 pub use launch::Kernel;
 pub use module::Module;
 #[doc(inline)]
@@ -69,3 +71,5 @@ pub use offload_core::{HostGlobal, HostKernel, Image, bytemuck, host};
 #[cfg(feature = "cpu")]
 pub use offload_cpu as cpu;
 pub use queue::Queue;
+#[cfg(feature = "ze")]
+pub use ze;

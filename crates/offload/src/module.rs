@@ -7,7 +7,7 @@ use crate::{Buffer, Kernel, KernelName, Result, Signature};
 
 per_backend! {
     #[derive(Debug)]
-    BackendModule { cuda: cuda::Module, cpu: offload_cpu::Module }
+    BackendModule { cuda: cuda::Module, hsa: hsa::Executable, ze: ze::Module, cpu: offload_cpu::Module }
 }
 
 /// Loaded kernels and globals, from [`Device::load`](crate::Device::load).
@@ -25,6 +25,10 @@ impl Module {
         Ok(Kernel(match &self.0 {
             #[cfg(feature = "cuda")]
             BackendModule::Cuda(module) => BackendKernel::Cuda(module.function(name)?),
+            #[cfg(feature = "hsa")]
+            BackendModule::Hsa(module) => BackendKernel::Hsa(module.kernel(name)?),
+            #[cfg(feature = "ze")]
+            BackendModule::Ze(module) => BackendKernel::Ze(module.kernel(name)?),
             #[cfg(feature = "cpu")]
             BackendModule::Cpu(module) => BackendKernel::Cpu(module.kernel(name)?),
         }))
@@ -50,6 +54,10 @@ impl Module {
         match &self.0 {
             #[cfg(feature = "cuda")]
             BackendModule::Cuda(module) => module.log(),
+            #[cfg(feature = "hsa")]
+            BackendModule::Hsa(_) => "",
+            #[cfg(feature = "ze")]
+            BackendModule::Ze(module) => module.log(),
             #[cfg(feature = "cpu")]
             BackendModule::Cpu(_) => "",
         }
@@ -61,5 +69,5 @@ impl Module {
         dispatch!(self.0, BackendModule(module) => module.close())
     }
 
-    backend_accessors!(0: BackendModule { cuda: cuda::Module, cpu: offload_cpu::Module });
+    backend_accessors!(0: BackendModule { cuda: cuda::Module, hsa: hsa::Executable, ze: ze::Module, cpu: offload_cpu::Module });
 }

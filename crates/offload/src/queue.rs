@@ -7,7 +7,7 @@ use crate::{AnyQueue, Event, Result};
 
 per_backend! {
     #[derive(Debug)]
-    BackendQueue { cuda: cuda::Stream, cpu: offload_cpu::Queue }
+    BackendQueue { cuda: cuda::Stream, hsa: hsa::Queue, ze: ze::Queue, cpu: offload_cpu::Queue }
 }
 
 /// An ordered line of work on a device, from [`Device::queue`](crate::Device::queue).
@@ -29,7 +29,7 @@ impl Queue {
         dispatch!(self.0, BackendQueue(queue) => queue.close())
     }
 
-    backend_accessors!(0: BackendQueue { cuda: cuda::Stream, cpu: offload_cpu::Queue });
+    backend_accessors!(0: BackendQueue { cuda: cuda::Stream, hsa: hsa::Queue, ze: ze::Queue, cpu: offload_cpu::Queue });
 }
 
 impl Deref for Queue {

@@ -30,6 +30,10 @@ assert_send_and_sync!(
     Event,
     Fence,
     FenceFuture,
+    AllocationInfo,
+    Download<f32>,
+    Graph,
+    Recording,
     HostBuffer<f32>,
     HostGlobal,
     HostKernel,
@@ -67,6 +71,31 @@ assert_send_and_sync!(
     cuda::Function<Saxpy>,
     cuda::Module,
     cuda::Stream,
+);
+
+#[cfg(feature = "hsa")]
+assert_send_and_sync!(
+    hsa::Context,
+    hsa::Device,
+    hsa::Event,
+    hsa::Executable,
+    hsa::Isa,
+    hsa::Kernel<Saxpy>,
+    hsa::MemoryPool,
+    hsa::Queue,
+    hsa::Runtime
+);
+
+#[cfg(feature = "ze")]
+assert_send_and_sync!(
+    ze::Context,
+    ze::Device,
+    ze::Driver,
+    ze::Event,
+    ze::Kernel<Saxpy>,
+    ze::Loader,
+    ze::Module,
+    ze::Queue
 );
 
 #[test]

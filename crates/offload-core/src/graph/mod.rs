@@ -77,23 +77,21 @@ impl AnyQueue {
             .uses
             .iter()
             .map(|(resource, access)| (resource, *access));
+        let uses = iter::once((&graph.0, Access::Write)).chain(uses);
         // SAFETY: recording the uses keeps all that the steps name alive, and other work off it, and
         // the host holds no slice that conflicts. The queue is of the graph's context.
-        self.submit(
-            iter::once((&graph.0, Access::Write)).chain(uses),
-            |queue, point| unsafe {
-                match &program.compiled {
-                    Some(compiled) if queue.can_replay(&**compiled)? => {
-                        queue.replay(&**compiled).map(Ok)
-                    }
-                    // The steps before a failed one are queued, so the uses count either way.
-                    _ => Ok(program
-                        .steps
-                        .iter()
-                        .try_for_each(|step| step.queue(queue, point))),
+        self.submit(uses, |queue, point| unsafe {
+            match &program.compiled {
+                Some(compiled) if queue.can_replay(&**compiled)? => {
+                    queue.replay(&**compiled).map(Ok)
                 }
-            },
-        )?
+                // The steps before a failed one are queued, so the uses count either way.
+                _ => Ok(program
+                    .steps
+                    .iter()
+                    .try_for_each(|step| step.queue(queue, point))),
+            }
+        })?
     }
 }
 
