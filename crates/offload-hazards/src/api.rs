@@ -9,7 +9,7 @@ use std::time::Duration;
 use offload::bytemuck::Pod;
 use offload::{
     AnyContext, AnyQueue, Args, Buffer, DeviceInfo, Fence, Image, KernelName, Launch, Limits,
-    Recordable, Result, Signature, cpu, cuda,
+    Recordable, Result, Signature, cpu, cuda, hsa, ze,
 };
 
 pub trait Handle: Debug + Send + Sync + 'static {}
@@ -160,6 +160,8 @@ macro_rules! gpu_backend {
 }
 
 gpu_backend!(Cuda: cuda::{Driver, Stream, Module, Function}, stream, function);
+gpu_backend!(Hsa: hsa::{Runtime, Queue, Executable, Kernel}, queue, kernel);
+gpu_backend!(Ze: ze::{Loader, Queue, Module, Kernel}, queue, kernel);
 
 backend! {
     Cpu: cpu::{Queue, Module, Kernel}, queue, kernel,

@@ -14,6 +14,7 @@ mod rig;
 mod callbacks;
 mod cleanup;
 mod costs;
+mod cuda_only;
 mod devices;
 mod graphs;
 mod kernels;

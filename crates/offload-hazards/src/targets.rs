@@ -38,6 +38,44 @@ pub const CUDA: Vendor = Vendor {
     foreign_saxpy: offload_kernels::saxpy::HSACO_GFX90A,
 };
 
+pub const HSA: Vendor = Vendor {
+    builder: Builder::hsa,
+    start: "hsa_init",
+    read_name: "hsa_agent_get_info",
+    allocate: "hsa_amd_memory_pool_allocate",
+    free: "hsa_amd_memory_pool_free",
+    free_pinned: "hsa_amd_memory_pool_free",
+    copy: "hsa_amd_memory_async_copy",
+    unload: "hsa_executable_destroy",
+    failure: 0x1000,
+    launch_calls: |_| 3,
+    saxpy: offload_kernels::saxpy::HSACO_GFX90A,
+    foreign_saxpy: offload_kernels::saxpy::SPIRV,
+};
+
+pub const ZE: Vendor = Vendor {
+    builder: Builder::ze,
+    start: "zeInitDrivers",
+    read_name: "zeDeviceGetProperties",
+    allocate: "zeMemAllocDevice",
+    free: "zeMemFree",
+    free_pinned: "zeMemFree",
+    copy: "zeCommandListAppendMemoryCopy",
+    unload: "zeModuleDestroy",
+    failure: 0x7FFF_FFFE,
+    launch_calls: |arguments| arguments + 2,
+    saxpy: offload_kernels::saxpy::SPIRV,
+    foreign_saxpy: offload_kernels::saxpy::PTX,
+};
+
+/// API 1.3, where a barrier has to follow each launch.
+pub const OLD_ZE: Vendor = Vendor {
+    builder: Builder::ze_old,
+    start: "zeInit",
+    launch_calls: |arguments| arguments + 3,
+    ..ZE
+};
+
 /// Defines tests that run on every simulator. Inside them, `A` is the [`Api`](crate::api::Api).
 macro_rules! on_simulators {
     ($(fn $name:ident($rig:pat) $body:block)*) => {$(
@@ -62,9 +100,23 @@ macro_rules! on_every_device {
     )*};
 }
 
+/// Defines tests that run on the CUDA simulator only.
+macro_rules! on_cuda {
+    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
+        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
+
+        mod $name {
+            simulator_targets!($name, cuda, offload_on_cuda, Cuda, CUDA);
+        }
+    )*};
+}
+
 macro_rules! simulator_targets {
     ($test:ident) => {
         simulator_targets!($test, cuda, offload_on_cuda, Cuda, CUDA);
+        simulator_targets!($test, hsa, offload_on_hsa, Hsa, HSA);
+        simulator_targets!($test, ze, offload_on_ze, Ze, ZE);
+        simulator_targets!($test, old_ze, offload_on_old_ze, Ze, OLD_ZE);
     };
     ($test:ident, $alone:ident, $through:ident, $api:ident, $vendor:ident) => {
         target!($test, $alone, $api, Some(&$crate::targets::$vendor));
