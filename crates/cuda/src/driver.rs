@@ -69,11 +69,11 @@ functions! {
         cuMemcpyAsync cuMemcpyPeerAsync cuMemsetD8Async cuMemsetD16Async cuMemsetD32Async
         cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
         cuFuncGetAttribute cuFuncSetAttribute cuLaunchKernel
-        cuOccupancyMaxPotentialBlockSize cuOccupancyMaxActiveBlocksPerMultiprocessor;
+        cuOccupancyMaxPotentialBlockSize cuOccupancyMaxActiveBlocksPerMultiprocessor
+        cuMemPrefetchAsync
+        cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphDestroy
+        cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy;
     optional:
-        cuMemPrefetchAsync (11, 4)
-        cuStreamBeginCapture_v2 (11, 4) cuStreamEndCapture (11, 4) cuGraphDestroy (11, 4)
-        cuGraphInstantiateWithFlags (11, 4) cuGraphLaunch (11, 4) cuGraphExecDestroy (11, 4)
         cuCtxGetId (12, 0)
         cuFuncGetParamInfo (12, 4)
 }

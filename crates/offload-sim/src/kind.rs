@@ -16,6 +16,12 @@ pub const CONTEXT: &str = "context";
 pub const PRIMARY_CONTEXT: &str = "primary context";
 /// A CUDA stream.
 pub const STREAM: &str = "stream";
+/// A CUDA graph.
+pub const GRAPH: &str = "graph";
+/// An executable CUDA graph.
+pub const EXECUTABLE_GRAPH: &str = "executable graph";
+/// The state of a CUDA link.
+pub const LINKER: &str = "linker";
 /// An event.
 pub const EVENT: &str = "event";
 /// A loaded module.
@@ -30,3 +36,15 @@ pub const SIGNAL: &str = "signal";
 pub const CODE_OBJECT_READER: &str = "code object reader";
 /// An HSA executable.
 pub const EXECUTABLE: &str = "executable";
+/// A Level Zero event pool.
+pub const EVENT_POOL: &str = "event pool";
+/// A Level Zero command list, regular or immediate.
+pub const COMMAND_LIST: &str = "command list";
+/// A Level Zero command queue.
+pub const COMMAND_QUEUE: &str = "command queue";
+/// A Level Zero fence.
+pub const FENCE: &str = "fence";
+/// A Level Zero kernel.
+pub const KERNEL: &str = "kernel";
+/// The log of a Level Zero build or link.
+pub const BUILD_LOG: &str = "build log";

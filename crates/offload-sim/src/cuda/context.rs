@@ -7,7 +7,7 @@ use std::ffi::{c_int, c_uint, c_void};
 use cuda_sys::{CUdevice, CUresult};
 
 use super::entry::{Failure, INVALID_CONTEXT, OUT_OF_MEMORY, Out, Result, require};
-use super::{Driver, device, stream};
+use super::{Driver, capture, device, stream};
 use crate::engine::{Call, Clock, Handle, Object, QueueId, State};
 use crate::{Excuse, ViolationKind, kind};
 
@@ -301,9 +301,10 @@ fn deactivate(state: &mut State, handle: Handle) {
             ..Context::default()
         },
     );
-    old.queues
-        .into_iter()
-        .for_each(|queue| state.work.discard(queue));
+    for queue in old.queues {
+        capture::abandon(state, queue);
+        state.work.discard(queue);
+    }
     // Stream-ordered memory belongs to the device's pool, and outlives the context.
     let children = state.objects.children(handle);
     let pooled: Vec<_> = children
@@ -424,6 +425,7 @@ fn synchronize(call: &mut Call, context: Handle) -> Result {
     } else {
         usable(call, context)?
     };
+    capture::forbid_in(call, context.handle)?;
     let clock = work(call, context.handle);
     call.wait(&clock, None)?;
     // A fault in the last kernel, or a reset meanwhile, is reported by this call.

@@ -163,6 +163,6 @@ fn admit(state: &mut State, function: &str) -> Result {
         Driver {
             initialized: false, ..
         } if function != "cuInit" => Err(Failure(CUresult::CUDA_ERROR_NOT_INITIALIZED)),
-        _ => Ok(()),
+        _ => super::capture::admit(state, function),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use cuda_sys::CUresult;
 
+use super::capture::{self, Position};
 use super::context::{self, Current};
 use super::entry::{Failure, INVALID_HANDLE, Out, Result, require};
 use super::stream;
@@ -22,14 +23,14 @@ exports! {
         |call| require(flags == 0).and_then(|()| record(call, event, stream));
     2000 fn cuEventSynchronize(event: Handle) = |call| {
         let context = context::current(call)?;
-        let Event { context: owner, captured, .. } = call.object::<Event>(event)?.clone();
+        let Event { context: owner, captured, .. } = outside_capture(call, event)?;
         context.must_be(call, Some(owner.handle), "event")?;
         call.wait(&captured, None)?;
         context::usable(call, owner.handle).map(drop)
     }, else |state| wait_failed(state, event);
     // The header gives this one no invalid-context error, so any context may be current.
     2000 fn cuEventQuery(event: Handle) = |call| {
-        let Event { context, captured, .. } = call.object::<Event>(event)?.clone();
+        let Event { context, captured, .. } = outside_capture(call, event)?;
         context::usable(call, context.handle)?;
         call.poll(&captured)?;
         context::usable(call, context.handle).map(drop)
@@ -46,6 +47,14 @@ struct Event {
     captured: Clock,
     /// When the last record was reached.
     time: Option<Arc<OnceLock<u64>>>,
+    /// Where the last record was, if a stream capture took it.
+    position: Option<Position>,
+}
+
+fn outside_capture(state: &mut State, event: Handle) -> Result<Event> {
+    let event = state.object::<Event>(event)?.clone();
+    capture::forbid_event(state, event.position.as_ref())?;
+    Ok(event)
 }
 
 fn create(state: &mut State, out: &Out<Handle>, flags: c_uint) -> Result {
@@ -58,6 +67,7 @@ fn create(state: &mut State, out: &Out<Handle>, flags: c_uint) -> Result {
         timed,
         captured: Clock::default(),
         time: None,
+        position: None,
     };
     out.set(
         state.create(
@@ -83,6 +93,10 @@ fn record(call: &mut Call, event: Handle, stream: Handle) -> Result {
         let what = "the event and the stream belong to different contexts";
         return Err(call.violation(ViolationKind::WrongContext, what).into());
     }
+    if let Some(position) = capture::position(call, stream)? {
+        call.object::<Event>(event)?.position = Some(position);
+        return Ok(());
+    }
     stream.submit(call, |state, queue| {
         let time = Arc::new(OnceLock::new());
         let stamp = time.clone();
@@ -93,14 +107,15 @@ fn record(call: &mut Call, event: Handle, stream: Handle) -> Result {
         state.mark_used(event, point);
         let captured = state.work.clock(queue);
         let event = state.object::<Event>(event)?;
-        (event.captured, event.time) = (captured, Some(time));
+        (event.captured, event.time, event.position) = (captured, Some(time), None);
         Ok(())
     })
 }
 
-/// The work that waiting for `event` now would wait for.
-pub(super) fn captured(state: &mut State, event: Handle) -> Result<Clock> {
-    Ok(state.object::<Event>(event)?.captured.clone())
+/// The work that waiting for `event` now would wait for, and its place in a stream capture.
+pub(super) fn captured(state: &mut State, event: Handle) -> Result<(Clock, Option<Position>)> {
+    let event = state.object::<Event>(event)?;
+    Ok((event.captured.clone(), event.position.clone()))
 }
 
 fn wait_failed(state: &mut State, event: Handle) {
@@ -121,7 +136,7 @@ fn elapsed(state: &mut State, start: Handle, end: Handle) -> Result<f32> {
             timed,
             time,
             ..
-        } = state.object::<Event>(event)?.clone();
+        } = outside_capture(state, event)?;
         context.must_be(state, Some(owner.handle), "event")?;
         time.filter(|_| timed).ok_or(INVALID_HANDLE)
     };

@@ -9,7 +9,9 @@ use cuda_sys::{
 
 use super::device::{MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK};
 use super::entry::{Failure, INVALID_VALUE, Result, require};
-use super::{ILLEGAL_ADDRESS, context, function, module, stream};
+use super::function::{self, Function};
+use super::stream::{self, Stream};
+use super::{ILLEGAL_ADDRESS, context, module};
 use crate::engine::kernels::array;
 use crate::engine::launch::Launch;
 use crate::engine::memory::{Allocation, Place};
@@ -27,6 +29,7 @@ exports! {
     };
 }
 
+#[derive(Clone, Copy)]
 struct Shape {
     grid: [u32; 3],
     block: [u32; 3],
@@ -59,6 +62,20 @@ unsafe fn launch(
     require(shape.fits(function.max_dynamic_shared))?;
     // SAFETY: by the contract.
     let args = unsafe { arguments(function.signature.params()?, params, extra) }?;
+    let args: Vec<_> = args.into_iter().map(<[u8]>::to_vec).collect();
+    stream.submit_or_capture(call, move |call, stream| {
+        submit(call, stream, &function, shape, &args)
+    })
+}
+
+fn submit(
+    call: &mut Call,
+    stream: Stream,
+    function: &Function,
+    shape: Shape,
+    args: &[Vec<u8>],
+) -> Result {
+    let args: Vec<_> = args.iter().map(Vec::as_slice).collect();
     let globals = call
         .object::<module::Module>(function.module)?
         .globals

@@ -7,7 +7,7 @@ use cuda_sys::{CUdeviceptr, CUresult};
 
 use super::context::{self, Current};
 use super::entry::{Failure, INVALID_VALUE, OUT_OF_MEMORY, Out, Result, require};
-use super::stream;
+use super::{capture, stream};
 use crate::engine::memory::{Allocation, Memory, Place, Request};
 use crate::engine::{Call, Handle, Op, State};
 use crate::kind::{
@@ -86,8 +86,17 @@ fn allocate<'a>(
     Ok(allocation)
 }
 
+/// A real driver would capture allocation and free nodes, which are not simulated.
+fn uncaptured(state: &mut State, stream: Handle) -> Result<stream::Stream> {
+    let stream = stream::resolve(state, stream)?;
+    if capture::is_open_on(state, stream) {
+        return Err(Failure(CUresult::CUDA_ERROR_NOT_SUPPORTED));
+    }
+    Ok(stream)
+}
+
 fn allocate_on(call: &mut Call, out: &Out<u64>, len: u64, stream: Handle) -> Result {
-    stream::resolve(call, stream)?.submit(call, |state, queue| {
+    uncaptured(call, stream)?.submit(call, |state, queue| {
         let &mut Allocation { handle, base, .. } =
             allocate(state, out, STREAM_ORDERED_MEMORY, Place::Device, len)?;
         let point = state.work.push(queue, Op::Effect(Box::new(|_| {})));
@@ -122,7 +131,7 @@ fn free(state: &mut State, address: u64, kinds: &[&str]) -> Result {
 }
 
 fn free_on(call: &mut Call, address: u64, stream: Handle) -> Result {
-    stream::resolve(call, stream)?.submit(call, |state, queue| {
+    uncaptured(call, stream)?.submit(call, |state, queue| {
         to_free(state, address, &[STREAM_ORDERED_MEMORY]).map(|_| state.free_on(queue, address))
     })
 }

@@ -3,10 +3,12 @@
 #[macro_use]
 mod entry;
 
+mod capture;
 mod context;
 mod device;
 mod event;
 mod function;
+mod graph;
 mod launch;
 mod memory;
 mod module;

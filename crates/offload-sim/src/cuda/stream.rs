@@ -7,7 +7,7 @@ use cuda_sys::{CUdevice, CUhostFn};
 
 use super::context::{self, Context, Current};
 use super::entry::{INVALID_VALUE, Out, Result, require};
-use super::event;
+use super::{capture, event};
 use crate::engine::{Call, Clock, Handle, Object, QueueId, State};
 use crate::kind;
 
@@ -28,12 +28,12 @@ exports! {
     9020 fn cuStreamGetCtx(stream: Handle, out: Out<Handle>) = |call| out.set(owner(call, stream)?.handle);
     12080 fn cuStreamGetDevice(stream: Handle, out: Out<CUdevice>) =
         |call| out.set(owner(call, stream)?.device as CUdevice);
-    10000 fn cuStreamIsCapturing(stream: Handle, out: Out<c_uint>) = |call| resolve(call, stream).and_then(|_| out.set(0));
 
     2000 fn cuStreamSynchronize(stream: Handle) = |call| resolve(call, stream)?.synchronize(call),
         else |state| wait_failed(state, stream);
     2000 fn cuStreamQuery(stream: Handle) = |call| {
         let stream = resolve(call, stream)?;
+        capture::forbid_on(call, stream)?;
         let clock = stream.work(call);
         call.poll(&clock)?;
         context::usable(call, stream.context.handle).map(drop)
@@ -41,7 +41,10 @@ exports! {
     3020 fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) = |call| {
         let stream = resolve(call, stream)?;
         require(flags == 0)?;
-        let clock = event::captured(call, event)?;
+        let (clock, position) = event::captured(call, event)?;
+        if position.is_some() || capture::is_open_on(call, stream) {
+            return capture::wait(call, stream, position.as_ref());
+        }
         stream.submit(call, |state, queue| {
             state.work.push_wait(queue, &clock);
             state.mark_reached(event, queue);
@@ -59,9 +62,9 @@ exports! {
 /// A stream that may be used now.
 #[derive(Clone, Copy)]
 pub(super) struct Stream {
-    handle: Handle,
+    pub handle: Handle,
     pub context: Current,
-    queue: QueueId,
+    pub queue: QueueId,
     flags: c_uint,
     priority: c_int,
 }
@@ -106,6 +109,7 @@ fn destroy(state: &mut State, handle: Handle) -> Result {
     let context = context::current(state)?;
     let stream = *state.object_to_destroy::<Stream>(handle)?;
     context.must_be(state, Some(stream.context.handle), "stream")?;
+    capture::abandon(state, stream.queue);
     state.work.close(stream.queue);
     state.destroy(handle);
     Ok(())
@@ -149,7 +153,7 @@ fn default_queue(state: &mut State, handle: Handle) -> Option<QueueId> {
     }
 }
 
-fn this_thread() -> libc::pthread_t {
+pub(super) fn this_thread() -> libc::pthread_t {
     // SAFETY: `pthread_self` has no preconditions.
     unsafe { libc::pthread_self() }
 }
@@ -164,11 +168,16 @@ fn owner(state: &mut State, handle: Handle) -> Result<Current> {
 }
 
 impl Stream {
+    /// Whether it synchronizes with the legacy stream.
+    pub fn is_blocking(self) -> bool {
+        self.flags != NON_BLOCKING
+    }
+
     /// What its next command must follow because the legacy stream and blocking streams wait for
     /// each other.
     fn implicit_order(self, state: &mut State) -> Clock {
         let mut clock = Clock::default();
-        if self.flags == NON_BLOCKING {
+        if !self.is_blocking() {
             return clock;
         }
         if let Some(context) = state.objects.data::<Context>(self.context.handle) {
@@ -193,12 +202,26 @@ impl Stream {
         clock
     }
 
-    /// Lets `add` append commands.
+    /// Runs `node`, or keeps it for the graph if the stream is being captured.
+    pub fn submit_or_capture(
+        self,
+        call: &mut Call,
+        node: impl Fn(&mut Call, Self) -> Result + Send + Sync + 'static,
+    ) -> Result {
+        if capture::is_open_on(call, self) {
+            capture::add(call, self, Box::new(node))
+        } else {
+            node(call, self)
+        }
+    }
+
+    /// Lets `add` append commands, which cannot be captured.
     pub fn submit<T>(
         self,
         call: &mut Call,
         add: impl FnOnce(&mut State, QueueId) -> Result<T>,
     ) -> Result<T> {
+        capture::forbid_on(call, self)?;
         let earlier = self.implicit_order(call);
         call.work.push_wait(self.queue, &earlier);
         let result = add(call, self.queue)?;
@@ -208,6 +231,7 @@ impl Stream {
     }
 
     pub fn synchronize(self, call: &mut Call) -> Result {
+        capture::forbid_on(call, self)?;
         let clock = self.work(call);
         call.wait(&clock, None)?;
         // A fault in another stream, or a reset meanwhile, is reported by this call.
@@ -226,9 +250,15 @@ fn wait_failed(state: &mut State, handle: Handle) {
     }
 }
 
-fn host_function(call: &mut Call, stream: Handle, run: impl FnOnce() + Send + 'static) -> Result {
-    resolve(call, stream)?.submit(call, |state, queue| {
-        state.submit_host_function(queue, run);
-        Ok(())
+fn host_function(
+    call: &mut Call,
+    stream: Handle,
+    run: impl Fn() + Copy + Send + Sync + 'static,
+) -> Result {
+    resolve(call, stream)?.submit_or_capture(call, move |call, stream| {
+        stream.submit(call, |state, queue| {
+            state.submit_host_function(queue, run);
+            Ok(())
+        })
     })
 }

@@ -8,8 +8,8 @@ use cuda_sys::{CUdriverProcAddressQueryResult as Found, CUresult};
 
 use super::entry::{Failure, INVALID_VALUE, Out, Result, Symbol, require};
 use super::{
-    Driver, context, device, event, function, launch, memory, module, pointer, stream, transfer,
-    version,
+    Driver, capture, context, device, event, function, graph, launch, memory, module, pointer,
+    stream, transfer, version,
 };
 use crate::calls::names_function;
 use crate::engine::State;
@@ -40,10 +40,12 @@ exports! {
 fn all() -> impl Iterator<Item = &'static Symbol> {
     let modules = [
         SYMBOLS,
+        capture::SYMBOLS,
         context::SYMBOLS,
         device::SYMBOLS,
         event::SYMBOLS,
         function::SYMBOLS,
+        graph::SYMBOLS,
         launch::SYMBOLS,
         memory::SYMBOLS,
         module::SYMBOLS,

@@ -9,7 +9,7 @@ use cuda_sys::CUdeviceptr;
 use super::entry::{INVALID_VALUE, Result, require};
 use super::pointer::is_page_locked;
 use super::stream::{self, LEGACY, Stream};
-use super::{ILLEGAL_ADDRESS, context};
+use super::{ILLEGAL_ADDRESS, capture, context};
 use crate::ViolationKind;
 use crate::engine::memory::Place;
 use crate::engine::transfer::Span;
@@ -100,6 +100,23 @@ fn copy(call: &mut Call, to: End, from: End, len: u64, stream: Option<Handle>) -
     if len == 0 {
         return Ok(());
     }
+    if capture::is_open_on(call, stream) {
+        to.resolve(call, len)?;
+        from.resolve(call, len)?;
+    }
+    stream.submit_or_capture(call, move |call, stream| {
+        submit_copy(call, stream, to, from, len, synchronous)
+    })
+}
+
+fn submit_copy(
+    call: &mut Call,
+    stream: Stream,
+    to: End,
+    from: End,
+    len: u64,
+    synchronous: bool,
+) -> Result {
     let is_staged =
         synchronous && !to.is_on_host(call) && call.memory.find(from.address()).is_none();
     if is_staged {
@@ -142,11 +159,15 @@ fn fill(call: &mut Call, to: u64, pattern: &[u8], count: u64, stream: Option<Han
     let width = pattern.len() as u64;
     let len = count.checked_mul(width).ok_or(INVALID_VALUE)?;
     require(to.is_multiple_of(width))?;
-    let target = Device(to).resolve(call, len)?;
-    stream.submit(call, |state, queue| {
-        // SAFETY: the span is `len` bytes of an allocation.
-        unsafe { state.submit_fill(queue, target, pattern, len, ILLEGAL_ADDRESS) };
-        Ok(())
+    Device(to).resolve(call, len)?;
+    let pattern = pattern.to_vec();
+    stream.submit_or_capture(call, move |call, stream| {
+        let target = Device(to).resolve(call, len)?;
+        stream.submit(call, |state, queue| {
+            // SAFETY: the span is `len` bytes of an allocation.
+            unsafe { state.submit_fill(queue, target, &pattern, len, ILLEGAL_ADDRESS) };
+            Ok(())
+        })
     })?;
     let blocks = synchronous && Device(to).is_on_host(call);
     finish(call, stream, blocks)
