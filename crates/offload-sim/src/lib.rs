@@ -37,6 +37,7 @@
 mod cuda;
 mod engine;
 mod hsa;
+mod ze;
 
 // These run in the test, and steer a copy through its C interface.
 mod builder;
@@ -60,3 +61,4 @@ pub use fault::{Mode, Target};
 pub use ledger::{Excuse, Ledger, Resource, Violation, ViolationKind};
 pub use simulator::Simulator;
 pub use sweep::{Sweep, SweepReport, sweep};
+pub use ze::ZeBuild;

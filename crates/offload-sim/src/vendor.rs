@@ -2,7 +2,11 @@
 
 use crate::engine::{Call, Code, State};
 
-pub(crate) const VENDORS: &[&Vendor] = &[&crate::cuda::VENDOR, &crate::hsa::VENDOR];
+pub(crate) const VENDORS: &[&Vendor] = &[
+    &crate::cuda::VENDOR,
+    &crate::hsa::VENDOR,
+    &crate::ze::VENDOR,
+];
 
 /// A control command's reply, or `None` if the driver has no such command.
 pub(crate) type Reply = Option<Result<String, String>>;

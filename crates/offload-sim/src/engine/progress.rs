@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::clock::Point;
 use super::work::Readiness;
-use super::{Call, Clock, Code, Op, QueueId, thread};
+use super::{Call, Clock, Code, Op, QueueId, State, thread};
 
 /// Commands that a queue holds before submitting runs the oldest, as a real ring makes room.
 const QUEUE_DEPTH: usize = 4096;
@@ -123,19 +123,6 @@ impl Call {
         }
     }
 
-    fn readiness(&self, clock: &Clock) -> Result<Readiness, Code> {
-        match clock.0.iter().find(|&&point| !self.work.is_complete(point)) {
-            None => Ok(Readiness::Ready(clock.clone())),
-            Some(&point) => self
-                .loss_of(point)
-                .map_or(Ok(Readiness::Needs(point.queue)), Err),
-        }
-    }
-
-    fn loss_of(&self, point: Point) -> Option<Code> {
-        self.lost(self.work.queues.get(&point.queue)?.device)
-    }
-
     fn step_without_blocking(&mut self, queue: QueueId) -> bool {
         match self.step(queue) {
             Step::Ran => true,
@@ -241,5 +228,21 @@ impl Call {
             queue.completed += u64::from(!queue.dead);
         }
         self.wake_sleepers();
+    }
+}
+
+impl State {
+    /// Whether `clock` is complete or what it needs, or the code of a lost device that it needs.
+    pub fn readiness(&self, clock: &Clock) -> Result<Readiness, Code> {
+        match clock.0.iter().find(|&&point| !self.work.is_complete(point)) {
+            None => Ok(Readiness::Ready(clock.clone())),
+            Some(&point) => self
+                .loss_of(point)
+                .map_or(Ok(Readiness::Needs(point.queue)), Err),
+        }
+    }
+
+    fn loss_of(&self, point: Point) -> Option<Code> {
+        self.lost(self.work.queues.get(&point.queue)?.device)
     }
 }

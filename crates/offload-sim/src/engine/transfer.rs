@@ -221,7 +221,7 @@ impl State {
     }
 
     /// Where the simulator reaches `span`, unless it has been freed.
-    fn host_pointer(&mut self, span: &Span) -> Option<*mut u8> {
+    pub fn host_pointer(&mut self, span: &Span) -> Option<*mut u8> {
         match span {
             &Span::Allocated {
                 handle,

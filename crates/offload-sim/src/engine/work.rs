@@ -128,11 +128,17 @@ impl Work {
     }
 
     /// The position that the queue's next command will have.
-    pub(super) fn next_point(&self, queue: QueueId) -> Point {
+    pub fn next_point(&self, queue: QueueId) -> Point {
         Point {
             queue,
             count: self.queues.get(&queue).map_or(0, |it| it.submitted + 1),
         }
+    }
+
+    /// The position of the queue's last command.
+    pub fn last_point(&self, queue: QueueId) -> Point {
+        let count = self.queues.get(&queue).map_or(0, |it| it.submitted);
+        Point { queue, count }
     }
 
     /// Appends a command, and gives its position.
@@ -290,8 +296,13 @@ impl Work {
                 .is_some_and(|queue| queue.after.covers(point))
     }
 
+    /// Whether each command in `earlier` is in `later`, or is known to be over.
+    pub fn follows(&self, later: &Clock, earlier: &Clock) -> bool {
+        (earlier.0.iter()).all(|&point| later.covers(point) || !self.is_in_flight(point))
+    }
+
     /// Whether a gate hides part of the order, so that a race cannot be told from a dependency.
-    pub(super) fn order_is_uncertain(&self) -> bool {
+    pub fn order_is_uncertain(&self) -> bool {
         self.queues.values().any(|queue| queue.open_gates > 0)
     }
 
