@@ -43,6 +43,12 @@ compile_error!("enable at least one of offload's backend features");
 mod manual {
     #[doc = include_str!("../../../README.md")]
     struct Readme;
+    #[doc = include_str!("../../../docs/first-program.md")]
+    struct FirstProgram;
+    #[doc = include_str!("../../../docs/memory.md")]
+    struct Memory;
+    #[doc = include_str!("../../../docs/errors.md")]
+    struct Errors;
 }
 
 #[macro_use]
