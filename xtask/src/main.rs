@@ -1,8 +1,10 @@
 //! Maintenance tasks, run as `cargo xtask TASK`.
 
 mod apt;
+mod bench;
 mod bindings;
 mod fetch;
+mod hardware_kit;
 mod kernels;
 mod packages;
 mod test_drivers;
@@ -23,6 +25,10 @@ enum Task {
     RegenKernels(kernels::Options),
     /// Run tests on the vendors' real drivers and tools, fetching them first
     TestDrivers(test_drivers::Options),
+    /// Write a folder that tests a GPU on a machine with no Rust
+    HardwareKit(hardware_kit::Options),
+    /// Compare offload with its peers, installing them first
+    Bench(bench::Options),
     /// Unpack a pinned driver or tool, and print its folder
     Fetch(fetch::Options),
 }
@@ -44,6 +50,8 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::RegenBindings(options) => bindings::run(&sh, &options),
         Task::RegenKernels(options) => kernels::run(&sh, &options),
         Task::TestDrivers(options) => test_drivers::run(&sh, &options),
+        Task::HardwareKit(options) => hardware_kit::run(&sh, &options),
+        Task::Bench(options) => bench::run(&sh, &options),
         Task::Fetch(options) => fetch::run(&sh, &options),
     }
 }

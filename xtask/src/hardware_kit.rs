@@ -1,0 +1,85 @@
+//! `hardware-kit`: writes a folder that tests a GPU on a machine with no Rust.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use xshell::{Shell, cmd};
+
+const KIT: &str = "hardware-kit";
+const SCRIPT: &str = "xtask/src/hardware_kit/run.sh";
+const EXAMPLES: [&str; 4] = ["saxpy", "histogram", "matmul", "illegal_address"];
+const MOST_BYTES: u64 = 50 << 20;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Then run the kit's script on the CUDA simulator
+    #[arg(long)]
+    simulate: bool,
+}
+
+/// The parts of cargo's build messages that name the kit's files.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Message {
+    executable: Option<PathBuf>,
+    filenames: Vec<PathBuf>,
+    env: Vec<(String, PathBuf)>,
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let files = build(sh)?;
+    let kit = Path::new(KIT);
+    sh.remove_path(kit)?;
+    sh.create_dir(kit.join("bin"))?;
+    sh.create_dir(kit.join("simulator/kernels"))?;
+    sh.copy_file(SCRIPT, kit)?;
+
+    let mut bytes = 0;
+    for (built, place) in files {
+        let place = kit.join(place);
+        cmd!(sh, "strip -o {place} {built}").quiet().run()?;
+        bytes += sh.current_dir().join(place).metadata()?.len();
+    }
+    ensure!(
+        bytes < MOST_BYTES,
+        "the kit has {bytes} bytes, and the limit is {MOST_BYTES}"
+    );
+    let mebibytes = bytes as f64 / f64::from(1 << 20);
+    println!("wrote {KIT}/ ({mebibytes:.1} MiB): copy it to the GPU's machine, and start run.sh");
+
+    if options.simulate {
+        cmd!(sh, "bash {kit}/run.sh --simulate").run()?;
+    }
+    Ok(())
+}
+
+/// Builds the programs and the simulator. Returns each file, with its place in the kit.
+fn build(sh: &Shell) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let examples = EXAMPLES.map(|name| format!("--example={name}"));
+    let messages = cmd!(
+        sh,
+        "cargo build --release --message-format=json-render-diagnostics
+            -p offload-cli -p offload -p offload-sim --lib --bin=offload {examples...}"
+    )
+    .read()?;
+
+    let mut files = Vec::new();
+    for line in messages.lines() {
+        let message: Message = serde_json::from_str(line)?;
+        if let Some(program) = message.executable {
+            let name = program.file_name().context("a program has no name")?;
+            let place = Path::new("bin").join(name);
+            files.push((program, place));
+        }
+        let libraries = message.filenames.into_iter();
+        let simulator = libraries.filter(|path| path.ends_with("liboffload_sim.so"));
+        files.extend(simulator.map(|path| (path, "simulator/libcuda.so".into())));
+        // The kernels' CPU builds, which the simulator runs in place of GPU code.
+        files.extend(message.env.into_iter().filter_map(|(variable, path)| {
+            let name = variable.strip_suffix("_HOST_LIBRARY")?;
+            Some((path, format!("simulator/kernels/{name}.so").into()))
+        }));
+    }
+    Ok(files)
+}
