@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use ze_sys::*;
 
-use super::pointers::{Capacity, In, Out, Properties, Room, c_name, not_null};
+use super::pointers::{Capacity, In, Out, Properties, Room, c_name, c_text};
 use super::settings::settings;
 use super::status::{
     INVALID_ARGUMENT, INVALID_ENUMERATION, NULL_HANDLE, Result, UNINITIALIZED, known, require,
     rule, violation,
 };
-use super::{has, version};
+use super::{external, has, version};
 use crate::ViolationKind;
 use crate::engine::{Handle, State};
 
@@ -59,12 +59,14 @@ exports! {
             .collect();
         out.fill(&capacity, &extensions)
     };
-    // This finds a vendor's own functions, and the simulator has none.
+    // This finds a vendor's own functions.
     1 fn zeDriverGetExtensionFunctionAddress(driver: Handle, name: *const c_char, out: Out<*mut c_void>) = |call| {
         resolve(call, driver)?;
-        not_null(name)?;
+        // SAFETY: the API takes a C string.
+        let name = unsafe { c_text(name) }?;
         out.check()?;
-        Err(INVALID_ARGUMENT.into())
+        let found = external::SYMBOLS.iter().find(|it| it.name == name && !call.config.hidden.contains(&name));
+        out.set((found.ok_or(INVALID_ARGUMENT)?.address)())
     };
 }
 

@@ -12,7 +12,7 @@ use crate::engine::launch::GLOBAL;
 use crate::engine::memory::{Allocation, Place, Request};
 use crate::engine::transfer::Span;
 use crate::engine::{Handle, State};
-use crate::kind::{DEVICE_MEMORY, PINNED_MEMORY, SHARED_MEMORY};
+use crate::kind::{DEVICE_MEMORY, PINNED_MEMORY, REGISTERED_MEMORY, SHARED_MEMORY};
 
 const DEVICE_PAGE: u64 = 64 << 10;
 const HOST_PAGE: u64 = 4 << 10;
@@ -200,7 +200,7 @@ pub(super) fn span(
     Ok(span)
 }
 
-/// As [`span`], for a command that takes only the context's own allocations.
+/// As [`span`], for a command that takes only the context's own allocations, or imports.
 pub(super) fn allocated(
     state: &mut State,
     context: Handle,
@@ -215,11 +215,10 @@ pub(super) fn allocated(
         INVALID_ARGUMENT,
         format_args!("{address:#x} is not from a Level Zero allocator"),
     )?;
-    context::must_match(
-        context,
-        allocation.and_then(|it| context_of(state, it)).unwrap_or(0),
-        "memory",
-    )?;
+    if let Some(allocation) = allocation.filter(|it| it.kind != REGISTERED_MEMORY) {
+        let owner = context_of(state, allocation).unwrap_or(0);
+        context::must_match(context, owner, "memory")?;
+    }
     Ok(span)
 }
 

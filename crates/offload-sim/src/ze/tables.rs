@@ -57,6 +57,7 @@ tables! {
         pfnDestroy pfnGetString;
     zeGetKernelProcAddrTable(ze_kernel_dditable_t) for "zeKernel":
         pfnCreate pfnDestroy pfnSetCacheConfig pfnSetGroupSize pfnSuggestGroupSize
+        pfnSuggestMaxCooperativeGroupCount
         pfnSetArgumentValue pfnSetIndirectAccess pfnGetIndirectAccess pfnGetProperties pfnGetName;
 }
 
