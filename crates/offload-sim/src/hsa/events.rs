@@ -95,8 +95,8 @@ fn report(state: &mut State, device: usize, status: hsa_status_t) -> bool {
             continue;
         };
         reported = true;
-        // SAFETY: the application gave the callback with its data. Destroying the queue waits.
         deliver(state, move |call| {
+            // SAFETY: the application gave the callback with its data. Destroying the queue waits.
             run_callback(call, || unsafe {
                 on_error(status, address as *mut hsa_queue_t, data as *mut c_void);
             })

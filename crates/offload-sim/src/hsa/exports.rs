@@ -260,6 +260,9 @@ exports! {
 
 // Profiling.
 exports! {
+    fn hsa_amd_queue_set_priority(
+        queue: *mut hsa_queue_t, priority: hsa_amd_queue_priority_t,
+    ) = queue::set_priority;
     fn hsa_amd_profiling_set_profiler_enabled(
         queue: *mut hsa_queue_t, enable: c_int,
     ) = queue::enable_profiling;

@@ -243,6 +243,17 @@ pub(super) fn destroy(call: &mut Call, queue: *mut hsa_queue_t) -> Result {
     Ok(())
 }
 
+/// A priority only steers scheduling, so it is checked and then ignored.
+pub(super) fn set_priority(
+    call: &mut Call,
+    queue: *mut hsa_queue_t,
+    priority: hsa_sys::hsa_amd_queue_priority_t,
+) -> Result {
+    get(call, queue)?;
+    let highest = hsa_sys::hsa_amd_queue_priority_t::HSA_AMD_QUEUE_PRIORITY_HIGH;
+    require(priority.0 <= highest.0, INVALID_ARGUMENT)
+}
+
 pub(super) fn enable_profiling(call: &mut Call, queue: *mut hsa_queue_t, enable: c_int) -> Result {
     get(call, queue)?.is_timed = enable != 0;
     Ok(())

@@ -121,7 +121,14 @@ pub(super) fn store(call: &mut Call, signal: hsa_signal_t, value: i64) {
         return processor::ring(call, queue, value as u64);
     }
     check_reuse(call, signal.handle, value);
-    update(call, signal, |_| value);
+    if let Ok(signal) = call.object::<Signal>(signal.handle) {
+        signal.value = value;
+        // The value no longer speaks of the last command, but the times are still there.
+        signal.outcome = Outcome {
+            timed: signal.outcome.timed,
+            ..Outcome::default()
+        };
+    }
 }
 
 pub(super) fn exchange(call: &mut Call, signal: hsa_signal_t, value: i64) -> i64 {
