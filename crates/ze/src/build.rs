@@ -65,9 +65,11 @@ impl<'a> ModuleDesc<'a> {
     }
 
     /// Checks all that can be checked without the driver.
-    pub(crate) fn check(&self, device: Device) -> Result<Checked<'a>> {
+    pub(crate) fn check(&self, device: Device, to_link: bool) -> Result<Checked<'a>> {
         let image = device.select(self.image)?;
-        let flags = CString::new(self.flags.join(" "))
+        let mut flags = needed_flags(&image, to_link);
+        flags.extend(self.flags.iter().map(String::as_str));
+        let flags = CString::new(flags.join(" "))
             .map_err(|_| Error::new(ErrorKind::InvalidInput, "the build flags hold a NUL"))?;
         let constants = self.constants.iter();
         let values = constants.map(|(id, value)| check_constant(&image, *id, value));
@@ -88,6 +90,22 @@ impl std::fmt::Debug for ModuleDesc<'_> {
             .field("constants", &self.constants)
             .finish()
     }
+}
+
+/// Intel's compiler hides an image's variables, and drops its functions, unless told to keep them.
+fn needed_flags(image: &Selected<'_>, to_link: bool) -> Vec<&'static str> {
+    let (description, mut flags) = (&image.description, Vec::new());
+    if !description.globals.is_empty() {
+        flags.push("-ze-take-global-address");
+    }
+    let mut exports = image.details.exports.iter();
+    if (to_link || description.kernels.is_empty())
+        && exports
+            .any(|name| description.kernel(name).is_none() && description.global(name).is_none())
+    {
+        flags.push("-library-compilation");
+    }
+    flags
 }
 
 /// The driver is not told a value's size, and reads as much as the image declares.

@@ -10,6 +10,9 @@ use crate::error::count_then_fill;
 use crate::info::text;
 use crate::raw_context::RawContext;
 
+const NO_LOG: &str = "(no log: a loader that has several drivers can crash on reading one. To see it, \
+                      set ZE_ENABLE_ALT_DRIVERS to the path of this device's driver alone.)";
+
 /// The owner of the log of one build or link.
 ///
 /// # Invariants
@@ -25,11 +28,16 @@ impl<'a> BuildLog<'a> {
     ///
     /// # Safety
     ///
-    /// `step` leaves the handle as it is, or stores a new log of `context`'s driver in it.
+    /// `step` stores nothing through its pointer, which may be null, but a new log of the driver.
     pub unsafe fn capture<T>(
         context: &'a RawContext,
-        step: impl FnOnce(&mut ze_module_build_log_handle_t) -> Result<T>,
+        step: impl FnOnce(*mut ze_module_build_log_handle_t) -> Result<T>,
     ) -> Result<(T, String)> {
+        // After a failed build the loader does not wrap the log, but then takes it for a wrapper.
+        if context.device.driver.record.has_wrapped_handles {
+            let made = step(ptr::null_mut()).map_err(|cause| cause.with_log(NO_LOG))?;
+            return Ok((made, String::new()));
+        }
         let mut log = Self {
             raw: ptr::null_mut(),
             context,

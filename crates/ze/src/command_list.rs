@@ -1,7 +1,7 @@
 //! The owner of a command list of either kind, which appends commands so that they run in order.
 
-use std::ptr;
 use std::sync::Arc;
+use std::{mem, ptr};
 
 use offload_core::backend::Place;
 use ze_sys::{
@@ -105,6 +105,15 @@ impl RawCommandList {
             in_order,
             barrier_due: false,
             preferred_handle: 0,
+        }
+    }
+
+    /// Moves the ownership of the list out. What is left must only be dropped.
+    pub fn take(&mut self) -> Self {
+        Self {
+            context: Arc::clone(&self.context),
+            ownership: mem::replace(&mut self.ownership, Ownership::Borrowed),
+            ..*self
         }
     }
 

@@ -185,7 +185,7 @@ unsafe impl Commands for QueueCommands {
         self.callback_thread.detach();
         self.list.abandon();
         if !self.list.parts.context.health.is_lost() {
-            mem::forget((mem::take(&mut self.pauses), self.command_queue.take()));
+            mem::forget(mem::take(&mut self.pauses));
         }
     }
 }

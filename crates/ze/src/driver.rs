@@ -1,16 +1,17 @@
 //! One of a loader's drivers.
 
-use std::ffi::{CStr, c_void};
-use std::{fmt, mem, ptr};
+use std::{fmt, ptr};
 
 use ze_sys::{
-    Api, ZE_MAJOR_VERSION, ZE_MINOR_VERSION, ze_api_version_t, ze_driver_extension_properties_t,
-    ze_driver_handle_t, ze_result_t,
+    ZE_MAJOR_VERSION, ZE_MINOR_VERSION, ze_api_version_t, ze_driver_extension_properties_t,
+    ze_driver_handle_t,
 };
 
 use crate::device::DeviceRecord;
 use crate::error::count_then_fill;
+use crate::external_pointers::ExternalPointers;
 use crate::info::text;
+use crate::loader::Library;
 use crate::{Device, Loader, Result};
 
 /// The first API with in-order immediate lists. Waiting for a list came one version earlier.
@@ -40,41 +41,6 @@ impl fmt::Display for Version {
     }
 }
 
-type Import = unsafe extern "C" fn(ze_driver_handle_t, *mut c_void, usize) -> ze_result_t;
-type Release = unsafe extern "C" fn(ze_driver_handle_t, *mut c_void) -> ze_result_t;
-
-/// Intel's extension for host memory that the driver did not allocate, from its `zex_driver.h`.
-#[derive(Clone, Copy)]
-pub(crate) struct ExternalPointers {
-    pub import: Import,
-    pub release: Release,
-}
-
-impl ExternalPointers {
-    fn find(api: &Api, driver: ze_driver_handle_t) -> Result<Option<Self>> {
-        if api.zeDriverGetExtensionFunctionAddress.is_none() {
-            return Ok(None);
-        }
-        let address_of = |name: &CStr| {
-            let mut address = ptr::null_mut();
-            // SAFETY: the driver is live, the name ends in a NUL, and the pointer is valid.
-            unsafe {
-                call!(api, zeDriverGetExtensionFunctionAddress(driver, name.as_ptr(), &mut address),
-                    or ZE_RESULT_ERROR_INVALID_ARGUMENT | ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
-            }
-            .map(|found| if found { address } else { ptr::null_mut() })
-        };
-        let import = address_of(c"zexDriverImportExternalPointer")?;
-        let release = address_of(c"zexDriverReleaseImportedPointer")?;
-        // SAFETY: each address is null, or that of a function with this signature.
-        let functions = unsafe {
-            mem::transmute::<*mut c_void, Option<Import>>(import)
-                .zip(mem::transmute::<*mut c_void, Option<Release>>(release))
-        };
-        Ok(functions.map(|(import, release)| Self { import, release }))
-    }
-}
-
 /// What discovery found out about one driver.
 pub(crate) struct DriverRecord {
     raw: ze_driver_handle_t,
@@ -83,6 +49,8 @@ pub(crate) struct DriverRecord {
     extensions: Vec<String>,
     /// Whether an immediate list can keep its own order, and be waited for.
     pub in_order_lists: bool,
+    /// Whether the loader stands between us and the driver's own handles.
+    pub has_wrapped_handles: bool,
     pub external_pointers: Option<ExternalPointers>,
     pub devices: Vec<DeviceRecord>,
 }
@@ -94,7 +62,8 @@ unsafe impl Sync for DriverRecord {}
 
 impl DriverRecord {
     /// Reads all of a driver or none of it. Its devices are numbered from `first_index`.
-    pub fn read(api: &Api, raw: ze_driver_handle_t, first_index: usize) -> Result<Self> {
+    pub fn read(library: &Library, raw: ze_driver_handle_t, first_index: usize) -> Result<Self> {
+        let api = &library.api;
         let mut api_version = ze_api_version_t::default();
         // SAFETY: the driver has started, and the pointer is valid.
         unsafe { call!(api, zeDriverGetApiVersion(raw, &mut api_version)) }?;
@@ -112,6 +81,7 @@ impl DriverRecord {
             call!(api, zeDriverGetExtensionProperties(raw, count, extensions))
         })?;
 
+        let unwrapped = library.unwrapped(raw)?;
         let mut driver = Self {
             raw,
             api_version,
@@ -119,7 +89,8 @@ impl DriverRecord {
             extensions: extensions.iter().map(|found| text(&found.name)).collect(),
             in_order_lists: api_version >= IN_ORDER_LISTS
                 && api.zeCommandListHostSynchronize.is_some(),
-            external_pointers: ExternalPointers::find(api, raw)?,
+            has_wrapped_handles: unwrapped != raw,
+            external_pointers: ExternalPointers::find(api, raw, unwrapped)?,
             devices: Vec::new(),
         };
         // SAFETY: there is room for `count` handles.

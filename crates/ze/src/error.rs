@@ -84,6 +84,18 @@ pub(crate) fn count_then_fill<T: Clone, Count: Copy + Default + TryInto<usize>>(
     Ok(items)
 }
 
+/// Checks the status of a function that is not in the loader's table.
+pub(crate) fn succeeded(
+    caller: &impl Caller,
+    function: &'static str,
+    status: Status,
+) -> Result<()> {
+    match status {
+        Status::ZE_RESULT_SUCCESS => Ok(()),
+        _ => Err(caller.failure(function, status)),
+    }
+}
+
 #[cold]
 pub(crate) fn from_status(function: &'static str, status: Status) -> Error {
     let (code, name) = (status.0.into(), status.name());

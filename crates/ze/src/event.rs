@@ -1,6 +1,5 @@
 //! Events that mark a point in a queue.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use offload_core::backend::{self, Marker, Purpose, Timestamp};
@@ -26,16 +25,6 @@ pub(crate) struct Stamp {
     pub queue: u64,
     /// How many timestamps that queue had taken before.
     pub position: u64,
-}
-
-impl Signal {
-    pub fn new(event: PooledEvent, purpose: Purpose, stamp: Option<Stamp>) -> Arc<Self> {
-        Arc::new(Self {
-            stamp,
-            event,
-            purpose,
-        })
-    }
 }
 
 // SAFETY: the event is reset when taken, and signalled only after all earlier work, with the host

@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::ptr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use offload_core::backend::{Purpose, lock};
 use ze_sys::{
@@ -77,7 +77,7 @@ unsafe impl Sync for RawEvent {}
 impl Drop for RawEvent {
     fn drop(&mut self) {
         let context = &*self.pool.context;
-        // SAFETY: the event is live and ours, by the invariant, and idle, or it would be leased.
+        // SAFETY: the event is live and ours, by the invariant, and is dropped only once idle.
         context.destroy(|| unsafe { call!(context, zeEventDestroy(self.raw)) });
     }
 }
@@ -128,7 +128,7 @@ impl EventPool {
     pub fn take(self: &Arc<Self>) -> Result<PooledEvent> {
         let lease = |event| PooledEvent {
             event: ManuallyDrop::new(event),
-            pool: Arc::clone(self),
+            pool: Arc::downgrade(self),
         };
         let mut stock = lock(&self.0);
         let Some(used) = stock.idle.pop() else {
@@ -146,7 +146,8 @@ impl EventPool {
 #[derive(Debug)]
 pub(crate) struct PooledEvent {
     event: ManuallyDrop<RawEvent>,
-    pool: Arc<EventPool>,
+    /// Weak, so that an event that has to be leaked does not take the idle ones with it.
+    pool: Weak<EventPool>,
 }
 
 impl PooledEvent {
@@ -193,6 +194,8 @@ impl Drop for PooledEvent {
     fn drop(&mut self) {
         // SAFETY: the field is taken once, and `self` is not used again.
         let event = unsafe { ManuallyDrop::take(&mut self.event) };
-        lock(&self.pool.0).idle.push(event);
+        if let Some(pool) = self.pool.upgrade() {
+            lock(&pool.0).idle.push(event);
+        }
     }
 }

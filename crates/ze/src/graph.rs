@@ -18,7 +18,7 @@ use crate::{Engine, Priority, Result};
 
 /// A closed list for the compute engine, with all that executing it takes.
 struct Executable {
-    list: Arc<SharedList>,
+    list: RawCommandList,
     /// The queue signals this, and the list's first command waits for it.
     start: PooledEvent,
     /// The list's last command signals this, and the queue waits for it.
@@ -71,7 +71,7 @@ impl Executable {
             // If the list is running and the queue does not wait for it, the host has to.
             match fence.wait() {
                 Ok(()) => cause,
-                Err(_) => self.list.parts.context.give_up(cause),
+                Err(_) => self.list.context.give_up(cause),
             }
         })
     }
@@ -88,13 +88,15 @@ impl CompiledGraph {
         let events = &parts.event_pool;
         let (start, end, rejoined) = (events.take()?, events.take()?, events.take()?);
         let group = parts.context.device.record.engines.group(Engine::Compute);
-        let list = RawCommandList::regular(&parts.context, group)?;
-        let list = Arc::new(SharedList::new(parts, list));
+        let mut list = RawCommandList::regular(&parts.context, group)?;
         // SAFETY: the event is of this context, and is kept with the list.
-        list.append(|list| unsafe { list.wait_for(&start) })?;
-        record(&mut QueueCommands::new(Arc::clone(&list), Priority::Normal))?;
+        unsafe { list.wait_for(&start) }?;
+        let lent = Arc::new(SharedList::new(parts, list));
+        record(&mut QueueCommands::new(Arc::clone(&lent), Priority::Normal))?;
+        let mut list = lent.append(|list| Ok(list.take()))?;
         // SAFETY: as above.
-        list.append(|list| unsafe { list.signal(&end) }.and_then(|()| list.close()))?;
+        unsafe { list.signal(&end) }?;
+        list.close()?;
         Ok(Self(ManuallyDrop::new(Mutex::new(Executable {
             list,
             start,
@@ -123,7 +125,7 @@ impl CompiledGraph {
 impl Drop for CompiledGraph {
     fn drop(&mut self) {
         let mut executable = lock(&self.0);
-        let context = Arc::clone(&executable.list.parts.context);
+        let context = Arc::clone(&executable.list.context);
         // The list signals its end a moment before the device lets go of it.
         let mut released = false;
         context.destroy(|| {

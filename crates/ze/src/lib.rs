@@ -48,6 +48,7 @@ mod driver;
 mod engine;
 mod event;
 mod event_pool;
+mod external_pointers;
 mod graph;
 mod host_pool;
 mod info;

@@ -1,14 +1,14 @@
 //! Opens the loader library and discovers its drivers.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, c_void};
 use std::path::Path;
 use std::{fmt, ptr};
 
 use offload_core::backend::{Discover, Drivers, ErrorExt};
-use ze_sys::{Api, ze_driver_handle_t, ze_init_driver_type_flag_t, ze_init_flag_t};
+use ze_sys::{Api, ze_driver_handle_t, ze_init_driver_type_flag_t, ze_init_flag_t, ze_result_t};
 
 use crate::driver::DriverRecord;
-use crate::error::count_then_fill;
+use crate::error::{count_then_fill, succeeded};
 use crate::{Device, Driver, Error, ErrorKind, Result};
 
 static LOADERS: Drivers<LoaderRecord> = Drivers::empty();
@@ -50,6 +50,31 @@ functions! {
         zeKernelSetGroupSize zeKernelSuggestGroupSize zeKernelSuggestMaxCooperativeGroupCount;
     optional:
         zeDriverGetExtensionFunctionAddress zeCommandListHostSynchronize zeInitDrivers
+        zelLoaderTranslateHandle zexDriverImportExternalPointer zexDriverReleaseImportedPointer
+}
+
+/// `zelLoaderTranslateHandle`, from `ze_loader.h`.
+type TranslateHandle = unsafe extern "C" fn(u32, *mut c_void, *mut *mut c_void) -> ze_result_t;
+const ZEL_HANDLE_DRIVER: u32 = 0;
+
+/// An opened loader.
+pub(crate) struct Library {
+    pub api: Api,
+    /// A driver that is opened directly lacks this, and wraps no handle.
+    translate_handle: Option<TranslateHandle>,
+}
+
+impl Library {
+    /// The driver's own handle. A loader that has several drivers may give out wrappers instead.
+    pub fn unwrapped(&self, driver: ze_driver_handle_t) -> Result<ze_driver_handle_t> {
+        let mut own = driver.cast();
+        if let Some(translate) = self.translate_handle {
+            // SAFETY: the handle is a driver's, and the pointer is valid.
+            let status = unsafe { translate(ZEL_HANDLE_DRIVER, driver.cast(), &mut own) };
+            succeeded(&self.api, "zelLoaderTranslateHandle", status)?;
+        }
+        Ok(own.cast())
+    }
 }
 
 /// What discovery found. It lives as long as the process, because the library is never closed.
@@ -65,21 +90,32 @@ impl Discover for LoaderRecord {
     const LIBRARIES: &[&str] = ze_sys::LIBRARY_NAMES;
     const REMEDY: &str = "Install the Level Zero loader and Intel's GPU driver, \
                           or give the loader's path in OFFLOAD_ZE_LIBRARY";
-    type Library = Api;
+    type Library = Library;
 
-    unsafe fn open(path: &OsStr) -> Result<Api, impl fmt::Display> {
-        // SAFETY: the caller vouches for the library.
-        unsafe { Api::open(path) }
+    unsafe fn open(path: &OsStr) -> Result<Library, impl fmt::Display> {
+        // SAFETY: the caller vouches for the library, and so for the function's signature. `Api`
+        // never closes the library, so the function outlives this second handle to it.
+        unsafe {
+            let (api, again) = (Api::open(path)?, libloading::Library::new(path)?);
+            let translate_handle = again
+                .get(b"zelLoaderTranslateHandle")
+                .ok()
+                .map(|found| *found);
+            Ok::<_, libloading::Error>(Library {
+                api,
+                translate_handle,
+            })
+        }
     }
 
-    fn start(api: Api) -> Result<Self> {
-        if let Some(function) = first_missing(&api) {
+    fn start(library: Library) -> Result<Self> {
+        if let Some(function) = first_missing(&library.api) {
             let message = format!("it lacks {function}, so it is not a Level Zero loader");
             return Err(Error::new(ErrorKind::Unavailable, message));
         }
         let (mut drivers, mut failures, mut devices) = (Vec::new(), Vec::new(), 0);
-        for (position, raw) in initialise(&api)?.into_iter().enumerate() {
-            match DriverRecord::read(&api, raw, devices) {
+        for (position, raw) in initialise(&library.api)?.into_iter().enumerate() {
+            match DriverRecord::read(&library, raw, devices) {
                 Ok(driver) => {
                     devices += driver.devices.len();
                     drivers.push(driver);
@@ -98,7 +134,7 @@ impl Discover for LoaderRecord {
                 .unwrap_or_else(|| Error::new(ErrorKind::Unavailable, "no device was found")));
         }
         Ok(Self {
-            api,
+            api: library.api,
             drivers,
             failures,
         })
@@ -146,7 +182,7 @@ fn initialise(api: &Api) -> Result<Vec<ze_driver_handle_t>> {
 pub struct Loader(&'static LoaderRecord);
 
 impl Loader {
-    /// The names of all the loader's functions that this crate calls.
+    /// The names of all the loader's and the drivers' functions that this crate calls.
     #[doc(hidden)]
     pub const FUNCTIONS: &[&str] = FUNCTIONS;
 

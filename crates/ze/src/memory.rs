@@ -8,11 +8,9 @@ use std::sync::atomic::Ordering;
 use offload_core::backend::{ALIGNMENT, Allocation, Owner, Request};
 use ze_sys::{
     ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ze_relaxed_allocation_limits_exp_flag_t as Relax,
-    ze_result_t,
 };
 
-use crate::driver::ExternalPointers;
-use crate::error::Caller;
+use crate::external_pointers::ExternalPointers;
 use crate::raw_context::RawContext;
 use crate::{Error, ErrorKind, Result};
 
@@ -131,12 +129,8 @@ struct Import {
 impl Drop for Import {
     fn drop(&mut self) {
         let context = &*self.context;
-        context.destroy(|| {
-            let driver = context.device.driver.as_raw();
-            // SAFETY: the import is live and ours, by the invariant.
-            let status = unsafe { (self.extension.release)(driver, pointer(self.address)) };
-            succeeded(context, "zexDriverReleaseImportedPointer", status)
-        });
+        // SAFETY: the import is live and ours, by the invariant, and is dropped only once idle.
+        context.destroy(|| unsafe { self.extension.release(context, self.address) });
     }
 }
 
@@ -151,10 +145,8 @@ pub(crate) unsafe fn registered(
     let (device, address) = (context.device, host.as_ptr().expose_provenance() as u64);
     let owner: Owner = match device.driver.record.external_pointers {
         Some(extension) => {
-            // SAFETY: the driver is live, and the caller keeps the memory valid.
-            let status =
-                unsafe { (extension.import)(device.driver.as_raw(), pointer(address), bytes) };
-            succeeded(context, "zexDriverImportExternalPointer", status)?;
+            // SAFETY: the caller keeps the memory valid.
+            unsafe { extension.import(context, address, bytes) }?;
             Box::new(Import {
                 address,
                 extension,
@@ -174,13 +166,6 @@ pub(crate) unsafe fn registered(
         zeroed: false,
         owner,
     })
-}
-
-fn succeeded(context: &RawContext, function: &'static str, status: ze_result_t) -> Result<()> {
-    match status {
-        ze_result_t::ZE_RESULT_SUCCESS => Ok(()),
-        _ => Err(context.failure(function, status)),
-    }
 }
 
 /// An address as the API takes it.

@@ -102,7 +102,7 @@ impl Module {
             false => cause,
         };
         let checked = descs.iter().enumerate().map(|(position, desc)| {
-            desc.check(context.device())
+            desc.check(context.device(), link)
                 .map_err(|cause| name_image(position, cause))
         });
         let checked: Vec<_> = checked.collect::<Result<_>>()?;

@@ -1,9 +1,13 @@
 //! A command list that threads share, and how far the device has come with it.
+//!
+//! A new driver can wait for an immediate list. On an old one, a wait appends a *probe*, which is a
+//! barrier that signals an event, and waits for that.
 
-use std::mem::ManuallyDrop;
+use std::collections::VecDeque;
+use std::mem;
 use std::sync::{Arc, Mutex};
 
-use offload_core::backend::{Marker, Progress, Purpose, lock};
+use offload_core::backend::{Progress, Purpose, lock};
 use ze_sys::ze_command_list_handle_t;
 
 use crate::Result;
@@ -11,6 +15,7 @@ use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
 use crate::engine::QueueGroup;
 use crate::event::{Signal, Stamp};
+use crate::event_pool::PooledEvent;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
 
 /// It has its own lock because waiting for it can mean appending to it. Only an immediate list is
@@ -19,7 +24,9 @@ use crate::raw_context::LONG_WAIT_NANOSECONDS;
 pub(crate) struct SharedList {
     pub raw: ze_command_list_handle_t,
     pub group: QueueGroup,
-    state: ManuallyDrop<Mutex<State>>,
+    /// Whether the driver can wait for the list itself.
+    is_awaitable: bool,
+    state: Mutex<State>,
     pub parts: Arc<ContextParts>,
 }
 
@@ -35,9 +42,42 @@ struct State {
     appended: u64,
     /// How many of those a probe has shown to have ended.
     ended: u64,
-    /// A signal that was appended to learn that, and the value of `appended` then.
-    probe: Option<(u64, Arc<Signal>)>,
+    /// Those that are not known to be done, oldest first.
+    probes: VecDeque<Probe>,
+    /// The event for the next probe. It is taken before the work, so that no work is queued that
+    /// cannot be waited for.
+    spare: Option<PooledEvent>,
     abandoned: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Probe {
+    /// The value of `appended` when it was placed.
+    covers: u64,
+    event: Arc<PooledEvent>,
+}
+
+impl State {
+    fn place_probe(&mut self, parts: &ContextParts) -> Result<Probe> {
+        let event = self
+            .spare
+            .take()
+            .map_or_else(|| parts.event_pool.take(), Ok)?;
+        // SAFETY: the event is from this context's pool, and `probes` keeps it.
+        if let Err(cause) = unsafe { self.list.signal(&event) } {
+            self.spare = Some(event);
+            return Err(cause);
+        }
+        let (covers, event) = (self.appended, Arc::new(event));
+        let probe = Probe { covers, event };
+        self.probes.push_back(probe.clone());
+        Ok(probe)
+    }
+
+    fn note_passed(&mut self, probe: Probe) {
+        self.ended = self.ended.max(probe.covers);
+        self.probes.retain(|other| other.covers > probe.covers);
+    }
 }
 
 impl SharedList {
@@ -46,22 +86,27 @@ impl SharedList {
         Self {
             raw: list.raw,
             group: list.group,
-            state: ManuallyDrop::new(Mutex::new(State {
+            is_awaitable: parts.context.device.driver.record.in_order_lists,
+            state: Mutex::new(State {
                 // An imported list may come with work.
                 appended: list.may_have_work().into(),
                 list,
                 ended: 0,
-                probe: None,
+                probes: VecDeque::new(),
+                spare: None,
                 abandoned: false,
-            })),
+            }),
             parts,
         }
     }
 
     /// Lends the list out, to add work to.
     #[inline]
-    pub fn append<R>(&self, work: impl FnOnce(&mut RawCommandList) -> R) -> R {
+    pub fn append<R>(&self, work: impl FnOnce(&mut RawCommandList) -> Result<R>) -> Result<R> {
         let mut state = lock(&self.state);
+        if !self.is_awaitable && state.spare.is_none() {
+            state.spare = Some(self.parts.event_pool.take()?);
+        }
         state.appended += 1;
         work(&mut state.list)
     }
@@ -72,15 +117,19 @@ impl SharedList {
     ///
     /// The stamp is of the list's context. The result is kept until the list has passed it.
     pub unsafe fn signal(&self, purpose: Purpose, stamp: Option<Stamp>) -> Result<Arc<Signal>> {
-        let signal = Signal::new(self.parts.event_pool.take()?, purpose, stamp);
+        let event = self.parts.event_pool.take()?;
         // SAFETY: the event is from this context's pool, and the caller keeps it.
         self.append(|list| unsafe {
-            match &signal.stamp {
-                Some(stamp) => list.signal_with_time(&signal.event, &stamp.slot),
-                None => list.signal(&signal.event),
+            match &stamp {
+                Some(stamp) => list.signal_with_time(&event, &stamp.slot),
+                None => list.signal(&event),
             }
         })?;
-        Ok(signal)
+        Ok(Arc::new(Signal {
+            stamp,
+            event,
+            purpose,
+        }))
     }
 
     /// Says that the device may never finish with the list, which must then be leaked.
@@ -88,40 +137,41 @@ impl SharedList {
         lock(&self.state).abandoned = true;
     }
 
-    /// Asks the list itself whether it has run dry. Old drivers cannot be asked.
-    fn is_idle_within(&self, nanoseconds: u64) -> Option<Result<bool>> {
+    fn is_idle_within(&self, nanoseconds: u64) -> Result<bool> {
         let context = &*self.parts.context;
         // SAFETY: the list is live and immediate.
-        context.device.driver.record.in_order_lists.then(|| unsafe {
+        unsafe {
             call!(context, zeCommandListHostSynchronize(self.raw, nanoseconds), or ZE_RESULT_NOT_READY)
-        })
+        }
     }
 
-    /// Learns through a signal whether the work so far has ended. `has_passed` polls or waits.
-    fn probe(&self, has_passed: impl Fn(&Signal) -> Result<bool>) -> Result<bool> {
+    /// Places a probe only when none is pending, so that polling cannot pile them up.
+    fn poll_probes(&self) -> Result<bool> {
         let mut state = lock(&self.state);
-        let goal = state.appended;
-        while state.ended < goal {
-            let (covered, signal) = match &state.probe {
-                Some(pending) => pending.clone(),
-                None => {
-                    let signal =
-                        Signal::new(self.parts.event_pool.take()?, Purpose::Tracking, None);
-                    // SAFETY: the event is from this context's pool, and `probe` keeps it.
-                    unsafe { state.list.signal(&signal.event) }?;
-                    let covered = state.appended;
-                    state.probe.insert((covered, signal)).clone()
-                }
+        while state.ended < state.appended {
+            let probe = match state.probes.front() {
+                Some(oldest) => oldest.clone(),
+                None => state.place_probe(&self.parts)?,
             };
-            drop(state);
-            if !has_passed(&signal)? {
+            if !probe.event.is_signalled()? {
                 return Ok(false);
             }
-            state = lock(&self.state);
-            state.ended = state.ended.max(covered);
-            state.probe.take_if(|(pending, _)| *pending == covered);
+            state.note_passed(probe);
         }
         Ok(true)
+    }
+
+    fn wait_for_probe(&self) -> Result<()> {
+        let mut state = lock(&self.state);
+        let probe = match state.probes.back() {
+            _ if state.ended == state.appended => return Ok(()),
+            Some(newest) if newest.covers == state.appended => newest.clone(),
+            _ => state.place_probe(&self.parts)?,
+        };
+        drop(state);
+        probe.event.wait(Purpose::Tracking)?;
+        lock(&self.state).note_passed(probe);
+        Ok(())
     }
 }
 
@@ -129,38 +179,33 @@ impl SharedList {
 // its count, and its event has the host in its scope.
 unsafe impl Progress for SharedList {
     fn is_idle(&self) -> Result<bool> {
-        self.is_idle_within(0)
-            .unwrap_or_else(|| self.probe(Signal::is_done))
+        if self.is_awaitable {
+            self.is_idle_within(0)
+        } else {
+            self.poll_probes()
+        }
     }
 
     fn wait_idle(&self) -> Result<()> {
-        match self.is_idle_within(LONG_WAIT_NANOSECONDS) {
-            Some(Ok(true)) => Ok(()),
-            Some(Err(cause)) => Err(cause),
-            // Asking the list again would also wait for what other threads have added since.
-            Some(Ok(false)) | None => self.probe(|signal| signal.wait().map(|()| true)).map(drop),
+        if self.is_awaitable && self.is_idle_within(LONG_WAIT_NANOSECONDS)? {
+            return Ok(());
         }
+        // Asking the list again would also wait for what other threads have added since.
+        self.wait_for_probe()
     }
 }
 
-impl Drop for SharedList {
+impl Drop for State {
     fn drop(&mut self) {
-        let health = &self.parts.context.health;
-        let state = lock(&self.state);
         // The queue has waited for its work, but a probe may have come after that.
-        let idle = match &state.probe {
-            _ if state.abandoned || health.is_lost() => false,
-            Some((_, signal)) => {
-                let passed = signal.wait();
-                health.note_cleanup(passed.clone());
-                passed.is_ok()
-            }
-            None => true,
-        };
-        drop(state);
-        if idle || health.is_lost() {
-            // SAFETY: the field is dropped once, and `self` is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.state) };
+        if let Some(last) = self.probes.back().filter(|_| !self.abandoned) {
+            let passed = || last.event.wait(Purpose::Tracking);
+            self.list
+                .context
+                .destroy(|| passed().inspect_err(|_| self.abandoned = true));
+        }
+        if self.abandoned && !self.list.context.health.is_lost() {
+            mem::forget((self.list.take(), mem::take(&mut self.probes)));
         }
     }
 }

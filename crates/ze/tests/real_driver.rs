@@ -1,0 +1,232 @@
+//! The crate on Intel's own loader and driver, which `cargo xtask test-drivers ze` sets up with two
+//! GPUs that execute nothing. So these tests check what the driver accepts, and never a result.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use offload_kernels::{conformance, doubles, globals, saxpy};
+use ze::{
+    Context, Engine, Error, ErrorKind, InOut, Kernel, Launch, Loader, Module, ModuleDesc, Priority,
+    Result, Side, Version,
+};
+
+const IMPORTER: &[u8] = include_bytes!("fixtures/importer.spv");
+const EXPORTER: &[u8] = include_bytes!("fixtures/exporter.spv");
+const CONSTANT: &[u8] = include_bytes!("fixtures/constant.spv");
+
+/// Defines tests that each get a context, which must close with no failure afterwards.
+macro_rules! on_the_real_driver {
+    ($(fn $name:ident($context:ident) $body:block)*) => {$(
+        #[test]
+        #[ignore = "needs Intel's driver: run `cargo xtask test-drivers ze`"]
+        fn $name() -> Result<()> {
+            let $context = &Loader::system()?.device(0)?.create_context()?;
+            $body;
+            assert_eq!(format!("{:?}", $context.take_cleanup_errors()), "[]");
+            Ok(())
+        }
+    )*};
+}
+
+fn load(context: &Context, image: &[u8]) -> Result<Module> {
+    // SAFETY: the images are our own.
+    unsafe { context.load(image) }
+}
+
+fn link(context: &Context, images: &[&[u8]]) -> Result<Module> {
+    let descs: Vec<_> = images.iter().map(|image| ModuleDesc::new(image)).collect();
+    // SAFETY: the images are our own.
+    unsafe { context.link(&descs) }
+}
+
+#[track_caller]
+fn assert_build_error(error: Error, in_log: &str) {
+    assert_eq!(error.kind(), ErrorKind::Build, "{error}");
+    assert!(
+        error.log().is_some_and(|log| log.contains(in_log)),
+        "{error}"
+    );
+}
+
+on_the_real_driver! {
+    fn discovery_describes_both_devices(context) {
+        let driver = context.device().driver();
+        assert_eq!(driver.api_version(), Version { major: 1, minor: 3 });
+        assert!(driver.loader().failures().is_empty());
+        assert_eq!(driver.loader().devices().len(), 2);
+        for (index, device) in driver.devices().enumerate() {
+            let info = device.info();
+            assert_eq!((info.index, &*info.vendor, &*info.architecture), (index, "Intel", "0xff20"));
+            assert!(info.name.starts_with("Intel") && info.driver_version.starts_with("1.3."));
+            assert!(info.total_memory > 0 && info.compute_units > 0 && !info.supports_f64);
+            assert!(info.limits.group_items >= 256 && info.limits.shared_bytes >= 32 << 10);
+            assert_eq!(device.spirv_version(), Version { major: 1, minor: 2 });
+        }
+    }
+
+    fn every_kernel_builds_and_is_found(context) {
+        let module = load(context, conformance::SPIRV)?;
+        assert!(module.kernel_names().len() > 10);
+        for name in module.kernel_names() {
+            let kernel: Kernel = module.kernel(name)?;
+            let size = kernel.suggested_group_size(0)?;
+            assert!((1..=kernel.limits().group_items).contains(&size), "{name}: {size}");
+            assert!(kernel.max_active_groups(size, 0)? > 0, "{name}");
+        }
+        let reduce = module.kernel(conformance::REDUCE)?;
+        assert_eq!(reduce.limits().shared_bytes, context.info().limits.shared_bytes - 1024);
+        let [x, y, z] = reduce.suggested_group_size_for([96, 10, 1])?;
+        assert_eq!([96 % x, 10 % y, z], [0, 0, 1]);
+        drop(reduce);
+        module.close()?;
+    }
+
+    fn the_log_of_a_failed_build_reaches_the_error(context) {
+        let error = load(context, doubles::SPIRV).unwrap_err();
+        assert_eq!(error.call(), Some("zeModuleCreate"));
+        assert_build_error(error, "ouble type is not supported");
+    }
+
+    fn a_failed_build_is_an_error_whatever_the_loader_does_with_handles(context) {
+        assert_build_error(load(context, doubles::SPIRV).unwrap_err(), "");
+    }
+
+    fn images_that_would_end_the_process_never_reach_the_compiler(context) {
+        let mut too_new = saxpy::SPIRV.to_vec();
+        too_new[5] = 5;
+        assert_eq!(load(context, &too_new).unwrap_err().kind(), ErrorKind::IncompatibleImage);
+        for len in (0..saxpy::SPIRV.len()).step_by(4) {
+            let error = load(context, &saxpy::SPIRV[..len]).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::InvalidImage, "{len}: {error}");
+        }
+    }
+
+    fn an_import_needs_linking_and_is_named_in_the_log(context) {
+        let alone = load(context, IMPORTER)?;
+        assert!(alone.log().contains("twice"), "{}", alone.log());
+        assert_build_error(alone.kernel::<(InOut<u32>,)>("call_twice").unwrap_err(), "twice");
+        assert_build_error(link(context, &[IMPORTER, saxpy::SPIRV]).unwrap_err(), "twice");
+
+        let kernel: Kernel<(InOut<u32>,)> = link(context, &[IMPORTER, EXPORTER])?.kernel("call_twice")?;
+        let queue = context.queue()?;
+        // SAFETY: the kernel updates one element.
+        unsafe { queue.launch(&kernel, Launch::linear(1, 1), (queue.upload(&[4])?,)) }?;
+        queue.close()?;
+    }
+
+    fn a_specialization_constant_ends_up_in_the_machine_code(context) {
+        let holds_marker = |desc: ModuleDesc<'_>| {
+            // SAFETY: the image is our own.
+            let binaries = unsafe { context.build(&desc) }?.native_binaries()?;
+            Ok::<_, Error>(binaries[0].windows(4).any(|word| word == 0x1dea_5eed_u32.to_le_bytes()))
+        };
+        assert!(!holds_marker(ModuleDesc::new(CONSTANT))?);
+        assert!(holds_marker(ModuleDesc::new(CONSTANT).constant(7, 0x1dea_5eed_u32))?);
+    }
+
+    fn build_flags_reach_the_compiler(context) {
+        let plain = ModuleDesc::new(saxpy::SPIRV);
+        // SAFETY: the image is our own.
+        let size = |desc| unsafe { context.build(&desc) }?.native_binaries().map(|all| all[0].len());
+        assert!(size(plain.clone().flags("-ze-opt-disable"))? > size(plain)?);
+    }
+
+    fn a_required_group_size_is_enforced(context) {
+        let kernel: Kernel<(InOut<u32>,)> = load(context, CONSTANT)?.kernel("store_constant")?;
+        assert_eq!(kernel.required_group_size(), Some([8, 2, 1]));
+        let (queue, mut value) = (context.queue()?, context.alloc(1)?);
+        // SAFETY: nothing executes.
+        let mut launch = |size| unsafe { queue.launch(&kernel, Launch::groups([1, 1], size), (&mut value,)) };
+        launch([8, 2])?;
+        let error = launch([16, 1]).unwrap_err();
+        assert_eq!(error.to_string(), "the group size is [16, 1, 1], but the kernel requires [8, 2, 1]");
+    }
+
+    fn a_native_binary_loads_on_the_other_device(context) {
+        let built = load(context, conformance::SPIRV)?;
+        let binary = built.native_binaries()?.remove(0);
+        let other = Loader::system()?.device(1)?.create_context()?;
+        let module = load(&other, &binary)?;
+        assert!(built.kernel_names().iter().all(|name| module.kernel_names().contains(name)));
+        assert_eq!(module.kernel_names().len(), built.kernel_names().len());
+        assert_eq!(module.kernel::<(u32,)>("add").unwrap_err().kind(), ErrorKind::SignatureMismatch);
+        assert_eq!(module.global::<u8>("nothing").unwrap_err().kind(), ErrorKind::NotFound);
+
+        let (queue, reverse) = (other.queue()?, module.kernel(conformance::REVERSE)?);
+        // SAFETY: the one group reverses four values through 16 bytes.
+        unsafe { queue.launch(&reverse, Launch::linear(1, 4).shared_bytes(16), (queue.upload(&[0; 4])?, 4)) }?;
+        queue.close()?;
+        assert_eq!(load(&other, &binary[..binary.len() / 2]).unwrap_err().kind(), ErrorKind::InvalidImage);
+    }
+
+    fn globals_are_found(context) {
+        let built = load(context, globals::SPIRV)?;
+        for module in [load(context, &built.native_binaries()?[0])?, built] {
+            assert_eq!(module.global::<u32>("counter")?.len(), 1);
+            let mut table = module.global::<u32>("table")?;
+            assert_eq!(table.len(), 4);
+            context.queue()?.fill(&mut table, 1)?;
+        }
+    }
+
+    fn every_kind_of_memory_is_copied_filled_and_passed(context) {
+        let kernel = load(context, saxpy::SPIRV)?.kernel(saxpy::SAXPY)?;
+        let (queue, copier) = (context.queue()?, context.queue_on(Engine::Copy, Priority::High)?);
+        let mut device = queue.upload(&[1.0; 300])?;
+        let hosts = [context.alloc_pinned(300)?, context.alloc_shared(300)?, context.register(vec![0.0; 300])?];
+        for mut host in hosts {
+            assert_eq!(host.as_raw(), host.read()?.as_ptr() as u64);
+            queue.prefetch(&host, Side::Device)?;
+            copier.copy(&mut host, &device)?;
+            // SAFETY: both buffers have 300 elements.
+            unsafe { queue.launch(&kernel, Launch::linear(300, 64), (2.0, &host, &mut device, 300)) }?;
+            for len in [1, 2, 3, 4, 16, 25] {
+                let pattern = Vec::from_iter(1..=len);
+                queue.fill_bytes(&mut host, &pattern)?;
+                copier.fill_bytes(&mut device, &pattern)?;
+            }
+            host.write()?.fill(3.0);
+            host.close()?;
+        }
+        assert_eq!(queue.download(&device)?.len(), 300);
+        queue.close().and(copier.close())?;
+    }
+
+    fn more_events_than_one_pool_holds_are_recorded(context) {
+        let queue = context.queue()?;
+        let events: Vec<_> = (0..300).map(|_| queue.event()).collect::<Result<_>>()?;
+        assert_eq!(events[0].duration_since(&events[299])?, Duration::ZERO);
+        events.into_iter().try_for_each(ze::Event::close)?;
+        queue.fence()?.wait()?;
+    }
+
+    fn a_callback_runs(context) {
+        let (queue, (sender, ran)) = (context.queue()?, mpsc::channel());
+        queue.callback(move || sender.send(()).unwrap())?;
+        ran.recv().unwrap();
+        queue.close()?;
+    }
+
+    fn a_graph_is_recorded_and_replayed(context) {
+        let (queue, kernel) = (context.queue()?, load(context, saxpy::SPIRV)?.kernel(saxpy::SAXPY)?);
+        let (mut x, mut y) = (queue.alloc(64)?, queue.alloc(64)?);
+        let mut recording = queue.record();
+        recording.fill(&mut x, 1.5)?;
+        recording.copy(&mut y, &x)?;
+        // SAFETY: both buffers have 64 elements.
+        unsafe { recording.launch(&kernel, Launch::linear(64, 64), (2.0, &x, &mut y, 64)) }?;
+        let graph = recording.finish()?;
+        (0..3).try_for_each(|_| queue.replay(&graph).and_then(|()| queue.synchronize()))?;
+        graph.close()?;
+        queue.close()?;
+    }
+
+    fn a_context_closes_after_its_children(context) {
+        let closing = context.device().create_context()?;
+        let queue = closing.queue()?;
+        queue.upload(&[0u8; 100])?.close()?;
+        queue.event()?.close()?;
+        queue.close()?;
+        closing.close()?;
+    }
+}

@@ -1,0 +1,98 @@
+//! Starting the drivers, and listing their devices.
+
+use offload_kernels::saxpy;
+use offload_sim::{Builder, Mode};
+use ze::{Device, ErrorKind, InfoValue, Result};
+
+use crate::rig::{UNKNOWN, assert_fails, load, open, run_saxpy, with_kernels};
+
+fn use_device(device: Device) -> Result<()> {
+    let context = device.context()?;
+    run_saxpy(&context.queue()?, &load(&context, saxpy::SPIRV)?)
+}
+
+#[test]
+fn a_new_driver_starts_by_init_drivers_and_an_old_one_by_init() {
+    for (builder, init_drivers, init) in [
+        (Builder::ze(), 2, 0),
+        (Builder::ze_old(), 0, 1),
+        (Builder::ze_old_under_new_loader(), 1, 1),
+    ] {
+        let sim = with_kernels(builder).build();
+        use_device(open(&sim).unwrap().device(0).unwrap()).unwrap();
+        let calls = sim.calls();
+        assert_eq!(
+            (calls.count("zeInitDrivers"), calls.count("zeInit")),
+            (init_drivers, init)
+        );
+        sim.assert_clean();
+    }
+}
+
+#[test]
+fn a_loader_without_the_newer_functions_is_enough() {
+    let hidden = [
+        "zeInitDrivers",
+        "zeCommandListHostSynchronize",
+        "zeDriverGetExtensionFunctionAddress",
+    ];
+    let sim = hidden
+        .into_iter()
+        .fold(with_kernels(Builder::ze()), Builder::hide)
+        .build();
+    let device = open(&sim).unwrap().device(0).unwrap();
+    use_device(device).unwrap();
+    let rejected = device.context().unwrap().register(vec![1u8]).unwrap_err();
+    assert_eq!(rejected.error().kind(), ErrorKind::Unsupported);
+    sim.assert_clean();
+}
+
+in_both_versions! {
+    fn devices_are_numbered_across_drivers(builder) {
+        let sim = builder.build();
+        let loader = open(&sim).unwrap();
+        let indices = |driver: ze::Driver| Vec::from_iter(driver.devices().map(|device| device.info().index));
+        assert_eq!(Vec::from_iter(loader.drivers().map(indices)), [vec![0, 1], vec![2]]);
+        assert_eq!(loader.device(2).unwrap().driver(), loader.drivers().nth(1).unwrap());
+        assert!(loader.failures().is_empty());
+        assert_fails(loader.device(3), ErrorKind::Unavailable, &["no Level Zero device 3", "have 3"]);
+    }
+
+    fn a_failing_driver_leaves_only_its_reason_and_the_others_work(builder) {
+        for (failing, left) in [(0, vec!["2"]), (1, vec!["0", "1"])] {
+            let sim = builder.clone().ze_failing_driver(failing).build();
+            let loader = open(&sim).unwrap();
+            let [reason] = loader.failures() else { panic!("{loader:?}") };
+            assert_eq!((reason.call(), reason.code()), (Some("zeDeviceGetProperties"), Some(UNKNOWN.into())));
+            assert!(reason.to_string().contains(&format!("driver {failing} ")), "{reason}");
+            assert_eq!((loader.drivers().len(), loader.devices().len()), (1, left.len()));
+            for (index, device) in loader.devices().enumerate() {
+                assert_eq!(device.info().index, index);
+                assert!(device.info().name.ends_with(left[index]), "{device:?}");
+                use_device(device).unwrap();
+            }
+            sim.assert_clean();
+        }
+    }
+
+    fn when_every_driver_fails_the_error_has_each_reason(builder) {
+        let sim = builder.build();
+        sim.fail("zeDriverGetProperties", Mode::Once, UNKNOWN);
+        sim.fail("zeDeviceGet", Mode::Once, UNKNOWN);
+        let parts = ["driver 0 is unusable: zeDriverGetProperties", "driver 1 is unusable: zeDeviceGet"];
+        assert_fails(open(&sim), ErrorKind::Unavailable, &parts);
+    }
+
+    fn sub_devices_are_described_and_run_kernels(builder) {
+        let sim = builder.build();
+        let root = open(&sim).unwrap().device(1).unwrap();
+        assert_eq!(root.sub_devices().len(), 2);
+        let listed = root.info().details.iter().find(|node| node.key == "sub_devices");
+        assert!(matches!(&listed.unwrap().value, InfoValue::Group(parts) if parts.len() == 2));
+        for part in root.sub_devices() {
+            assert!(part != root && part.info().index == 1 && part.sub_devices().len() == 0);
+            use_device(part).unwrap();
+        }
+        sim.assert_clean();
+    }
+}

@@ -1,0 +1,119 @@
+//! The event pool, and timestamps.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use offload_sim::{Builder, kind};
+use ze::sys::ZE_MAKE_VERSION;
+use ze::{Event, Queue, Result};
+
+use crate::rig::run;
+
+/// The device's time for ten fills.
+fn time_fills(queue: &Queue) -> Result<Duration> {
+    let (mut buffer, start) = (queue.alloc(4)?, queue.event()?);
+    (0..10).try_for_each(|value: u8| queue.fill(&mut buffer, value))?;
+    let end = queue.event()?;
+    assert_eq!(start.duration_since(&end)?, Duration::ZERO);
+    end.duration_since(&start)
+}
+
+fn time_on(builder: Builder) -> Duration {
+    let mut time = Duration::ZERO;
+    run(builder, |_, queue| {
+        time_fills(queue).map(|measured| time = measured)
+    });
+    time
+}
+
+in_both_versions! {
+    fn the_pools_grow_and_then_reuse_what_they_have(builder) {
+        run(builder, |sim, queue| {
+            let record = || (0..1100).map(|_| queue.event()).collect::<Result<Vec<_>>>();
+            let events = record()?;
+            assert_eq!(events.iter().map(Event::as_raw).collect::<HashSet<_>>().len(), 1100);
+            assert!(events[1099].duration_since(&events[0])? > events[1098].duration_since(&events[0])?);
+            let ledger = sim.ledger();
+            assert_eq!((ledger.count(kind::EVENT_POOL), ledger.count(kind::PINNED_MEMORY)), (5, 2));
+            drop(events);
+
+            let before = sim.calls();
+            record()?;
+            let calls = sim.calls().since(&before);
+            let made = ["zeEventCreate", "zeEventPoolCreate", "zeMemAllocHost"].map(|name| calls.count(name));
+            assert_eq!(made, [0; 3]);
+            Ok(())
+        });
+    }
+
+    fn an_event_is_reused_only_once_no_queue_waits_for_it(builder) {
+        run(builder, |sim, queue| {
+            let waiter = queue.context().queue()?;
+            let (release, released) = std::sync::mpsc::channel::<()>();
+            waiter.callback(move || _ = released.recv())?;
+            let event = queue.event()?;
+            let awaited = event.as_raw();
+            waiter.wait_for(event.fence())?;
+            // It is signalled and closed, but the other queue has yet to reach its wait.
+            event.close()?;
+            let is_reused = || {
+                let events = (0..8).map(|_| queue.event()).collect::<Result<Vec<_>>>()?;
+                queue.synchronize().map(|()| events.iter().any(|event| event.as_raw() == awaited))
+            };
+            assert!(!is_reused()?);
+            drop(release);
+            waiter.synchronize()?;
+            assert!(is_reused()?);
+            assert_eq!(sim.ledger().violations, []);
+            Ok(())
+        });
+    }
+
+    fn waits_and_callbacks_do_not_pile_up_events(builder) {
+        run(builder, |sim, queue| {
+            let mut buffer = queue.alloc(1)?;
+            for value in 0..100u8 {
+                queue.fill(&mut buffer, value)?;
+                queue.is_idle()?;
+                queue.callback(|| ())?;
+                queue.synchronize()?;
+            }
+            assert!(sim.ledger().count(kind::EVENT) < 8, "{}", sim.ledger());
+            Ok(())
+        });
+    }
+
+    fn a_duration_is_right_where_the_counter_wraps(builder) {
+        let plain = time_on(builder.clone());
+        assert!(plain > Duration::ZERO);
+        for bits in [32, 36, 64] {
+            // The first timestamp comes before the wrap, and the second after it.
+            let start = (u64::MAX >> (64 - bits)) - 200;
+            assert_eq!(time_on(builder.clone().ze_timestamp_bits(bits, 32).ze_timestamp_start(start)), plain);
+        }
+    }
+
+    fn events_of_two_queues_are_timed_in_either_order(builder) {
+        run(builder.ze_timestamp_bits(32, 32).ze_timestamp_start(u64::from(u32::MAX) - 50), |_, queue| {
+            let (other, first) = (queue.context().queue()?, queue.event()?);
+            other.wait_for(first.fence())?;
+            other.alloc_zeroed::<u8>(1)?;
+            let second = other.event()?;
+            assert!((1..1000).contains(&second.duration_since(&first)?.as_micros()));
+            assert_eq!(first.duration_since(&second)?, Duration::ZERO);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn both_units_of_the_timers_resolution_give_the_same_time() {
+    let [by_period, by_rate] =
+        [1, 2].map(|minor| time_on(Builder::ze().driver_version(ZE_MAKE_VERSION(1, minor))));
+    // The period of 52.083 ns is given as 52.
+    let ratio = by_period.div_duration_f64(by_rate);
+    assert!(
+        (0.998..0.999).contains(&ratio),
+        "{by_period:?} and {by_rate:?}"
+    );
+}

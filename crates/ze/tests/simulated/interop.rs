@@ -1,0 +1,75 @@
+//! Sharing handles with code that calls the driver itself.
+
+use std::ptr;
+
+use offload_sim::{Mode, kind};
+use ze::sys::{
+    ze_command_queue_desc_t, ze_context_desc_t, ze_device_mem_alloc_desc_t, ze_result_t,
+    ze_structure_type_t,
+};
+use ze::{Argument, Engine, ErrorKind, Ownership, Target};
+
+use crate::rig::{UNKNOWN, assert_fails, open, run};
+
+/// Makes a raw call, which must succeed.
+macro_rules! raw {
+    ($device:expr, $function:ident($($argument:expr),*)) => {
+        assert_eq!($device.driver().loader().as_raw().$function.unwrap()($($argument),*), ze_result_t::ZE_RESULT_SUCCESS)
+    };
+}
+
+macro_rules! desc {
+    ($name:ident: $stype:ident) => {
+        &$name {
+            stype: ze_structure_type_t::$stype,
+            ..Default::default()
+        }
+    };
+}
+
+in_both_versions! {
+    fn imported_handles_are_destroyed_only_if_owned(builder) {
+        for (ownership, left) in [(Ownership::Owned, 0), (Ownership::Borrowed, 1)] {
+            let sim = builder.build();
+            let device = open(&sim).unwrap().device(0).unwrap();
+            let (mut context, mut list, mut start) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
+            let (driver, owner, none) = (device.driver().as_raw(), device.as_raw(), ptr::null_mut());
+            // SAFETY: the pointers are valid, and each handle comes from a call before. The fill is
+            // on the list, so it is ordered with the buffer's own work.
+            let (queue, buffer) = unsafe {
+                raw!(device, zeContextCreate(driver, desc!(ze_context_desc_t: ZE_STRUCTURE_TYPE_CONTEXT_DESC), &mut context));
+                let queue = desc!(ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
+                raw!(device, zeCommandListCreateImmediate(context, owner, queue, &mut list));
+                let memory = desc!(ze_device_mem_alloc_desc_t: ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
+                raw!(device, zeMemAllocDevice(context, memory, 4, 0, owner, &mut start));
+                raw!(device, zeCommandListAppendMemoryFill(list, start, [9u8].as_ptr().cast(), 1, 4, none, 0, ptr::null_mut()));
+
+                sim.fail("zeMemAllocHost", Mode::Once, UNKNOWN);
+                assert_fails(device.import_context(context, ownership), ErrorKind::Driver, &["zeMemAllocHost"]);
+                let context = device.import_context(context, ownership).unwrap();
+                (context.import_queue(list, Engine::Compute, ownership), context.import_memory::<u8>(start, 4, ownership))
+            };
+            assert_eq!(queue.unwrap().download(buffer.unwrap()).unwrap(), [9; 4]);
+            let ledger = sim.ledger();
+            assert_eq!([kind::CONTEXT, kind::COMMAND_LIST, kind::DEVICE_MEMORY].map(|kind| ledger.count(kind)), [left; 3]);
+            assert_eq!((ledger.live.len(), &*ledger.violations), (3 * left, &[][..]));
+        }
+    }
+
+    fn foreign_work_is_ordered_like_a_launch(builder) {
+        run(builder, |_, queue| {
+            let (device, mut buffer) = (queue.context().device(), queue.upload(&[1u8; 4])?);
+            let start = ptr::with_exposed_provenance_mut(buffer.as_raw() as usize);
+            // SAFETY: the work writes the first two bytes of the buffer, on the given list.
+            unsafe {
+                queue.foreign([Argument::in_out(buffer.view_mut())], |list| {
+                    let pattern = [2u8].as_ptr().cast();
+                    raw!(device, zeCommandListAppendMemoryFill(list, start, pattern, 1, 2, ptr::null_mut(), 0, ptr::null_mut()));
+                })
+            }?;
+            queue.fill(buffer.slice_mut(..1)?, 3)?;
+            assert_eq!(queue.context().queue()?.download(&buffer)?, [3, 2, 1, 1]);
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,14 @@
+//! What is particular to Level Zero, on its simulator. `offload-hazards` has what all backends share.
+#![cfg(all(target_os = "linux", target_pointer_width = "64"))]
+
+#[macro_use]
+mod rig;
+
+mod contexts;
+mod discovery;
+mod events;
+mod graphs;
+mod interop;
+mod kernels;
+mod modules;
+mod sweeps;
