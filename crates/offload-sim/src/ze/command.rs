@@ -133,12 +133,12 @@ impl Command {
             true => order.everything(&state.work),
             false => order.floor.clone(),
         };
+        event::check_waits_follow_resets(state, &self.waits, &after);
         let unpromised = event::follow(state, &self.waits, &mut after);
         let track = order.place(&mut state.work, site.device.index, &after);
         unpromised
             .into_iter()
             .for_each(|event| event::push_gate(state, track, event, site.device));
-        event::check_waits_follow_resets(state, &self.waits, track);
 
         let start = self
             .signal

@@ -285,7 +285,7 @@ pub(super) fn follow(state: &mut State, events: &[Handle], after: &mut Clock) ->
 }
 
 /// A wait that can overtake the event's reset may pass on the signal before it.
-pub(super) fn check_waits_follow_resets(state: &mut State, events: &[Handle], track: QueueId) {
+pub(super) fn check_waits_follow_resets(state: &mut State, events: &[Handle], after: &Clock) {
     for &event in events {
         let Some(reset) = state
             .objects
@@ -294,8 +294,7 @@ pub(super) fn check_waits_follow_resets(state: &mut State, events: &[Handle], tr
         else {
             continue;
         };
-        if !state.work.order_is_uncertain() && !state.work.follows(&state.work.clock(track), &reset)
-        {
+        if !state.work.order_is_uncertain() && !state.work.follows(after, &reset) {
             state.violation(
                 ViolationKind::Race,
                 "a wait for an event has no order after its reset",

@@ -1,0 +1,14 @@
+//! The Level Zero simulator, driven through the raw bindings.
+#![cfg(target_os = "linux")]
+
+#[macro_use]
+mod client;
+
+mod discovery;
+mod events;
+mod failures;
+mod kernels;
+mod memory;
+mod modules;
+mod ordering;
+mod real_loader;
