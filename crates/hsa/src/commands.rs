@@ -106,8 +106,8 @@ impl QueueCommands {
     }
 }
 
-// SAFETY: every packet waits for those before it, and has system-wide fences. A copy starts once the
-// earlier work is done, and the next packet waits for it.
+// SAFETY: every packet waits for those before it, and has system-wide fences. A copy starts once
+// the earlier work is done, and the next packet waits for it. A failure queues at most barriers.
 unsafe impl Commands for QueueCommands {
     unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
         let (progress, context) = (&*self.progress, self.progress.context());
@@ -191,6 +191,10 @@ unsafe impl Commands for QueueCommands {
         // SAFETY: the signal is held until this step is done.
         unsafe { room.push(Packet::barrier(awaited, progress.next_step())) };
         Ok(())
+    }
+
+    fn fails_whole(&self) -> bool {
+        true
     }
 
     /// Work is abandoned only once the context is lost, and then owners free nothing anyway.

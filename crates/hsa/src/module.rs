@@ -8,12 +8,12 @@ use hsa_sys::{
     hsa_code_object_reader_t, hsa_default_float_rounding_mode_t as Rounding,
     hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t, hsa_executable_t,
 };
-use offload_core::backend::{self, Symbols};
+use offload_core::backend::{self, ErrorExt, Symbols};
 use offload_core::bytemuck::{self, Pod};
 use offload_image::amdgpu::KernelInfo;
 
 use crate::raw_context::RawContext;
-use crate::{Buffer, Context, Kernel, KernelName, Result, Signature, query};
+use crate::{Buffer, Context, ErrorKind, Kernel, KernelName, Result, Signature, query};
 
 /// The owner of a code object reader, and of the bytes that it reads in place.
 ///
@@ -24,6 +24,8 @@ use crate::{Buffer, Context, Kernel, KernelName, Result, Signature, query};
 struct Reader {
     raw: hsa_code_object_reader_t,
     words: Vec<u64>,
+    /// Whether a live executable was loaded from it. Destroying it then is undefined.
+    is_in_use: bool,
     context: Arc<RawContext>,
 }
 
@@ -42,6 +44,7 @@ impl Reader {
         Ok(Self {
             raw,
             words,
+            is_in_use: false,
             context,
         })
     }
@@ -50,9 +53,9 @@ impl Reader {
 impl Drop for Reader {
     fn drop(&mut self) {
         let context = &*self.context;
-        // SAFETY: the reader is live and ours, by the invariant, and its executable is gone.
-        if !context.destroy(|| unsafe { call!(context, hsa_code_object_reader_destroy(self.raw)) })
-        {
+        // SAFETY: the reader is live and ours, by the invariant, and unused if this runs.
+        let destructor = || unsafe { call!(context, hsa_code_object_reader_destroy(self.raw)) };
+        if self.is_in_use || !context.destroy(destructor) {
             mem::forget(mem::take(&mut self.words));
         }
     }
@@ -66,8 +69,7 @@ impl Drop for Reader {
 #[derive(Debug)]
 pub(crate) struct RawExecutable {
     raw: hsa_executable_t,
-    /// `None` only during the drop.
-    reader: Option<Reader>,
+    reader: Reader,
     pub context: Arc<RawContext>,
 }
 
@@ -87,9 +89,9 @@ impl RawExecutable {
                 hsa_executable_create_alt(profile, rounding, no_options, &mut raw)
             )
         }?;
-        let executable = Self {
+        let mut executable = Self {
             raw,
-            reader: Some(reader),
+            reader,
             context,
         };
         let context = &*executable.context;
@@ -104,9 +106,11 @@ impl RawExecutable {
                     no_options,
                     ptr::null_mut()
                 )
-            )?;
-            call!(context, hsa_executable_freeze(raw, no_options))?;
-        }
+            )
+        }?;
+        executable.reader.is_in_use = true;
+        // SAFETY: the executable is live.
+        unsafe { call!(context, hsa_executable_freeze(raw, no_options)) }?;
         Ok(executable)
     }
 
@@ -119,7 +123,15 @@ impl RawExecutable {
                 context,
                 hsa_executable_get_symbol_by_name(self.raw, name.as_ptr(), &agent, &mut raw)
             )
-        }?;
+        }
+        .map_err(|error| match error.kind() {
+            // We read the dynamic symbol table, but ROCr reads the one that `strip` removes.
+            ErrorKind::NotFound => error.explained(
+                ErrorKind::NotFound,
+                format_args!("the loader missed {name:?}; was the code object stripped?"),
+            ),
+            _ => error,
+        })?;
         Ok(Symbol { raw, context })
     }
 }
@@ -128,11 +140,8 @@ impl Drop for RawExecutable {
     fn drop(&mut self) {
         let context = &*self.context;
         // SAFETY: the executable is live and ours, by the invariant.
-        let destroyed =
-            context.destroy(|| unsafe { call!(context, hsa_executable_destroy(self.raw)) });
-        // Destroying a reader before its executable is undefined. In a lost context, it is not tried.
-        if !destroyed && !context.health.is_lost() {
-            mem::forget(self.reader.take());
+        if context.destroy(|| unsafe { call!(context, hsa_executable_destroy(self.raw)) }) {
+            self.reader.is_in_use = false;
         }
     }
 }

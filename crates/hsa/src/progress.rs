@@ -79,7 +79,7 @@ impl QueueProgress {
         Some(signal.raw())
     }
 
-    /// Returns the signals that are no longer needed to the pool, and gives the newest finished step.
+    /// Returns the signals that it has finished with to the pool, and gives the newest done step.
     pub fn retire(&self) -> Result<u64> {
         let done = START.abs_diff(self.countdown.load()?);
         let mut in_use = lock(&self.in_use);

@@ -38,7 +38,7 @@ impl RawContext {
 
     /// Runs the destructor of one of the context's handles, and returns whether the handle is gone.
     ///
-    /// Nothing is destroyed once the agent is lost, because that does not prove that it has stopped.
+    /// Nothing is destroyed once the agent is lost, which does not prove that it has stopped.
     pub fn destroy(&self, destructor: impl FnOnce() -> Result<()>) -> bool {
         if self.health.is_lost() {
             return false;

@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind, Result};
 /// Failed work never signals, so a wait stops this often to look for failures.
 const CHECKS_PER_SECOND: u64 = 100;
 
-/// A context's idle signals. Creating one takes a system call, so none goes before the context does.
+/// A context's idle signals. Making one takes a system call, so none goes before the context does.
 #[derive(Debug, Default)]
 pub(crate) struct SignalPool(Mutex<Vec<hsa_signal_t>>);
 
@@ -42,7 +42,7 @@ impl Signal {
         let idle = lock(&context.signals.0).pop();
         let mut raw = idle.unwrap_or_default();
         if idle.is_some() {
-            // SAFETY: the signal is live, and nobody waits for it. Queueing work publishes the value.
+            // SAFETY: the signal is live, and nobody waits for it. Queueing work publishes this.
             unsafe { invoke!(&**context, hsa_signal_silent_store_relaxed(raw, value)) };
         } else {
             // SAFETY: the pointer is valid, and an empty list of consumers allows any.

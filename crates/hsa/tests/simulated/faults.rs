@@ -1,0 +1,126 @@
+//! The three ways in which HSA reports failed work, none of which ends a wait by itself.
+
+use std::thread;
+
+use hsa::{ErrorKind, Launch};
+use offload_kernels::conformance;
+use offload_sim::Simulator;
+
+use crate::rig::{self, assert_fails};
+
+#[test]
+fn a_failed_copy_ends_the_wait_with_a_lost_device() {
+    rig::run(rig::builder(), |sim, queue| {
+        let mut values = queue.upload(&[1u8]).unwrap();
+        sim.fail_next_hsa_copy();
+        queue.copy_from_slice(&mut values, &[2]).unwrap();
+        assert_fails(
+            queue.download(&values),
+            ErrorKind::DeviceLost,
+            &["copy", "-1"],
+        );
+    });
+}
+
+#[test]
+fn a_failed_copy_is_found_by_polling() {
+    rig::run(rig::builder(), |sim, queue| {
+        sim.fail_next_hsa_copy();
+        // A poll may already find it here.
+        let fence = queue.upload(&[1u8]).and_then(|_| queue.fence()).unwrap();
+        rig::eventually(|| fence.is_done().map(|done| assert!(!done)).is_err());
+        assert_fails(queue.is_idle(), ErrorKind::DeviceLost, &["copy"]);
+    });
+}
+
+#[test]
+fn a_failed_copy_ends_the_wait_of_a_queue_that_follows_it() {
+    rig::run(rig::builder(), |sim, queue| {
+        let other = queue.context().queue().unwrap();
+        sim.hold(0);
+        sim.fail_next_hsa_copy();
+        let _values = queue.upload(&[1u8]).unwrap();
+        other.wait_for(&queue.fence().unwrap()).unwrap();
+        sim.release(0);
+        assert_fails(other.synchronize(), ErrorKind::DeviceLost, &["copy"]);
+    });
+}
+
+#[test]
+fn a_queue_error_or_a_memory_fault_loses_its_whole_agent_and_no_other() {
+    let faults: [(fn(&Simulator), _); 2] = [
+        (|sim| sim.fail_hsa_queues(0), "HSA_STATUS_ERROR_EXCEPTION"),
+        (|sim| sim.lose_device(0), "HSA_STATUS_ERROR_MEMORY_FAULT"),
+    ];
+    for (fault, code) in faults {
+        rig::run(rig::builder(), |sim, queue| {
+            let agent = queue.context().device();
+            let (bystander, peer) = (agent.create_context().unwrap(), rig::queue_on(sim, 1));
+            let values = queue.upload(&[1u8]).unwrap();
+            fault(sim);
+            let error = assert_fails(queue.download(&values), ErrorKind::DeviceLost, &[]);
+            assert_eq!(error.code_name(), Some(code));
+            assert_fails(bystander.queue(), ErrorKind::DeviceLost, &[code]);
+            assert_fails(agent.create_context(), ErrorKind::DeviceLost, &[code]);
+            assert_eq!(peer.download(peer.upload(&[2u8]).unwrap()).unwrap(), [2]);
+        });
+    }
+}
+
+#[test]
+fn a_kernel_that_touches_unmapped_memory_is_reported_with_the_address() {
+    rig::run(rig::builder(), |_, queue| {
+        let poke = rig::find::<([u64; 1], u32)>(queue.context(), conformance::HSACO_GFX90A, "poke")
+            .unwrap();
+        // SAFETY: the simulator faults in place of running it.
+        unsafe { queue.launch(&poke, Launch::linear(1, 1), ([0xbad000], 1)) }.unwrap();
+        assert_fails(
+            queue.synchronize(),
+            ErrorKind::DeviceLost,
+            &["0xbad000, which is not mapped"],
+        );
+    });
+}
+
+#[test]
+fn a_producer_that_waits_for_room_is_woken_by_a_fault() {
+    rig::run(rig::builder().hsa_queue_sizes(8, 8), |sim, queue| {
+        let empty = rig::find(
+            queue.context(),
+            conformance::HSACO_GFX90A,
+            conformance::EMPTY,
+        )
+        .unwrap();
+        sim.hold(0);
+        thread::scope(|scope| {
+            // SAFETY: the kernel does nothing.
+            let producer = scope.spawn(|| {
+                (0..9).try_for_each(|_| unsafe { queue.launch(&empty, Launch::linear(1, 1), ()) })
+            });
+            sim.wait_until_blocked(1);
+            sim.fail_hsa_queues(0);
+            assert_fails(producer.join().unwrap(), ErrorKind::DeviceLost, &[]);
+        });
+        assert_eq!(
+            rig::write_index(queue),
+            8,
+            "no slot is left claimed but unwritten"
+        );
+    });
+}
+
+#[test]
+fn a_lost_agent_does_not_hang_a_queue_that_was_waiting_for_it() {
+    rig::run(rig::builder(), |sim, queue| {
+        let peer = rig::queue_on(sim, 1);
+        sim.hold(0);
+        let (source, mut target) = (queue.upload(&[1u8]).unwrap(), peer.upload(&[2]).unwrap());
+        thread::scope(|scope| {
+            let copier = scope.spawn(|| peer.copy(&mut target, &source));
+            sim.wait_until_blocked(1);
+            sim.lose_device(0);
+            assert_fails(copier.join().unwrap(), ErrorKind::DeviceLost, &[]);
+        });
+        assert_eq!(peer.download(&target).unwrap(), [2]);
+    });
+}

@@ -1,0 +1,107 @@
+//! A fresh simulator for each test, and the kernels of `fixtures/dispatch.cl`.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+use std::{slice, thread};
+
+use hsa::sys::hsa_kernel_dispatch_packet_t;
+use hsa::{Context, Error, ErrorKind, Kernel, KernelName, Queue, Result, Runtime, Signature};
+use offload_core::host::Group;
+use offload_core::{HostKernel, Image};
+use offload_kernels::conformance;
+use offload_sim::{Builder, Simulator};
+
+pub const VERSION_4: &[u8] = include_bytes!("../fixtures/dispatch-v4.hsaco");
+pub const VERSION_5: &[u8] = include_bytes!("../fixtures/dispatch-v5.hsaco");
+pub const VERSION_6: &[u8] = include_bytes!("../fixtures/dispatch-v6.hsaco");
+
+fn do_nothing(_: &Group, _: &[u64]) {}
+
+fn wide(_: &Group, out: &[AtomicU32], index: u32, values: [u32; 1000]) {
+    out[index as usize].store(values[999], Ordering::Relaxed);
+}
+
+const CPU_BUILDS: &[HostKernel] = &[
+    HostKernel::new("geometry", &do_nothing),
+    HostKernel::new("fixed_group", &do_nothing),
+    HostKernel::new("grow_stack", &do_nothing),
+    HostKernel::new("wide", &wide),
+];
+
+pub fn builder() -> Builder {
+    (Builder::hsa().register(conformance::IMAGE)).register(Image::new(&[]).with_host(CPU_BUILDS))
+}
+
+pub fn start(sim: &Simulator) -> Result<Runtime> {
+    // SAFETY: the library is a simulator.
+    unsafe { Runtime::open(sim.path()) }
+}
+
+pub fn queue_on(sim: &Simulator, device: usize) -> Queue {
+    let agent = start(sim).unwrap().device(device).unwrap();
+    agent.context().unwrap().queue().unwrap()
+}
+
+/// Runs `test` with a queue on the first GPU, and then checks that the ledger is clean.
+pub fn run(builder: Builder, test: impl FnOnce(&Simulator, &Queue)) {
+    let sim = builder.build();
+    test(&sim, &queue_on(&sim, 0));
+    sim.assert_clean();
+}
+
+pub fn find<'a, S: Signature>(
+    context: &Context,
+    image: &[u8],
+    name: impl Into<KernelName<'a, S>>,
+) -> Result<Kernel<S>> {
+    // SAFETY: a simulator runs no code from the image.
+    unsafe { context.load(image) }?.kernel(name)
+}
+
+/// How many packets have been written to `queue`.
+pub fn write_index(queue: &Queue) -> u64 {
+    let api = queue.context().device().runtime().as_raw();
+    // SAFETY: the queue is live.
+    unsafe { api.hsa_queue_load_write_index_scacquire.unwrap()(queue.as_raw()) }
+}
+
+/// The newest packet on `queue`, which is a dispatch, and the first `bytes` of its arguments.
+pub fn newest_dispatch(queue: &Queue, bytes: usize) -> (hsa_kernel_dispatch_packet_t, Vec<u8>) {
+    // SAFETY: the ring and the kernarg memory are live, and nobody is writing to them.
+    unsafe {
+        let raw = *queue.as_raw();
+        let slot = (write_index(queue) - 1) % u64::from(raw.size);
+        let packet = *raw
+            .base_address
+            .cast::<hsa_kernel_dispatch_packet_t>()
+            .add(slot as usize);
+        (
+            packet,
+            slice::from_raw_parts(packet.kernarg_address.cast(), bytes).to_vec(),
+        )
+    }
+}
+
+/// Checks that `result` is an error of `kind` that mentions each of `parts`, and returns it.
+#[track_caller]
+pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, parts: &[&str]) -> Error {
+    let Err(error) = result else {
+        panic!("expected a {kind:?} error, but the call succeeded")
+    };
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(
+        parts.iter().all(|part| error.to_string().contains(part)),
+        "{parts:?} are not all in: {error}"
+    );
+    error
+}
+
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    // Only a hang takes this long.
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !condition() {
+        assert!(Instant::now() < deadline, "it never happened");
+        thread::sleep(Duration::from_millis(1));
+    }
+}
