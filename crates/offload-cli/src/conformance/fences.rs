@@ -15,6 +15,7 @@ cases![
     waited_for,
     polled,
     awaited,
+    awaited_download,
     timed,
     idle_queue,
     timed_events,
@@ -67,6 +68,15 @@ fn awaited(rig: &Rig) -> Result<()> {
     covers_earlier_work(rig, |fence| Ok(pollster::block_on(fence)?))
 }
 
+fn awaited_download(rig: &Rig) -> Result<()> {
+    let values = words(1000);
+    let mut buffer = rig.queue.upload(&values)?;
+    stall(&rig.queue)?;
+    let download = rig.queue.download_async(&buffer)?;
+    rig.queue.fill(&mut buffer, 0)?;
+    same("the download", &pollster::block_on(download)?, &values)
+}
+
 fn timed(rig: &Rig) -> Result<()> {
     // The queue cannot go on until `gate` is dropped.
     let (gate, closed) = mpsc::channel::<()>();
@@ -103,16 +113,24 @@ fn idle_queue(rig: &Rig) -> Result<()> {
 }
 
 fn timed_events(rig: &Rig) -> Result<()> {
+    const COPIES: u32 = 16;
+    const BYTES: usize = 8 << 20;
+    /// No memory is that fast. With the host's clock as the upper bound, it shows up a wrong unit.
+    const LEAST_PER_COPY: Duration = Duration::from_micros(1);
+
+    let (source, mut target) = (
+        rig.queue.alloc_zeroed::<u8>(BYTES)?,
+        rig.queue.alloc(BYTES)?,
+    );
     let clock = Instant::now();
-    let start = rig.queue.event()?;
-    start.fence().wait()?;
     stall(&rig.queue)?;
+    let start = rig.queue.event()?;
+    (0..COPIES).try_for_each(|_| rig.queue.copy(&mut target, &source))?;
     let end = rig.queue.event()?;
     let (on_device, on_host) = (end.duration_since(&start)?, clock.elapsed());
-    // The two clocks differ a little. A wrong unit makes them differ a lot.
     ensure!(
-        STALL / 2 <= on_device && on_device <= on_host * 2,
-        "a stall of {STALL:?} took {on_device:?} on the device, within {on_host:?} on the host"
+        (LEAST_PER_COPY * COPIES..=on_host).contains(&on_device),
+        "{COPIES} copies of {BYTES} bytes took {on_device:?}, within {on_host:?} on the host"
     );
     let backwards = start.duration_since(&end)?;
     ensure!(

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use offload::{
-    Buffer, Device, ErrorKind, HostBuffer, MemoryKind, Queue, Source, Target, View, ViewMut,
+    Buffer, Device, ErrorKind, HostBuffer, MemoryKind, Queue, Side, Source, Target, View, ViewMut,
 };
 
 use super::compare::{refused, same};
@@ -10,7 +10,7 @@ use super::rig::{Rig, floats, stall, sums, words};
 use super::skip;
 
 cases![
-    device, ordered, pinned, shared, registered, zeroed, pool, usage, too_large
+    device, ordered, pinned, shared, registered, zeroed, aligned, pool, usage, too_large
 ];
 
 const KINDS: [MemoryKind; 5] = [
@@ -64,7 +64,7 @@ impl Memory {
         let mut all = Vec::new();
         for kind in KINDS {
             match Self::new(queue, device, kind, &floats(len)) {
-                Err(error) if error.kind() == ErrorKind::Unsupported => {}
+                Err(error) if is_lacking(kind, &error) => {}
                 memory => all.push((kind, memory?)),
             }
         }
@@ -78,6 +78,12 @@ impl Memory {
             Self::OnHost(buffer) => buffer.read()?.to_vec(),
         })
     }
+}
+
+/// Whether `error` says that the device lacks `kind`, and that is one which a device may lack.
+fn is_lacking(kind: MemoryKind, error: &offload::Error) -> bool {
+    matches!(kind, MemoryKind::Shared | MemoryKind::Registered)
+        && error.kind() == ErrorKind::Unsupported
 }
 
 impl Source<f32> for Memory {
@@ -155,7 +161,7 @@ fn exercise(rig: &Rig, kind: MemoryKind) -> Result<()> {
     let queue = &rig.queue;
     let values = floats(LEN);
     let mut memory = match Memory::new(queue, rig.device, kind, &values) {
-        Err(error) if error.kind() == ErrorKind::Unsupported => return skip(error),
+        Err(error) if is_lacking(kind, &error) => return skip(error),
         memory => memory?,
     };
     same("copied to a slice", &queue.download(&memory)?, &values)?;
@@ -188,7 +194,9 @@ fn exercise(rig: &Rig, kind: MemoryKind) -> Result<()> {
 
     let (a, b) = (floats(LEN), floats(LEN));
     let (input, addend) = (Memory::new(queue, rig.device, kind, &a)?, queue.upload(&b)?);
+    queue.prefetch(&input, Side::Device)?;
     rig.add(queue, &mut memory, &input, &addend)?;
+    queue.prefetch(&memory, Side::Host)?;
     same(
         "as a kernel's arguments",
         &memory.contents(queue)?,
@@ -200,6 +208,27 @@ fn zeroed(rig: &Rig) -> Result<()> {
     rig.queue.upload(&words(LEN))?.close()?;
     let buffer = rig.queue.alloc_zeroed::<u32>(LEN)?;
     same("a reused block", &rig.queue.download(&buffer)?, &[0; LEN])
+}
+
+fn aligned(rig: &Rig) -> Result<()> {
+    for alignment in [256, 4096, 1 << 16] {
+        let (mut buffer, values) = (
+            rig.device.context()?.alloc_aligned(LEN, alignment)?,
+            words(LEN),
+        );
+        let address = buffer.as_raw();
+        ensure!(
+            address.is_multiple_of(alignment as u64),
+            "{address:#x} is not aligned to {alignment}"
+        );
+        rig.queue.copy_from_slice(&mut buffer, &values)?;
+        same(
+            format!("aligned to {alignment}"),
+            &rig.queue.download(&buffer)?,
+            &values,
+        )?;
+    }
+    Ok(())
 }
 
 fn pool(rig: &Rig) -> Result<()> {

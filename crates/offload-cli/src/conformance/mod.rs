@@ -17,6 +17,7 @@ mod copies;
 mod fences;
 mod fills;
 mod globals;
+mod graphs;
 mod launches;
 mod math;
 mod memory;
@@ -49,6 +50,7 @@ const TOPICS: &[(&str, &[(&str, Case)])] = &[
     ("globals", globals::CASES),
     ("fences", fences::CASES),
     ("ordering", ordering::CASES),
+    ("graphs", graphs::CASES),
     ("peers", peers::CASES),
 ];
 

@@ -31,6 +31,9 @@ const MACHINES: &[Named<fn() -> Machine>] = &[
     ("cuda_11_4", || {
         Machine::new("cuda", Some(Builder::cuda().driver_version(11040)))
     }),
+    ("hsa", || Machine::new("hsa", Some(Builder::hsa()))),
+    ("ze", || Machine::new("ze", Some(Builder::ze()))),
+    ("ze_old", || Machine::new("ze", Some(Builder::ze_old()))),
 ];
 
 macro_rules! named {

@@ -1,0 +1,142 @@
+use std::fs::{self, File};
+use std::io::{self, Write};
+
+use offload_kernels::{globals, saxpy};
+use serde_json::{Value, json};
+
+use crate::machine::{Run, items, offload, run};
+
+fn inspect(bytes: &[u8], flags: &[&str], code: i32) -> Run {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my kernel.bin");
+    fs::write(&path, bytes).unwrap();
+    run(offload(&["inspect"]).arg(path).args(flags), code)
+}
+
+#[track_caller]
+fn assert_is_saxpy(image: &Value) {
+    let [kernel] = items(&image["kernels"]) else {
+        panic!("{image}")
+    };
+    let sizes: Vec<_> = items(&kernel["params"])
+        .iter()
+        .map(|param| &param["size"])
+        .collect();
+    assert_eq!(
+        json!([kernel["name"], sizes]),
+        json!(["saxpy", [4, 8, 8, 4]]),
+        "{image}"
+    );
+}
+
+#[test]
+fn each_format_shows_its_target_and_explicit_parameters() {
+    for (bytes, format, target) in [
+        (saxpy::PTX, "ptx", "sm_"),
+        (saxpy::SPIRV, "spirv", "spirv64"),
+        (saxpy::HSACO_GFX90A, "amdgpu", "gfx90a"),
+    ] {
+        let report = inspect(bytes, &["--json"], 0).json();
+        let [image] = items(&report["images"]) else {
+            panic!("{report}")
+        };
+        assert_eq!(image["format"], format);
+        assert!(
+            image["target"].as_str().unwrap().starts_with(target),
+            "{image}"
+        );
+        assert_is_saxpy(image);
+    }
+}
+
+#[test]
+fn a_bundle_shows_each_image() {
+    let report = inspect(saxpy::IMAGE.gpu(), &["--json"], 0).json();
+    let images = items(&report["images"]);
+    images.iter().for_each(assert_is_saxpy);
+    for format in ["ptx", "spirv", "amdgpu"] {
+        assert!(
+            images.iter().any(|image| image["format"] == format),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn text_shows_kernels_and_globals() {
+    let text = inspect(saxpy::SPIRV, &[], 0).stdout;
+    assert!(
+        text.ends_with("spirv64\n  kernel saxpy(float32, pointer, pointer, int32)\n"),
+        "{text}"
+    );
+    let text = inspect(globals::PTX, &[], 0).stdout;
+    assert!(text.contains("  global table: 16 bytes\n"), "{text}");
+}
+
+#[test]
+fn an_image_that_cannot_be_listed_says_so() {
+    let fatbin = include_bytes!("../../../offload-image/tests/fixtures/images/compressed.fatbin");
+    assert_eq!(
+        inspect(fatbin, &["--json"], 0).json()["images"][0]["complete"],
+        false
+    );
+    assert!(inspect(fatbin, &[], 0).stdout.contains("cannot be listed"));
+}
+
+#[test]
+fn ptx_as_an_editor_saves_it_gives_the_same_result() {
+    let saved = format!(
+        "\u{feff}{}",
+        str::from_utf8(saxpy::PTX).unwrap().replace('\n', "\r\n")
+    );
+    assert_eq!(
+        inspect(saved.as_bytes(), &["--json"], 0).json(),
+        inspect(saxpy::PTX, &["--json"], 0).json()
+    );
+}
+
+#[test]
+fn a_pipe_is_read() {
+    let (reader, mut writer) = io::pipe().unwrap();
+    writer.write_all(saxpy::SPIRV).unwrap();
+    drop(writer);
+    let report = run(
+        offload(&["inspect", "--json", "/dev/stdin"]).stdin(reader),
+        0,
+    )
+    .json();
+    assert_is_saxpy(&report["images"][0]);
+}
+
+#[test]
+fn bad_contents_give_one_message_and_no_output() {
+    let half = |bytes: &'static [u8]| &bytes[..bytes.len() / 2];
+    for (bytes, cause) in [
+        (&b""[..], "empty"),
+        (b"hello\n", "not a GPU image"),
+        (half(saxpy::HSACO_GFX90A), "AMDGPU"),
+        (half(saxpy::SPIRV), "SPIR-V"),
+    ] {
+        let run = inspect(bytes, &["--json"], 1);
+        run.assert_error(&["my kernel.bin", cause]);
+        assert_eq!(run.stdout, "");
+    }
+}
+
+#[test]
+fn what_is_no_image_file_is_refused_unread() {
+    let folder = tempfile::tempdir().unwrap();
+    let huge = folder.path().join("huge");
+    File::create(&huge).unwrap().set_len(100 << 30).unwrap();
+    for (path, cause) in [
+        ("/absent", "No such file"),
+        (folder.path().to_str().unwrap(), "Is a directory"),
+        ("/dev/zero", "it is a device"),
+        (
+            huge.to_str().unwrap(),
+            "it has 107374182400 bytes, and the limit is",
+        ),
+    ] {
+        run(&mut offload(&["inspect", path]), 1).assert_error(&[path, cause]);
+    }
+}
