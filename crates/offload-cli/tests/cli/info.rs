@@ -26,8 +26,8 @@ fn gpus_come_before_the_cpu(driver: &Driver) {
     } = *driver;
     let simulator = builder().memory(3 << 30).build();
     let report = run(simulator.configure(&mut offload(&["info", "--json"])), 0).json();
+    assert_eq!(device_names(&report), driver.device_names(), "{report}");
     assert_left_nothing(&simulator);
-    assert_eq!(device_names(&report), driver.device_names());
     assert_eq!(report["devices"][1]["total_memory_bytes"], 3u64 << 30);
     assert_eq!(reason(&report, backend), None);
 
