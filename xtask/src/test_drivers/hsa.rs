@@ -1,18 +1,105 @@
-//! AMD's real ROCr, in the version of our headers and in an old one.
+//! AMD's real ROCr: with no kernel driver, and over the stand-in for one in `xtask/kfd-stand-in`.
 
-use anyhow::Result;
-use xshell::Shell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use xshell::{Shell, cmd};
 
 use super::run_ignored_tests;
 use crate::packages::TOOLS;
 
+const STAND_IN: &str = "xtask/kfd-stand-in";
+
 pub fn run(sh: &Shell) -> Result<()> {
-    let new = TOOLS.fetch(sh, "rocr-6")?.join("lib/libhsa-runtime64.so.1");
+    let rocr = TOOLS.fetch(sh, "rocr-6")?;
+    let new = rocr.join("lib/libhsa-runtime64.so.1");
     let old = TOOLS
         .fetch(sh, "rocr-5")?
         .join("usr/lib/x86_64-linux-gnu/libhsa-runtime64.so.1");
     // Each gets its own process: the new one cannot load once the old one has brought in Debian's
     // libstdc++.
     run_ignored_tests(sh, "hsa-sys", "real_driver", &[("REAL_ROCR_6", &new)])?;
-    run_ignored_tests(sh, "hsa-sys", "old_driver", &[("REAL_ROCR_5", &old)])
+    run_ignored_tests(sh, "hsa-sys", "old_driver", &[("REAL_ROCR_5", &old)])?;
+    for library in [&new, &old] {
+        run_ignored_tests(sh, "hsa", "real_driver", &[("REAL_ROCR", library)])?;
+    }
+
+    let folder = sh.create_temp_dir()?;
+    let stand_in = build_stand_in(sh, &rocr.join("include"), folder.path())?;
+    let topology = write_topology(sh, folder.path())?;
+    let variables = [
+        ("OFFLOAD_HSA_LIBRARY", &*new),
+        ("LD_PRELOAD", &*stand_in),
+        ("KFD_STAND_IN_TOPOLOGY", &*topology),
+    ];
+    // The stand-in has no copy engines, so ROCr has to copy with kernels.
+    let _setting = sh.push_env("HSA_ENABLE_SDMA", "0");
+    run_ignored_tests(sh, "hsa", "stand_in", &variables)?;
+    run_ignored_tests(sh, "hsa", "stand_in_faults", &variables)?;
+    expect_mismatch(sh, "hsa", "hsa_saxpy", &variables)?;
+    expect_mismatch(sh, "offload", "saxpy", &variables)
+}
+
+fn build_stand_in(sh: &Shell, hsa_headers: &Path, folder: &Path) -> Result<PathBuf> {
+    let library = folder.join("kfd-stand-in.so");
+    let mut sources = sh.read_dir(STAND_IN)?;
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
+    let flags = ["-O1", "-Wall", "-fPIC", "-fvisibility=hidden", "-pthread"];
+    cmd!(
+        sh,
+        "cc {flags...} -I {STAND_IN}/include -isystem {hsa_headers} -shared {sources...} -ldl -o {library}"
+    )
+    .run()?;
+    Ok(library)
+}
+
+/// A file in the kernel driver's description of the machine.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum TopologyFile {
+    Text(String),
+    Properties(BTreeMap<String, u64>),
+}
+
+fn write_topology(sh: &Shell, folder: &Path) -> Result<PathBuf> {
+    let root = folder.join("topology");
+    let files = sh.read_file(Path::new(STAND_IN).join("topology.toml"))?;
+    for (path, file) in toml::from_str::<BTreeMap<PathBuf, TopologyFile>>(&files)? {
+        let text = match file {
+            TopologyFile::Text(text) => text + "\n",
+            TopologyFile::Properties(properties) => (properties.iter())
+                .map(|(name, value)| format!("{name} {value}\n"))
+                .collect(),
+        };
+        sh.write_file(root.join(path), text)?;
+    }
+    Ok(root)
+}
+
+/// Nothing executes on the stand-in, so a saxpy example has to notice that, and exit with 1.
+fn expect_mismatch(
+    sh: &Shell,
+    package: &str,
+    example: &str,
+    variables: &[(&str, &Path)],
+) -> Result<()> {
+    cmd!(sh, "cargo build -p {package} --example {example}").run()?;
+    let output = cmd!(
+        sh,
+        "timeout 300 cargo run --quiet -p {package} --example {example}"
+    )
+    .envs(variables.iter().copied())
+    .env("OFFLOAD_DEVICE", "hsa")
+    .ignore_status()
+    .output()?;
+    let message = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.code() == Some(1) && message.contains("error: y[0] is "),
+        "{example} should have found a mismatch, but ended with {}: {message}",
+        output.status
+    );
+    eprint!("{example} exited with 1, as it should: {message}");
+    Ok(())
 }
