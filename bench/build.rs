@@ -1,0 +1,8 @@
+//! Builds the kernels of the `overhead` program.
+
+fn main() -> Result<(), offload_build::Error> {
+    offload_build::Build::new("native/kernels.c")
+        .amd_gpus(["gfx90a"])
+        .compile()?;
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Depends on `cuda` alone, so that a clean build of it can be timed.

@@ -1,0 +1,64 @@
+//! A peer that is written in C, as `native/peer.h` describes.
+
+use std::ffi::{CStr, c_char};
+use std::mem::ManuallyDrop;
+
+use anyhow::{Result, bail};
+use libloading::Library;
+use offload_bench::Side;
+
+use crate::meter::Meter;
+
+type Failure = *const c_char;
+
+/// It is never unloaded, because its threads never stop.
+pub struct Peer(ManuallyDrop<Library>);
+
+impl Peer {
+    /// Loads the library `name`, and gives `input` to its `start`.
+    pub fn start(meter: &Meter, name: &str, input: &[u8]) -> Result<Self> {
+        // SAFETY: the library is built from our own source, where `start` reads that many bytes.
+        unsafe {
+            let library = ManuallyDrop::new(Library::new(meter.native.join(name))?);
+            let start =
+                library.get::<unsafe extern "C" fn(*const u8, usize) -> Failure>("start")?;
+            check(start(input.as_ptr(), input.len()))?;
+            Ok(Self(library))
+        }
+    }
+
+    /// One of the functions that take a number.
+    pub fn function(&self, name: &str) -> Result<impl Fn(u64) -> Result<()> + use<'_>> {
+        // SAFETY: those have this signature, and take any number.
+        let function = unsafe { self.0.get::<extern "C" fn(u64) -> Failure>(name) }?;
+        Ok(move |number| check(function(number)))
+    }
+
+    pub fn side(&self, name: &str) -> Result<Side<'_>> {
+        self.function(name).map(Side::batch)
+    }
+
+    /// The first `len` elements of PoCL's `y`.
+    pub fn read_y(&self, len: usize) -> Result<Vec<f32>> {
+        let mut y = vec![0.0; len];
+        // SAFETY: `read_y` writes that many bytes, and has finished when it returns.
+        unsafe {
+            let read = self
+                .0
+                .get::<unsafe extern "C" fn(*mut f32, usize) -> Failure>("read_y")?;
+            check(read(y.as_mut_ptr(), size_of_val(&*y)))?;
+        }
+        Ok(y)
+    }
+}
+
+fn check(failure: Failure) -> Result<()> {
+    if !failure.is_null() {
+        // SAFETY: a failure is a C string that is never freed.
+        bail!(
+            "the peer failed: {}",
+            unsafe { CStr::from_ptr(failure) }.to_string_lossy()
+        );
+    }
+    Ok(())
+}

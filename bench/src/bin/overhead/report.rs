@@ -1,0 +1,109 @@
+//! Prints the results.
+
+use std::{fs, thread};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::meter::{Counts, Figure, Figures};
+use crate::rows::{Driver, Row, Target, Unit};
+
+pub struct Outcome {
+    pub row: &'static Row,
+    pub figures: Figures,
+}
+
+#[derive(Serialize)]
+struct Verdict {
+    name: &'static str,
+    peer: &'static str,
+    ratio: f64,
+    target: f64,
+}
+
+impl Outcome {
+    fn verdict(&self) -> Verdict {
+        let [ours, peer] = self.figures.map(|figure| figure.cost.median);
+        let target = match self.row.target {
+            Target::Ratio(ratio) => ratio,
+            Target::NanosecondsOnTop(extra) => 1.0 + extra * 1e-9 / peer,
+        };
+        Verdict {
+            name: self.row.name,
+            peer: self.row.peer,
+            ratio: ours / peer,
+            target,
+        }
+    }
+
+    fn print(&self) {
+        let Verdict {
+            name,
+            peer,
+            ratio,
+            target,
+        } = self.verdict();
+        let [our_cost, peer_cost] = self.figures.map(|Figure { cost, .. }| match self.row.unit {
+            Unit::Seconds => cost.as_time(),
+            Unit::Bytes => cost.show(cost.median / f64::from(1 << 20), "MiB"),
+        });
+        let missed = if ratio <= target { "" } else { " **missed**" };
+        let (result, target) = match self.row.target {
+            Target::Ratio(target) => (format!("{ratio:.2}"), target.to_string()),
+            Target::NanosecondsOnTop(target) => {
+                let extra = ratio.mul_add(1e9, -1e9) * self.figures[1].cost.median;
+                (format!("{extra:+.0} ns"), format!("+{target} ns"))
+            }
+        };
+        print!("| {name} | {our_cost} | {peer} | {peer_cost} | {result}{missed} | {target} |");
+        if self.row.driver == Driver::DoNothing {
+            print!(" {} |", self.counts(|counts| counts.driver_calls));
+        }
+        println!(" {} |", self.counts(|counts| counts.allocations));
+    }
+
+    fn counts(&self, pick: fn(Counts) -> f64) -> String {
+        let tenths = |counts| (pick(counts) * 10.0).round() / 10.0;
+        match self.figures.map(|figure| figure.counts.map(tenths)) {
+            [Some(ours), Some(peer)] => format!("{ours} / {peer}"),
+            _ => String::new(),
+        }
+    }
+}
+
+pub fn print_json(outcomes: &[Outcome]) -> Result<()> {
+    let verdicts: Vec<_> = outcomes.iter().map(Outcome::verdict).collect();
+    println!("{}", serde_json::to_string_pretty(&verdicts)?);
+    Ok(())
+}
+
+pub fn print_table(outcomes: &[Outcome]) -> Result<()> {
+    let (processor, cores) = (
+        offload::Device::named("cpu")?.name(),
+        thread::available_parallelism()?,
+    );
+    let load = fs::read_to_string("/proc/loadavg")?;
+    let load = load.split(' ').next().unwrap_or_default();
+    println!("Machine: {processor}, {cores} cores, with a load average of {load} at the end.");
+    let tables: [(_, _, &[_]); 2] = [
+        (
+            Driver::DoNothing,
+            "On do-nothing drivers",
+            &["Driver calls", "Allocations"],
+        ),
+        (Driver::None, "With no driver", &["Allocations"]),
+    ];
+    for (driver, title, counts) in tables {
+        let mut rows = outcomes
+            .iter()
+            .filter(|outcome| outcome.row.driver == driver)
+            .peekable();
+        if rows.peek().is_some() {
+            println!("\n### {title}\n");
+            let columns = ["Work", "offload", "Peer", "Peer's cost", "Ratio", "Target"];
+            offload_bench::print_header(&[&columns, counts].concat());
+            rows.for_each(Outcome::print);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! What is compared with what, and the targets.
+
+use anyhow::Result;
+use offload_bench::Plan;
+
+use crate::meter::{Figures, Meter};
+use crate::{cpu, cuda, hsa, process, ze};
+
+pub struct Row {
+    pub name: &'static str,
+    pub peer: &'static str,
+    pub driver: Driver,
+    pub target: Target,
+    pub unit: Unit,
+    pub plan: Plan,
+    /// Whether to count driver calls and heap allocations.
+    pub counted: bool,
+    pub measure: fn(&Meter) -> Result<Figures>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Driver {
+    DoNothing,
+    None,
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// The most that our cost may be, over the peer's.
+    Ratio(f64),
+    /// The most that we may add to the peer's time.
+    NanosecondsOnTop(f64),
+}
+
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Seconds,
+    Bytes,
+}
+
+impl Row {
+    /// Many short samples, so that most of them are not interrupted.
+    const fn new(
+        name: &'static str,
+        peer: &'static str,
+        target: Target,
+        measure: fn(&Meter) -> Result<Figures>,
+    ) -> Self {
+        Self {
+            name,
+            peer,
+            target,
+            measure,
+            driver: Driver::DoNothing,
+            unit: Unit::Seconds,
+            plan: Plan::new(2001, 50),
+            counted: true,
+        }
+    }
+
+    const fn taking(self, plan: Plan) -> Self {
+        Self { plan, ..self }
+    }
+
+    const fn on_the_cpu(self) -> Self {
+        Self {
+            driver: Driver::None,
+            plan: Plan::new(41, 20_000),
+            ..self
+        }
+    }
+
+    const fn of_processes(self, unit: Unit, plan: Plan) -> Self {
+        Self {
+            driver: Driver::None,
+            counted: false,
+            unit,
+            plan,
+            ..self
+        }
+    }
+
+    pub fn matches(&self, filter: &str) -> bool {
+        let filter = filter.trim().to_lowercase();
+        [self.name, self.peer]
+            .iter()
+            .any(|text| text.to_lowercase().contains(&filter))
+    }
+}
+
+use Target::{NanosecondsOnTop, Ratio};
+
+#[rustfmt::skip]
+pub const ROWS: &[Row] = &[
+    Row::new("Launch with 3 buffers and a scalar", "cudarc", Ratio(0.4), cuda::launch),
+    Row::new("Allocate and free 64 B", "cudarc", Ratio(0.75), cuda::allocate),
+    Row::new("Queue a 64 B upload from pinned memory", "cudarc", Ratio(0.75), cuda::upload),
+    Row::new("Empty launch and wait", "liboffload", Ratio(0.6), cuda::launch_and_wait),
+    Row::new("Allocate and free 64 B", "liboffload", Ratio(0.4), cuda::allocate_beside_liboffload),
+    Row::new("Device name query", "liboffload", Ratio(0.1), cuda::query_name),
+    Row::new("Level Zero launch", "the same calls through ze-sys", NanosecondsOnTop(50.0), ze::launch),
+    Row::new("HSA launch", "the same calls through hsa-sys", NanosecondsOnTop(50.0), hsa::launch),
+    Row::new("Replay a graph of 100 launches", "the same calls through cuda-sys", NanosecondsOnTop(50.0), cuda::replay),
+    Row::new("Replay a graph of 100 launches", "offload, one by one", Ratio(0.05), cuda::replay_beside_launches),
+    Row::new("Launch from two threads on two queues", "offload, one thread", Ratio(0.6), cuda::two_threads)
+        .taking(Plan::new(41, 10_000)),
+    Row::new("Launch with 100,000 live buffers", "offload, with 100", Ratio(1.1), cuda::launch_in_a_crowd),
+    Row::new("Allocate and free with 100,000 live buffers", "offload, with 100", Ratio(1.1), cuda::allocate_in_a_crowd),
+    Row::new("Empty launch and wait on the CPU device", "PoCL", Ratio(0.25), cpu::launch_and_wait).on_the_cpu(),
+    Row::new("saxpy of 16 M floats on the CPU device", "a rayon loop", Ratio(1.1), cpu::saxpy_beside_rayon).on_the_cpu(),
+    Row::new("saxpy of 16 M floats on the CPU device", "PoCL", Ratio(0.8), cpu::saxpy).on_the_cpu(),
+    Row::new("Reduction of 16 M floats on the CPU device", "PoCL", Ratio(0.5), cpu::reduce).on_the_cpu(),
+    Row::new("Whole process that lists devices, time", "liboffload", Ratio(0.2), process::listing_time)
+        .of_processes(Unit::Seconds, Plan::new(41, 1)),
+    Row::new("Whole process that lists devices, memory", "liboffload", Ratio(0.2), process::listing_memory)
+        .of_processes(Unit::Bytes, Plan::new(11, 0)),
+    Row::new("Clean release build of cuda alone, CPU time", "cudarc, driver only", Ratio(1.5), process::clean_build)
+        .of_processes(Unit::Seconds, Plan::new(3, 0)),
+];

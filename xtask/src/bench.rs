@@ -1,0 +1,123 @@
+//! `bench`: installs the peers, builds the do-nothing drivers, and compares offload with the peers.
+
+use std::path::Path;
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::packages::HEADERS;
+use crate::{apt, workspace_root};
+
+const PACKAGES: [&str; 7] = [
+    "liboffload-22-dev",
+    "pocl-opencl-icd",
+    "ocl-icd-opencl-dev",
+    "clang-22",
+    "lld-22",
+    "libclc-22",
+    "time",
+];
+const LLVM: &str = "/usr/lib/llvm-22";
+
+/// Each do-nothing driver's header package, that package's include folder, and the library's name.
+const DRIVERS: [(&str, &str, &str); 3] = [
+    ("cuda", "nvidia/cu13/include", "libcuda.so"),
+    ("ze", "usr/include", "libnull_ze.so"),
+    ("hsa", "include", "libnull_hsa.so"),
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print a list of {name, peer, ratio, target} in place of the tables
+    #[arg(long)]
+    json: bool,
+    /// Run only the rows whose work or peer contains this text
+    filter: Option<String>,
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    apt::install(sh, &PACKAGES)?;
+    let target = workspace_root().join("bench/target");
+    let native = target.join("native");
+    build_drivers(sh, &native)?;
+    build_peers(sh, &native)?;
+    cmd!(sh, "cargo build --release --manifest-path bench/Cargo.toml --target-dir {target} --bin overhead --bin list-devices").quiet().run()?;
+
+    let (json, filter) = (options.json.then_some("--json"), &options.filter);
+    Ok(cmd!(
+        sh,
+        "{target}/release/overhead --native {native} {json...} -- {filter...}"
+    )
+    .quiet()
+    .run()?)
+}
+
+/// Builds each driver twice: to be timed, and to count its calls.
+fn build_drivers(sh: &Shell, native: &Path) -> Result<()> {
+    for (vendor, include, library) in DRIVERS {
+        let include = HEADERS.fetch(sh, vendor)?.join(include);
+        let stubs = native.join(format!("{vendor}_stubs.c"));
+        sh.write_file(&stubs, stubs_for(sh, vendor)?)?;
+        for (folder, define) in [("timed", None), ("counting", Some("-DCOUNTING"))] {
+            let folder = sh.create_dir(native.join(folder))?;
+            cmd!(
+                sh,
+                "cc -O2 -shared -fPIC {define...} -Ibench/native -isystem {include}
+                bench/native/null_{vendor}.c {stubs} -o {folder}/{library}"
+            )
+            .quiet()
+            .run()?;
+        }
+    }
+    cmd!(
+        sh,
+        "cc -O2 -shared -fPIC bench/native/counters.c -o {native}/counting/libcounters.so"
+    )
+    .quiet()
+    .run()?;
+
+    // An empty file ends the search for a library, and so hides one that is installed.
+    for library in ["libcuda", "libze_loader", "libhsa-runtime64"] {
+        for suffix in ["so", "so.1"] {
+            sh.write_file(native.join(format!("absent/{library}.{suffix}")), "")?;
+        }
+    }
+    Ok(())
+}
+
+/// C source with an empty fallback for each function of the vendor's sys crate.
+fn stubs_for(sh: &Shell, vendor: &str) -> Result<String> {
+    let table = sh.read_file(format!("crates/{vendor}-sys/src/generated/functions.rs"))?;
+    let stubs: String = table
+        .lines()
+        .filter_map(|line| line.trim_start().strip_prefix("fn ")?.split_once('('))
+        .map(|(name, _)| format!("NOTHING({name})\n"))
+        .collect();
+    Ok(format!("#include \"null_driver.h\"\n{stubs}"))
+}
+
+fn build_peers(sh: &Shell, native: &Path) -> Result<()> {
+    let liboffload = [
+        format!("-I{LLVM}/include"),
+        format!("-L{LLVM}/lib"),
+        "-lLLVMOffload".into(),
+    ];
+    let liboffload = &liboffload;
+    for command in [
+        cmd!(
+            sh,
+            "cc -O2 -shared -fPIC bench/native/liboffload.c {liboffload...} -o {native}/libpeer_liboffload.so"
+        ),
+        cmd!(
+            sh,
+            "cc -O2 bench/native/list_devices.c {liboffload...} -o {native}/list_devices"
+        ),
+        cmd!(
+            sh,
+            "cc -O2 -shared -fPIC bench/native/pocl.c -lOpenCL -o {native}/libpeer_pocl.so"
+        ),
+    ] {
+        command.quiet().run()?;
+    }
+    Ok(())
+}
