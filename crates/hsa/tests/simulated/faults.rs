@@ -93,8 +93,8 @@ fn a_producer_that_waits_for_room_is_woken_by_a_fault() {
         .unwrap();
         sim.hold(0);
         thread::scope(|scope| {
-            // SAFETY: the kernel does nothing.
             let producer = scope.spawn(|| {
+                // SAFETY: the kernel does nothing.
                 (0..9).try_for_each(|_| unsafe { queue.launch(&empty, Launch::linear(1, 1), ()) })
             });
             sim.wait_until_blocked(1);
