@@ -110,7 +110,6 @@ pub(super) fn admit(state: &mut State, function: &str) -> Result {
         matches!(
             function,
             "cuMemAlloc_v2"
-                | "cuMemAllocPitch_v2"
                 | "cuMemAllocManaged"
                 | "cuMemAllocHost_v2"
                 | "cuMemHostAlloc"

@@ -7,7 +7,6 @@ use cuda_sys::{CUdevice, CUdevice_attribute as Attribute, CUresult};
 use super::entry::{Failure, INVALID_VALUE, Out, Result, require};
 use crate::engine::State;
 
-pub(super) const COMPUTE_CAPABILITY: (u32, u32) = (8, 6);
 pub(super) const MULTIPROCESSORS: u32 = 4;
 pub(super) const WARP: u32 = 32;
 pub(super) const MAX_THREADS_PER_BLOCK: u32 = 1024;
@@ -15,6 +14,10 @@ pub(super) const MAX_THREADS_PER_MULTIPROCESSOR: u32 = 1536;
 pub(super) const MAX_BLOCKS_PER_MULTIPROCESSOR: u32 = 16;
 pub(super) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 pub(super) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+/// The most blocks in a cluster of portable size.
+pub(super) const MAX_CLUSTER: u32 = 8;
+pub(super) const MAX_PITCH: u32 = i32::MAX as u32;
+pub(super) const TEXTURE_ALIGNMENT: u32 = 512;
 pub(super) const SHARED_PER_BLOCK: u32 = 48 << 10;
 pub(super) const SHARED_PER_BLOCK_OPT_IN: u32 = 99 << 10;
 pub(super) const SHARED_PER_MULTIPROCESSOR: u32 = 100 << 10;
@@ -38,7 +41,7 @@ exports! {
     3020 fn cuDeviceTotalMem_v2(out: Out<u64>, device: CUdevice) =
         |call| index(call, device).and_then(|_| out.set(call.config.memory));
     2000 fn cuDeviceGetAttribute(out: Out<c_int>, which: Attribute, device: CUdevice) =
-        |call| out.set(attribute(call, index(call, device)?, which)? as c_int);
+        |call| index(call, device).and_then(|device| out.set(attribute(call, device, which)? as c_int));
     4000 fn cuDeviceCanAccessPeer(out: Out<c_int>, device: CUdevice, peer: CUdevice) =
         |call| out.set(can_access_peer(call, index(call, device)?, index(call, peer)?).into());
 }
@@ -52,6 +55,15 @@ pub(super) fn index(state: &State, device: CUdevice) -> Result<usize> {
 
 pub(super) fn can_access_peer(state: &State, device: usize, peer: usize) -> bool {
     state.config.peer_access && device != peer
+}
+
+pub(super) fn compute_capability(state: &mut State) -> (u32, u32) {
+    let chosen = state.driver::<super::Driver>().compute_capability;
+    chosen.unwrap_or((8, 6))
+}
+
+pub(super) fn has_clusters(state: &mut State) -> bool {
+    compute_capability(state) >= (9, 0)
 }
 
 fn uuid(device: usize) -> [u8; 16] {
@@ -97,7 +109,7 @@ fn attribute_count(version: u32) -> u32 {
     }
 }
 
-fn attribute(state: &State, device: usize, which: Attribute) -> Result<u32> {
+fn attribute(state: &mut State, device: usize, which: Attribute) -> Result<u32> {
     if !(1..attribute_count(super::version(state))).contains(&which.0) {
         return Err(INVALID_VALUE);
     }
@@ -125,17 +137,18 @@ fn attribute(state: &State, device: usize, which: Attribute) -> Result<u32> {
         }
         Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => MULTIPROCESSORS,
         Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE => WARP,
-        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => COMPUTE_CAPABILITY.0,
-        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => COMPUTE_CAPABILITY.1,
+        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => compute_capability(state).0,
+        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => compute_capability(state).1,
+        Attribute::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH => has_clusters(state).into(),
         Attribute::CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY
         | Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK
         | Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR => 64 << 10,
-        Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH => i32::MAX as u32,
+        Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH => MAX_PITCH,
         Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE => 1_500_000,
         Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE => 7_000_000,
         Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => 128,
         Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE => 2 << 20,
-        Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT => 512,
+        Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT => TEXTURE_ALIGNMENT,
         Attribute::CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT => 2,
         Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO => 64,
         Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID => device as u32 + 1,
@@ -145,6 +158,7 @@ fn attribute(state: &State, device: usize, which: Attribute) -> Result<u32> {
         Attribute::CU_DEVICE_ATTRIBUTE_GPU_OVERLAP
         | Attribute::CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY
         | Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS
+        | Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH
         | Attribute::CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING
         | Attribute::CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED
         | Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED

@@ -4,10 +4,10 @@ use std::ffi::{CString, c_char, c_int, c_uint};
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuda_sys::{CUfunction_attribute as Attribute, CUoccupancyB2DSize, CUresult};
+use cuda_sys::{CUfunction_attribute as Attribute, CUlaunchConfig, CUoccupancyB2DSize, CUresult};
 
 use super::device::{
-    COMPUTE_CAPABILITY, MAX_BLOCKS_PER_MULTIPROCESSOR, MAX_THREADS_PER_BLOCK,
+    self, MAX_BLOCKS_PER_MULTIPROCESSOR, MAX_CLUSTER, MAX_THREADS_PER_BLOCK,
     MAX_THREADS_PER_MULTIPROCESSOR, MULTIPROCESSORS, SHARED_PER_BLOCK, SHARED_PER_BLOCK_OPT_IN,
     SHARED_PER_MULTIPROCESSOR, SHARED_RESERVED_PER_BLOCK, WARP,
 };
@@ -16,8 +16,10 @@ use super::module;
 use crate::engine::{Call, Handle, State};
 
 exports! {
-    2020 fn cuFuncGetAttribute(out: Out<c_int>, which: Attribute, function: Handle) =
-        |call| out.set(resolve(call, function)?.attribute(which)?);
+    2020 fn cuFuncGetAttribute(out: Out<c_int>, which: Attribute, function: Handle) = |call| {
+        let compute_capability = device::compute_capability(call);
+        out.set(resolve(call, function)?.attribute(which, compute_capability)?)
+    };
     9000 fn cuFuncSetAttribute(function: Handle, which: Attribute, value: c_int) =
         |call| resolve(call, function)?.set_attribute(which, value);
     3000 fn cuFuncSetCacheConfig(function: Handle, config: c_uint) =
@@ -44,6 +46,16 @@ exports! {
         grid: Out<c_int>, block: Out<c_int>, function: Handle, shared_for: CUoccupancyB2DSize, shared: usize, limit: c_int,
         flags: c_uint,
     ) = |call| require(flags <= 1).and_then(|()| best_block(call, [&grid, &block], function, shared_for, shared, limit));
+    11080 fn cuOccupancyMaxPotentialClusterSize(out: Out<c_int>, function: Handle, config: *const CUlaunchConfig) = |call| {
+        let has_clusters = device::has_clusters(call);
+        let function = resolve(call, function)?;
+        // SAFETY: the API takes a configuration that is null or readable.
+        let config = unsafe { config.as_ref() }.ok_or(INVALID_VALUE)?;
+        let threads = config.blockDimX.saturating_mul(config.blockDimY).saturating_mul(config.blockDimZ);
+        require(threads > 0)?;
+        let resident = function.blocks_per_multiprocessor(threads, config.sharedMemBytes as usize) * MULTIPROCESSORS;
+        out.set(if has_clusters { resident.min(MAX_CLUSTER) as c_int } else { 0 })
+    };
 }
 
 #[derive(Clone)]
@@ -96,7 +108,7 @@ impl Function {
         }
     }
 
-    fn attribute(&self, which: Attribute) -> Result<c_int> {
+    fn attribute(&self, which: Attribute, (major, minor): (u32, u32)) -> Result<c_int> {
         Ok(match which {
             Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => MAX_THREADS_PER_BLOCK as c_int,
             Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
@@ -105,9 +117,7 @@ impl Function {
             Attribute::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => self.carveout,
             Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS => 32,
             Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION
-            | Attribute::CU_FUNC_ATTRIBUTE_BINARY_VERSION => {
-                (COMPUTE_CAPABILITY.0 * 10 + COMPUTE_CAPABILITY.1) as c_int
-            }
+            | Attribute::CU_FUNC_ATTRIBUTE_BINARY_VERSION => (major * 10 + minor) as c_int,
             // Nothing is compiled, so static shared, constant and local sizes are not known.
             Attribute(other) if other < Attribute::CU_FUNC_ATTRIBUTE_MAX.0 => 0,
             _ => return Err(INVALID_VALUE),
@@ -129,7 +139,7 @@ impl Function {
         Ok(())
     }
 
-    fn blocks_per_multiprocessor(&self, threads: u32, shared: usize) -> u32 {
+    pub fn blocks_per_multiprocessor(&self, threads: u32, shared: usize) -> u32 {
         if threads > MAX_THREADS_PER_BLOCK || shared > self.max_dynamic_shared as usize {
             return 0;
         }

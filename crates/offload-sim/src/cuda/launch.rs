@@ -4,10 +4,13 @@ use std::ffi::{c_uint, c_void};
 use std::ops::Range;
 
 use cuda_sys::{
-    CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END, CUresult,
+    CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END,
+    CUlaunchAttributeID as Id, CUlaunchConfig, CUresult,
 };
 
-use super::device::{MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK};
+use super::device::{
+    MAX_BLOCK, MAX_CLUSTER, MAX_GRID, MAX_THREADS_PER_BLOCK, MULTIPROCESSORS, has_clusters,
+};
 use super::entry::{Failure, INVALID_VALUE, Result, require};
 use super::function::{self, Function};
 use super::stream::{self, Stream};
@@ -23,20 +26,91 @@ exports! {
         function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint, block_z: c_uint,
         shared: c_uint, stream: Handle, params: *const *mut c_void, extra: *const *mut c_void,
     ) = |call| {
-        let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared };
+        let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared, ..Shape::default() };
         // SAFETY: the API takes arguments that fit the kernel, in one list or the other.
         unsafe { launch(call, function, shape, stream, params, extra) }
     };
+    9000 fn cuLaunchCooperativeKernel(
+        function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint, block_z: c_uint,
+        shared: c_uint, stream: Handle, params: *const *mut c_void,
+    ) = |call| {
+        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+        let shape = Shape { grid, block, shared, cooperative: true, cluster: None };
+        // SAFETY: the API takes arguments that fit the kernel.
+        unsafe { launch(call, function, shape, stream, params, std::ptr::null()) }
+    };
+    // `cudaTypedefs.h` dates it 11.6, but the clusters that it is needed for came with 11.8.
+    11080 fn cuLaunchKernelEx(
+        config: *const CUlaunchConfig, function: Handle, params: *const *mut c_void, extra: *const *mut c_void,
+    ) = |call| {
+        // SAFETY: the API takes a whole configuration, and arguments that fit the kernel.
+        unsafe {
+            let config = config.as_ref().ok_or(INVALID_VALUE)?;
+            launch(call, function, Shape::of(config)?, config.hStream as Handle, params, extra)
+        }
+    };
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Shape {
     grid: [u32; 3],
     block: [u32; 3],
     shared: u32,
+    cooperative: bool,
+    cluster: Option<[u32; 3]>,
 }
 
 impl Shape {
+    /// # Safety
+    ///
+    /// `config` must point to as many attributes as it says, each with the value that its ID names.
+    unsafe fn of(config: &CUlaunchConfig) -> Result<Self> {
+        require(config.numAttrs == 0 || !config.attrs.is_null())?;
+        let mut shape = Self {
+            grid: [config.gridDimX, config.gridDimY, config.gridDimZ],
+            block: [config.blockDimX, config.blockDimY, config.blockDimZ],
+            shared: config.sharedMemBytes,
+            ..Self::default()
+        };
+        // SAFETY: by the contract.
+        unsafe {
+            for attribute in array(config.attrs, config.numAttrs as usize) {
+                match attribute.id {
+                    Id::CU_LAUNCH_ATTRIBUTE_IGNORE | Id::CU_LAUNCH_ATTRIBUTE_PRIORITY => {}
+                    Id::CU_LAUNCH_ATTRIBUTE_COOPERATIVE => {
+                        shape.cooperative = attribute.value.cooperative != 0;
+                    }
+                    Id::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
+                        let size = attribute.value.clusterDim;
+                        shape.cluster = Some([size.x, size.y, size.z]);
+                    }
+                    _ => return Err(Failure(CUresult::CUDA_ERROR_NOT_SUPPORTED)),
+                }
+            }
+        }
+        Ok(shape)
+    }
+
+    /// Checks that the blocks which must run at the same time can. The shape fits `function`.
+    fn check_residency(&self, function: &Function, has_clusters: bool) -> Result {
+        let count = |size: [u32; 3]| size.map(u128::from).iter().product::<u128>();
+        let threads = count(self.block) as u32;
+        let resident =
+            function.blocks_per_multiprocessor(threads, self.shared as usize) * MULTIPROCESSORS;
+        if self.cooperative && count(self.grid) > resident.into() {
+            return Err(Failure(CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE));
+        }
+        let is_valid = |cluster: [u32; 3]| {
+            has_clusters
+                && count(cluster) <= resident.min(MAX_CLUSTER).into()
+                && (0..3).all(|axis| self.grid[axis].is_multiple_of(cluster[axis]))
+        };
+        if !self.cluster.is_none_or(is_valid) {
+            return Err(Failure(CUresult::CUDA_ERROR_INVALID_CLUSTER_SIZE));
+        }
+        Ok(())
+    }
+
     fn fits(&self, max_shared: u32) -> bool {
         (0..3).all(|axis| {
             (1..=MAX_GRID[axis]).contains(&self.grid[axis])
@@ -60,6 +134,7 @@ unsafe fn launch(
     let stream = stream::resolve(call, stream)?;
     let function = function::resolve(call, function)?.clone();
     require(shape.fits(function.max_dynamic_shared))?;
+    shape.check_residency(&function, has_clusters(call))?;
     // SAFETY: by the contract.
     let args = unsafe { arguments(function.signature.params()?, params, extra) }?;
     let args: Vec<_> = args.into_iter().map(<[u8]>::to_vec).collect();

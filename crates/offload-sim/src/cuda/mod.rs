@@ -10,6 +10,7 @@ mod event;
 mod function;
 mod graph;
 mod launch;
+mod linker;
 mod memory;
 mod module;
 mod other_library;
@@ -50,6 +51,8 @@ struct Driver {
     shut_down: bool,
     primaries: BTreeMap<usize, context::Primary>,
     contexts_started: u64,
+    /// `None` is the default.
+    compute_capability: Option<(u32, u32)>,
 }
 
 fn version(state: &State) -> u32 {
@@ -78,6 +81,12 @@ impl Builder {
     /// A CUDA 13.0 driver whose devices have compute capability 8.6.
     pub fn cuda() -> Self {
         Self::new(&VENDOR)
+    }
+
+    /// Sets the CUDA devices' compute capability. That decides which images load, and from 9.0 on
+    /// they have clusters. Their other limits stay as they are.
+    pub fn compute_capability(self, major: u32, minor: u32) -> Self {
+        self.with(format!("cuda compute-capability {major} {minor}"))
     }
 }
 

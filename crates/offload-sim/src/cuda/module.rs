@@ -7,7 +7,7 @@ use cuda_sys::{CUdeviceptr, CUjit_option, CUresult};
 use offload_image::{Description, ErrorKind, Format};
 
 use super::context::{self, Current};
-use super::device::{COMPUTE_CAPABILITY, write_text};
+use super::device::{compute_capability, write_text};
 use super::entry::{Failure, INVALID_VALUE, OUT_OF_MEMORY, Out, Result, require};
 use super::function::Function;
 use super::symbols::c_text;
@@ -133,7 +133,7 @@ unsafe fn whole_image<'a>(image: *const u8) -> Result<&'a [u8]> {
 /// # Safety
 ///
 /// `values` must hold a valid value for each option.
-unsafe fn write_log(
+pub(super) unsafe fn write_log(
     options: &[CUjit_option],
     values: *mut *mut c_void,
     buffer: CUjit_option,
@@ -162,7 +162,7 @@ fn newest_ptx(driver: u32) -> (u32, u32) {
     }
 }
 
-fn build(state: &mut State, image: &[u8], log: &mut String) -> Result<Description> {
+pub(super) fn build(state: &mut State, image: &[u8], log: &mut String) -> Result<Description> {
     let mut fail = |status, text| {
         *log = text;
         Failure(status)
@@ -171,7 +171,7 @@ fn build(state: &mut State, image: &[u8], log: &mut String) -> Result<Descriptio
         .config
         .next_build()
         .map_err(|text| fail(CUresult::CUDA_ERROR_INVALID_PTX, text))?;
-    let description = offload_image::cuda::select(image, COMPUTE_CAPABILITY)
+    let description = offload_image::cuda::select(image, compute_capability(state))
         .map_err(|error| {
             let is_ptx = image.is_ascii() && image.windows(8).any(|word| word == b".version");
             let status = match error.kind() {

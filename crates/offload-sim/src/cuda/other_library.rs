@@ -28,6 +28,13 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
             .device_index(device)
             .map(|device| context::reset(call, device))
             .map(done),
+        ["compute-capability", major, minor] => match (major.parse(), minor.parse()) {
+            (Ok(major @ 1..100), Ok(minor @ 0..10)) => {
+                call.driver::<super::Driver>().compute_capability = Some((major, minor));
+                Ok(String::new())
+            }
+            _ => Err(format!("{major}.{minor} is not a compute capability")),
+        },
         ["shut-down"] => {
             super::shut_down(call);
             Ok(String::new())

@@ -8,8 +8,8 @@ use cuda_sys::{CUdriverProcAddressQueryResult as Found, CUresult};
 
 use super::entry::{Failure, INVALID_VALUE, Out, Result, Symbol, require};
 use super::{
-    Driver, capture, context, device, event, function, graph, launch, memory, module, pointer,
-    stream, transfer, version,
+    Driver, capture, context, device, event, function, graph, launch, linker, memory, module,
+    pointer, stream, transfer, version,
 };
 use crate::calls::names_function;
 use crate::engine::State;
@@ -47,6 +47,7 @@ fn all() -> impl Iterator<Item = &'static Symbol> {
         function::SYMBOLS,
         graph::SYMBOLS,
         launch::SYMBOLS,
+        linker::SYMBOLS,
         memory::SYMBOLS,
         module::SYMBOLS,
         pointer::SYMBOLS,

@@ -4,9 +4,10 @@
 //! copy of pageable memory may block there, so here it never does. A synchronous upload from pageable
 //! memory, a copy between device addresses and a fill of device memory return with the work pending.
 
-use cuda_sys::CUdeviceptr;
+use cuda_sys::{CUDA_MEMCPY2D, CUdeviceptr, CUmemorytype, CUresult};
 
-use super::entry::{INVALID_VALUE, Result, require};
+use super::device::{MAX_PITCH, TEXTURE_ALIGNMENT};
+use super::entry::{Failure, INVALID_VALUE, Result, require};
 use super::pointer::is_page_locked;
 use super::stream::{self, LEGACY, Stream};
 use super::{ILLEGAL_ADDRESS, capture, context};
@@ -36,6 +37,10 @@ exports! {
     4000 fn cuMemcpyPeerAsync(
         to: CUdeviceptr, to_context: Handle, from: CUdeviceptr, from_context: Handle, len: u64, stream: Handle,
     ) = |call| copy(call, In(to_context, to), In(from_context, from), len, Some(stream));
+    3020 fn cuMemcpy2DAsync_v2(copy: *const CUDA_MEMCPY2D, stream: Handle) = |call| {
+        // SAFETY: the API takes a description that is null or readable.
+        copy_rows(call, unsafe { copy.as_ref() }.ok_or(INVALID_VALUE)?, stream)
+    };
 
     3020 fn cuMemsetD8_v2(to: CUdeviceptr, value: u8, count: u64) = |call| fill(call, to, &[value], count, None);
     3020 fn cuMemsetD16_v2(to: CUdeviceptr, value: u16, count: u64) = |call| fill(call, to, &value.to_ne_bytes(), count, None);
@@ -148,6 +153,77 @@ fn submit_copy(
     })?;
     // Finishing a synchronous peer copy is the simplest way to put it before all later work.
     finish(call, stream, blocks || !serialized.is_empty())
+}
+
+/// One end of a 2-D copy.
+#[derive(Clone, Copy)]
+struct Rows {
+    end: fn(u64) -> End,
+    start: u64,
+    pitch: u64,
+}
+
+impl Rows {
+    fn new(
+        of_type: CUmemorytype,
+        [host, device]: [u64; 2],
+        [x, y, pitch]: [usize; 3],
+        copy: &CUDA_MEMCPY2D,
+    ) -> Result<Self> {
+        let (end, base): (fn(u64) -> End, _) = match of_type {
+            CUmemorytype::CU_MEMORYTYPE_HOST => (Host, host),
+            CUmemorytype::CU_MEMORYTYPE_DEVICE => (Device, device),
+            CUmemorytype::CU_MEMORYTYPE_UNIFIED => (Any, device),
+            CUmemorytype::CU_MEMORYTYPE_ARRAY => {
+                return Err(Failure(CUresult::CUDA_ERROR_NOT_SUPPORTED));
+            }
+            _ => return Err(INVALID_VALUE),
+        };
+        require(x.saturating_add(copy.WidthInBytes) <= pitch && pitch <= MAX_PITCH as usize)?;
+        let rows = y.saturating_add(copy.Height);
+        require(
+            base.checked_add(rows.saturating_mul(pitch) as u64)
+                .is_some(),
+        )?;
+        let (start, pitch) = (base + (y * pitch + x) as u64, pitch as u64);
+        Ok(Self { end, start, pitch })
+    }
+
+    fn row(self, index: u64) -> End {
+        (self.end)(self.start + index * self.pitch)
+    }
+}
+
+fn copy_rows(call: &mut Call, copy: &CUDA_MEMCPY2D, stream: Handle) -> Result {
+    let stream = stream::resolve(call, stream)?;
+    let (width, height) = (copy.WidthInBytes as u64, copy.Height as u64);
+    if width == 0 || height == 0 {
+        return Ok(());
+    }
+    let to = Rows::new(
+        copy.dstMemoryType,
+        [copy.dstHost as u64, copy.dstDevice],
+        [copy.dstXInBytes, copy.dstY, copy.dstPitch],
+        copy,
+    )?;
+    let from = Rows::new(
+        copy.srcMemoryType,
+        [copy.srcHost as u64, copy.srcDevice],
+        [copy.srcXInBytes, copy.srcY, copy.srcPitch],
+        copy,
+    )?;
+    for rows in [to, from] {
+        let extent = (height - 1) * rows.pitch + width;
+        rows.row(0).resolve(call, extent)?;
+    }
+    // The header lets a copy within a device fail unless `cuMemAllocPitch` chose its pitches.
+    let is_aligned = |rows: Rows| rows.pitch.is_multiple_of(TEXTURE_ALIGNMENT.into());
+    let involves_host = to.row(0).is_on_host(call) || from.row(0).is_on_host(call);
+    require(involves_host || (is_aligned(to) && is_aligned(from)))?;
+    stream.submit_or_capture(call, move |call, stream| {
+        (0..height)
+            .try_for_each(|y| submit_copy(call, stream, to.row(y), from.row(y), width, false))
+    })
 }
 
 fn fill(call: &mut Call, to: u64, pattern: &[u8], count: u64, stream: Option<Handle>) -> Result {

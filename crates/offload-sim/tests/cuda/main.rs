@@ -4,6 +4,7 @@
 #[macro_use]
 mod client;
 
+mod capture;
 mod child;
 mod contexts;
 mod faults;
