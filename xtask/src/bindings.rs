@@ -135,7 +135,9 @@ fn generate(vendor: &Vendor, include: &Path) -> Result<Vec<(&'static str, String
             "src/generated/open.rs",
             include_str!("../templates/open.rs").to_owned(),
         ),
-        ("tests/layouts.rs", main.layout_test(vendor)),
     ]);
+    if main.has_layouts() {
+        files.push(("tests/layouts.rs", main.layout_test(vendor)));
+    }
     Ok(files)
 }

@@ -260,6 +260,10 @@ impl Declarations {
         format!("use core::ffi::*;\n\nuse super::types::*;\n\napi! {{\n{lines}}}\n")
     }
 
+    pub fn has_layouts(&self) -> bool {
+        !self.layouts.is_empty()
+    }
+
     /// Prints a test of every layout. In the library itself it would cost each user build time.
     pub fn layout_test(&self, vendor: &Vendor) -> String {
         let facts = self.layouts.values().flatten();

@@ -1,4 +1,4 @@
-//! What differs between the three vendors' headers.
+//! What differs between the vendors' headers.
 
 pub struct Vendor {
     /// Names the pin in `headers/packages.toml`, and the crate `KEY-sys`.
@@ -34,7 +34,7 @@ pub enum Extra {
     },
 }
 
-pub const VENDORS: &[Vendor] = &[CUDA, ZE, HSA];
+pub const VENDORS: &[Vendor] = &[CUDA, NVRTC, ZE, HSA];
 
 const CUDA: Vendor = Vendor {
     key: "cuda",
@@ -90,6 +90,18 @@ const CUDA: Vendor = Vendor {
             "cuStreamWriteValue64",
         ],
     },
+};
+
+const NVRTC: Vendor = Vendor {
+    key: "nvrtc",
+    header: "nvrtc.h",
+    wrapper: "nvrtc_wrapper.h",
+    supports_windows: true,
+    status: "nvrtcResult",
+    status_prefixes: &[],
+    is_flags: |_| false,
+    is_omitted: |_| false,
+    extra: Extra::None,
 };
 
 const ZE: Vendor = Vendor {
