@@ -8,6 +8,7 @@ use cuda_sys::{Api, CUdevice, CUdevice_attribute as Attribute};
 use offload_core::backend::{self, WeakContext};
 use offload_image::cuda::Selected;
 
+use crate::cooperation::CLUSTERS_SINCE;
 use crate::info::Inquiry;
 use crate::raw_context::RawContext;
 use crate::{Context, DeviceInfo, Driver, Result, Version};
@@ -20,6 +21,10 @@ pub(crate) struct DeviceRecord {
     /// Whether the host may touch managed memory while any kernel runs.
     pub concurrent_managed_access: bool,
     pub memory_pools: bool,
+    pub cooperative_launch: bool,
+    pub cluster_launch: bool,
+    /// In bytes, as `cuMemAllocPitch` promises it.
+    pub row_alignment: u32,
     primary: Mutex<WeakContext<RawContext>>,
 }
 
@@ -39,6 +44,10 @@ impl DeviceRecord {
                 Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
             )?,
             memory_pools: has(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?,
+            cooperative_launch: has(Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)?,
+            cluster_launch: version >= CLUSTERS_SINCE
+                && has(Attribute::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)?,
+            row_alignment: inquiry.attribute(Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?,
             primary: Mutex::default(),
         })
     }

@@ -32,7 +32,8 @@ impl fmt::Display for Version {
     }
 }
 
-/// Lists every function that this crate calls: those of CUDA 11.4, then newer ones.
+/// Lists every function that this crate calls: those that it cannot do without, all in CUDA 11.4,
+/// then those that only one feature needs.
 macro_rules! functions {
     (required: $($required:ident)* ; optional: $($optional:ident ($major:literal, $minor:literal))*) => {
         const FUNCTIONS: &[&str] = &[$(stringify!($required),)* $(stringify!($optional),)*];
@@ -74,6 +75,9 @@ functions! {
         cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphDestroy
         cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy;
     optional:
+        cuMemcpy2DAsync_v2 (11, 4) cuLaunchCooperativeKernel (11, 4)
+        cuLinkCreate_v2 (11, 4) cuLinkAddData_v2 (11, 4) cuLinkComplete (11, 4) cuLinkDestroy (11, 4)
+        cuLaunchKernelEx (11, 8) cuOccupancyMaxPotentialClusterSize (11, 8)
         cuCtxGetId (12, 0)
         cuFuncGetParamInfo (12, 4)
 }

@@ -90,6 +90,7 @@ fn kind_of(status: CUresult) -> ErrorKind {
         | CUresult::CUDA_ERROR_CONTEXT_IS_DESTROYED
         | CUresult::CUDA_ERROR_DEINITIALIZED => ErrorKind::DeviceLost,
         CUresult::CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE => ErrorKind::TooLarge,
         CUresult::CUDA_ERROR_NOT_FOUND => ErrorKind::NotFound,
         CUresult::CUDA_ERROR_INVALID_PTX => ErrorKind::Build,
         CUresult::CUDA_ERROR_INVALID_IMAGE | CUresult::CUDA_ERROR_INVALID_SOURCE => ErrorKind::InvalidImage,

@@ -1,6 +1,6 @@
 //! Shares contexts, streams and memory with other CUDA libraries.
 
-use cuda_sys::{CUcontext, CUdeviceptr, CUstream};
+use cuda_sys::{CU_STREAM_LEGACY, CUcontext, CUdeviceptr, CUstream};
 use offload_core::backend;
 use offload_core::bytemuck::Pod;
 
@@ -34,6 +34,13 @@ impl Context {
     /// captured. If borrowed, it stays so until the returned stream and its stream-ordered buffers
     /// are gone. If owned, nobody else destroys it.
     pub unsafe fn import_stream(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
+        // The legacy stream has no destructor.
+        let is_legacy = raw.is_null() || raw == CU_STREAM_LEGACY;
+        let ownership = if is_legacy {
+            Ownership::Borrowed
+        } else {
+            ownership
+        };
         Stream::new(self, |context| {
             // SAFETY: the caller vouches for the stream.
             Ok(unsafe { RawStream::import(context, raw, ownership) })

@@ -1,11 +1,11 @@
 //! Kernels, and launching them.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{fmt, ptr};
 
-use cuda_sys::{CUfunction, CUfunction_attribute as Attribute};
+use cuda_sys::{CUfunction, CUfunction_attribute as Attribute, CUstream};
 use offload_core::backend::{self, Dispatch, Expected, RecordedKernel, Shape};
 use offload_image::{Param, ParamKind};
 
@@ -16,7 +16,7 @@ use crate::raw_context::RawContext;
 use crate::{Args, Launch, Limits, Recordable, Result, Signature, Stream, Untyped};
 
 /// A `CUfunction`, which has no destructor: it lives as long as its module.
-struct RawFunction {
+pub(crate) struct RawFunction {
     raw: CUfunction,
     /// The dynamic shared memory that the driver is set to allow. It starts at 48 KiB or less.
     allowed_shared_bytes: AtomicU32,
@@ -98,11 +98,14 @@ impl RawFunction {
         Ok(())
     }
 
-    /// # Safety
-    ///
-    /// As [`Stream::launch`], and the stream is of the function's context.
+    /// Readies a launch on a stream of the function's context. Gives that context, the stream, and
+    /// the array of argument pointers.
     #[inline]
-    unsafe fn dispatch(&self, commands: &mut StreamCommands, dispatch: Dispatch<'_>) -> Result<()> {
+    pub fn prepare<'a>(
+        &self,
+        commands: &'a mut StreamCommands,
+        dispatch: Dispatch<'_>,
+    ) -> Result<(&'a RawContext, CUstream, *mut *mut c_void)> {
         let pointers = &mut commands.argument_pointers;
         pointers.clear();
         pointers.extend(
@@ -116,14 +119,22 @@ impl RawFunction {
         } else {
             pointers.as_mut_ptr().cast()
         };
+        let (context, stream) = commands.bind()?;
+        self.allow_shared(context, dispatch.shape.shared_bytes)?;
+        Ok((context, stream, params))
+    }
 
+    /// # Safety
+    ///
+    /// As [`Stream::launch`], and the stream is of the function's context.
+    #[inline]
+    unsafe fn dispatch(&self, commands: &mut StreamCommands, dispatch: Dispatch<'_>) -> Result<()> {
         let Shape {
             groups: [gx, gy, gz],
             group_size: [x, y, z],
             shared_bytes,
         } = dispatch.shape;
-        let (context, stream) = commands.bind()?;
-        self.allow_shared(context, shared_bytes)?;
+        let (context, stream, params) = self.prepare(commands, dispatch)?;
         let (function, extra) = (self.raw, ptr::null_mut());
         // SAFETY: there is a pointer to a value of the right size for each parameter, and the driver
         // copies them before it returns. The caller vouches for what the kernel does.
@@ -162,8 +173,8 @@ impl RawFunction {
 
 /// A kernel whose parameters fit `S`, from [`Module::function`](crate::Module::function).
 pub struct Function<S = Untyped> {
-    function: Arc<RawFunction>,
-    kernel: backend::Kernel<RawModule, S>,
+    pub(crate) function: Arc<RawFunction>,
+    pub(crate) kernel: backend::Kernel<RawModule, S>,
 }
 
 impl<S: Signature> Function<S> {
@@ -238,7 +249,7 @@ impl<S: Signature> Function<S> {
         self.function.raw
     }
 
-    fn prepare_query(&self, launch: Launch) -> Result<&RawContext> {
+    pub(crate) fn prepare_query(&self, launch: Launch) -> Result<&RawContext> {
         let shape = self.kernel.check(launch)?;
         let context = &*self.kernel.owner().context;
         context.bind()?;

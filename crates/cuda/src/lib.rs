@@ -37,15 +37,21 @@ mod error;
 
 mod commands;
 mod context;
+mod cooperation;
 mod device;
 mod driver;
 mod event;
 mod graph;
 mod info;
 mod interop;
+mod jit_log;
 mod launch;
+mod linker;
 mod memory;
 mod module;
+#[cfg(feature = "nvrtc")]
+pub mod nvrtc;
+mod pitched;
 mod raw_context;
 mod stream;
 
@@ -55,8 +61,20 @@ pub use device::Device;
 pub use driver::{Driver, Version};
 pub use event::Event;
 pub use launch::Function;
+pub use linker::{Linked, Linker};
 pub use module::Module;
 pub use offload_core::bytemuck;
 #[doc(inline)]
 pub use offload_core::portable::*;
+pub use pitched::Copy2d;
 pub use stream::Stream;
+
+/// Compiles the manual's examples.
+#[cfg(doctest)]
+mod manual {
+    #[cfg(feature = "nvrtc")]
+    #[doc = include_str!("../../../docs/cuda.md")]
+    struct Cuda;
+    #[doc = include_str!("../../../docs/interop.md")]
+    struct Interop;
+}

@@ -1,18 +1,23 @@
 //! Modules.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::ptr;
 use std::sync::Arc;
 
-use cuda_sys::{CUjit_option, CUmodule};
+use cuda_sys::CUmodule;
 use offload_core::backend::{self, ErrorExt, Symbols};
 use offload_core::bytemuck::{self, Pod};
 
+use crate::jit_log::JitLog;
 use crate::raw_context::RawContext;
 use crate::{Buffer, Context, Function, KernelName, Result, Signature};
 
-/// The most that is kept of each of the JIT compiler's two logs.
-const LOG_BYTES: usize = 32 << 10;
+/// A copy of `image`. The driver reads a binary's headers in place, so they have to be aligned.
+pub(crate) fn aligned(image: &[u8]) -> Vec<u64> {
+    let mut aligned = vec![0; image.len().div_ceil(size_of::<u64>())];
+    bytemuck::cast_slice_mut(&mut aligned)[..image.len()].copy_from_slice(image);
+    aligned
+}
 
 /// The owner of a `CUmodule`.
 ///
@@ -37,49 +42,21 @@ impl RawModule {
     ///
     /// `image` is trusted, and holds all that its headers claim: the driver is not told its length.
     unsafe fn load(context: Arc<RawContext>, image: &[u8]) -> Result<(Self, String)> {
-        // The driver reads a binary's headers in place, so they have to be aligned.
-        let mut aligned = vec![0u64; image.len().div_ceil(size_of::<u64>())];
-        bytemuck::cast_slice_mut(&mut aligned)[..image.len()].copy_from_slice(image);
-
-        let mut logs = [vec![0u8; LOG_BYTES + 1], vec![0u8; LOG_BYTES + 1]];
-        let size = ptr::without_provenance_mut(LOG_BYTES);
-        let mut options = [
-            CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
-            CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-            CUjit_option::CU_JIT_INFO_LOG_BUFFER,
-            CUjit_option::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
-        ];
-        let mut values: [*mut c_void; 4] = [
-            logs[0].as_mut_ptr().cast(),
-            size,
-            logs[1].as_mut_ptr().cast(),
-            size,
-        ];
+        let (aligned, mut log) = (aligned(image), JitLog::new());
+        let (count, options, values) = log.as_options();
 
         context.bind()?;
         let (mut raw, image) = (ptr::null_mut(), aligned.as_ptr().cast());
-        // SAFETY: the caller vouches for the image. There are four options and four values, and each
-        // log has room for the size given.
+        // SAFETY: the caller vouches for the image, and the log outlives the call.
         let module = unsafe {
             call!(
                 &*context,
-                cuModuleLoadDataEx(
-                    &mut raw,
-                    image,
-                    4,
-                    options.as_mut_ptr(),
-                    values.as_mut_ptr()
-                )
+                cuModuleLoadDataEx(&mut raw, image, count, options, values)
             )
         }
         .map(|()| Self { raw, context });
 
-        let logs = logs.each_ref().map(|log| {
-            CStr::from_bytes_until_nul(log)
-                .unwrap_or_default()
-                .to_string_lossy()
-        });
-        let log = logs.join("\n").trim().to_owned();
+        let log = log.text();
         Ok((module.map_err(|error| error.with_log(&log))?, log))
     }
 }

@@ -7,8 +7,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::{fmt, ptr};
 
+use bytemuck::Pod;
+
+use super::copy::check_disjoint;
 use crate::backend::{Commands, Deferrable, Event, Kernel, Point, QueueDriver, Shape, Timestamp};
-use crate::{AnyContext, AnyQueue, Args, Argument, Launch, Result, Signature};
+use crate::memory::view::Span;
+use crate::tracking::usage::Access;
+use crate::{AnyContext, AnyQueue, Args, Argument, Launch, Result, Signature, View, ViewMut};
 
 /// A checked launch, ready for the driver.
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +78,37 @@ impl<C: Commands> Queue<C> {
                 )
             })
         })
+    }
+
+    /// Makes the checks of [`copy_with`](Self::copy_with): both ends are of this queue's context,
+    /// and they do not overlap.
+    pub fn check_copy<T: Pod>(&self, target: &ViewMut<'_, T>, source: View<'_, T>) -> Result<()> {
+        let (target, source) = (target.0.as_bytes(), source.0.as_bytes());
+        self.any.check()?;
+        self.any.check_owns(target.resource, "the target")?;
+        self.any.check_owns(source.resource, "the source")?;
+        let lower_len = if target.address < source.address {
+            target.len
+        } else {
+            source.len
+        };
+        check_disjoint(Span::new(target.resource, target.address, lower_len), source)
+    }
+
+    /// Has `copy` queue the backend's own kind of copy, within these views, and tracks it.
+    pub fn copy_with<T: Pod>(
+        &self,
+        target: ViewMut<'_, T>,
+        source: View<'_, T>,
+        copy: impl FnOnce(&mut C) -> Result<()>,
+    ) -> Result<()> {
+        self.check_copy(&target, source)?;
+        let uses = [
+            (source.0.resource, Access::Read),
+            (target.0.resource, Access::Write),
+        ];
+        self.any
+            .submit(uses, |commands, _| copy(self.downcast(commands)))
     }
 
     /// Runs `work`, which queues someone else's work, and tracks that as a launch with `uses`.

@@ -1,0 +1,344 @@
+//! Handles that another library made, and its work on our streams. Raw calls play that library.
+#![cfg(target_os = "linux")]
+
+mod rig;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+
+use cuda::sys::{CUcontext, CUresult, CUstream};
+use cuda::{
+    Argument, Buffer, Context, Driver, ErrorKind, Function, In, InOut, Launch, MemoryKind,
+    Ownership, Source, Stream, Target,
+};
+use half::{bf16, f16};
+use offload_core::host::{Group, Items};
+use offload_core::{HostKernel, Image};
+use offload_sim::kind;
+use rig::{assert_fails, driver, machine, on};
+
+/// Makes a raw call, which must succeed.
+macro_rules! raw {
+    ($driver:expr, $function:ident($($argument:expr),*)) => {{
+        let function = $driver.as_raw().$function.unwrap();
+        // SAFETY: each test passes valid host memory. The simulator checks handles and device addresses.
+        assert_eq!(unsafe { function($($argument),*) }, CUresult::CUDA_SUCCESS, stringify!($function));
+    }};
+}
+
+const BOTH: [Ownership; 2] = [Ownership::Borrowed, Ownership::Owned];
+
+fn their_context(driver: Driver) -> CUcontext {
+    let mut context = null_mut();
+    raw!(driver, cuCtxCreate_v2(&mut context, 0, 0));
+    context
+}
+
+/// Four `u32`s in the current context, with nothing pending.
+fn their_memory(driver: Driver) -> u64 {
+    let mut address = 0;
+    raw!(driver, cuMemAlloc_v2(&mut address, 16));
+    raw!(driver, cuMemsetD32_v2(address, 5, 4));
+    raw!(driver, cuStreamSynchronize(null_mut()));
+    address
+}
+
+fn their_download(driver: Driver, address: u64) -> [u32; 4] {
+    let mut values = [0; 4];
+    raw!(
+        driver,
+        cuMemcpyDtoH_v2(values.as_mut_ptr().cast(), address, 16)
+    );
+    values
+}
+
+fn their_fill(driver: Driver, address: u64, value: u32, stream: CUstream) {
+    raw!(driver, cuMemsetD32Async(address, value, 4, stream));
+}
+
+fn import(context: &Context, address: u64, ownership: Ownership) -> Buffer<u32> {
+    // SAFETY: the tests keep to the contract, and the simulator checks that they do.
+    unsafe { context.import_memory(address, 4, ownership) }.unwrap()
+}
+
+fn foreign<'a, R>(
+    stream: &Stream,
+    uses: impl AsRef<[Argument<'a>]>,
+    work: impl FnOnce(CUstream) -> R,
+) -> cuda::Result<R> {
+    // SAFETY: as in `import`.
+    unsafe { stream.foreign(uses, work) }
+}
+
+#[test]
+fn an_imported_context_lasts_until_its_last_buffer_and_is_destroyed_only_if_owned() {
+    for ownership in BOTH {
+        let sim = machine().build();
+        let driver = driver(&sim).unwrap();
+        let raw = their_context(driver);
+        // SAFETY: the context is live, and is destroyed below only if it was lent.
+        let context = unsafe { driver.device(0).unwrap().import_context(raw, ownership) }.unwrap();
+        assert_eq!(context.as_raw(), raw);
+        let stream = context.stream().unwrap();
+        let buffer = stream.upload(&[1, 2, 3]).unwrap();
+        drop(context);
+        assert_eq!(stream.download(&buffer).unwrap(), [1, 2, 3]);
+        drop(stream);
+        assert_eq!(sim.ledger().count(kind::CONTEXT), 1);
+        drop(buffer);
+        if ownership == Ownership::Borrowed {
+            raw!(driver, cuCtxDestroy_v2(raw));
+        }
+        sim.assert_clean();
+    }
+}
+
+#[test]
+fn an_imported_stream_follows_its_earlier_work_and_is_destroyed_only_if_owned() {
+    for ownership in BOTH {
+        on(machine(), |sim, context, _| {
+            let driver = context.device().driver();
+            let (mut raw, address) = (null_mut(), their_memory(driver));
+            raw!(driver, cuStreamCreate(&mut raw, 1));
+            their_fill(driver, address, 6, raw);
+            // SAFETY: the stream is live, and is destroyed below only if it was lent.
+            let stream = unsafe { context.import_stream(raw, ownership) }.unwrap();
+            assert_eq!(stream.as_raw(), raw);
+            let mut buffer = import(context, address, Ownership::Owned);
+            assert_eq!(stream.download(&buffer).unwrap(), [6; 4]);
+
+            stream.fill(&mut buffer, 7).unwrap();
+            drop(stream);
+            assert_eq!(their_download(driver, address), [7; 4]);
+            if ownership == Ownership::Borrowed {
+                raw!(driver, cuStreamDestroy_v2(raw));
+            }
+            assert_eq!(sim.ledger().count(kind::STREAM), 1);
+        });
+    }
+}
+
+#[test]
+fn the_legacy_stream_can_be_imported_and_is_never_destroyed() {
+    for ownership in BOTH {
+        for raw in [null_mut(), cuda::sys::CU_STREAM_LEGACY] {
+            on(machine(), |_, context, ours| {
+                // SAFETY: the legacy stream lasts as long as its context.
+                let legacy = unsafe { context.import_stream(raw, ownership) }.unwrap();
+                assert_eq!(
+                    ours.download(legacy.upload(&[1, 2]).unwrap()).unwrap(),
+                    [1, 2]
+                );
+                legacy.close().unwrap();
+            });
+        }
+    }
+}
+
+#[test]
+fn closing_borrowed_memory_waits_for_our_work_and_leaves_it_allocated() {
+    on(machine(), |_, context, stream| {
+        let driver = context.device().driver();
+        let address = their_memory(driver);
+        let mut buffer = import(context, address, Ownership::Borrowed);
+        assert_eq!(
+            (buffer.kind(), buffer.as_raw()),
+            (MemoryKind::Imported, address)
+        );
+        assert_eq!(stream.download(&buffer).unwrap(), [5; 4]);
+        stream.fill(buffer.slice_mut(2..).unwrap(), 9).unwrap();
+        buffer.close().unwrap();
+        assert_eq!(their_download(driver, address), [5, 5, 9, 9]);
+        raw!(driver, cuMemFree_v2(address));
+    });
+}
+
+#[test]
+fn owned_memory_is_freed_after_its_work_and_never_pooled() {
+    on(machine(), |sim, context, stream| {
+        let mut buffer = import(
+            context,
+            their_memory(context.device().driver()),
+            Ownership::Owned,
+        );
+        stream.fill(&mut buffer, 9).unwrap();
+        sim.hold(0);
+        drop(buffer);
+        assert_eq!(sim.ledger().count(kind::DEVICE_MEMORY), 1);
+        sim.release(0);
+        stream.synchronize().unwrap();
+        assert_eq!(sim.ledger().count(kind::DEVICE_MEMORY), 0);
+    });
+}
+
+#[test]
+fn memory_that_is_refused_stays_its_makers() {
+    on(machine(), |_, context, _| {
+        let driver = context.device().driver();
+        let address = their_memory(driver);
+        for (address, len, kind) in [
+            (0, 1, ErrorKind::InvalidInput),
+            (address + 1, 1, ErrorKind::InvalidInput),
+            (address, usize::MAX, ErrorKind::TooLarge),
+        ] {
+            // SAFETY: each of these is refused.
+            assert_fails(
+                unsafe { context.import_memory::<u32>(address, len, Ownership::Owned) },
+                kind,
+                &[],
+            );
+        }
+        raw!(driver, cuMemFree_v2(address));
+    });
+}
+
+#[test]
+fn foreign_work_is_ordered_against_other_streams_and_keeps_its_buffers() {
+    on(machine(), |sim, context, stream| {
+        let (driver, other) = (context.device().driver(), context.stream().unwrap());
+        let (mut source, mut target) = (
+            other.upload(&[3u32; 4]).unwrap(),
+            other.alloc_zeroed::<u32>(4).unwrap(),
+        );
+        let (from, to) = (source.as_raw(), target.as_raw());
+        sim.bind_other_context(1);
+        let uses = [
+            Argument::input(source.view()),
+            Argument::in_out(target.view_mut()),
+        ];
+        let answer = foreign(stream, uses, |raw| {
+            assert_eq!(
+                (raw, sim.current_context()),
+                (stream.as_raw(), context.as_raw().addr())
+            );
+            raw!(driver, cuMemcpyAsync(to, from, 16, raw));
+            42
+        });
+        assert_eq!(answer.unwrap(), 42);
+        other.fill(&mut source, 99).unwrap();
+        assert_eq!(other.download(&target).unwrap(), [3; 4]);
+
+        let address = their_memory(driver);
+        let mut doomed = import(context, address, Ownership::Owned);
+        foreign(stream, [Argument::in_out(doomed.view_mut())], |raw| {
+            their_fill(driver, address, 1, raw)
+        })
+        .unwrap();
+    });
+}
+
+#[test]
+fn the_host_waits_for_foreign_work_on_a_host_buffer() {
+    on(machine(), |_, context, stream| {
+        let mut pinned = context.alloc_pinned::<u32>(4).unwrap();
+        let (driver, address) = (context.device().driver(), pinned.as_raw());
+        foreign(stream, [Argument::in_out(pinned.view_mut())], |raw| {
+            their_fill(driver, address, 8, raw)
+        })
+        .unwrap();
+        assert_eq!(pinned.read().unwrap(), [8; 4]);
+    });
+}
+
+#[test]
+fn a_panic_in_foreign_work_reaches_the_caller_and_what_was_queued_is_tracked() {
+    on(machine(), |_, context, stream| {
+        let mut buffer = stream.alloc_zeroed::<u32>(4).unwrap();
+        let (driver, address) = (context.device().driver(), buffer.as_raw());
+        let panic = catch_unwind(AssertUnwindSafe(|| {
+            foreign(stream, [Argument::in_out(buffer.view_mut())], |raw| {
+                their_fill(driver, address, 8, raw);
+                std::panic::resume_unwind(Box::new("theirs"))
+            })
+        }));
+        assert_eq!(panic.unwrap_err().downcast_ref(), Some(&"theirs"));
+        assert_eq!(context.stream().unwrap().download(&buffer).unwrap(), [8; 4]);
+        stream.fill(&mut buffer, 1).unwrap();
+        assert_eq!(stream.download(&buffer).unwrap(), [1; 4]);
+    });
+}
+
+#[test]
+fn inside_foreign_work_our_calls_fail_and_our_drops_wait() {
+    on(machine(), |sim, context, stream| {
+        let mut busy = stream.alloc_ordered::<u32>(4).unwrap();
+        stream.fill(&mut busy, 1).unwrap();
+        let event = stream.event().unwrap();
+        foreign(stream, [], |_| {
+            let before = sim.call_count();
+            assert_fails(stream.synchronize(), ErrorKind::InCallback, &[]);
+            assert_fails(stream.fill(&mut busy, 2), ErrorKind::InCallback, &[]);
+            assert_fails(context.alloc::<u8>(1), ErrorKind::InCallback, &[]);
+            assert_fails(foreign(stream, [], |_| ()), ErrorKind::InCallback, &[]);
+            drop((busy, event));
+            assert_eq!(sim.call_count(), before);
+        })
+        .unwrap();
+        stream.synchronize().unwrap();
+        assert_eq!(sim.ledger().count(kind::STREAM_ORDERED_MEMORY), 0);
+    });
+}
+
+#[test]
+fn foreign_work_does_not_run_with_another_contexts_buffer_or_on_a_lost_device() {
+    on(machine(), |sim, context, stream| {
+        let elsewhere = context
+            .device()
+            .create_context()
+            .unwrap()
+            .alloc::<u8>(1)
+            .unwrap();
+        let refused = foreign(stream, [Argument::input(elsewhere.view())], |_| {
+            panic!("it ran")
+        });
+        assert_fails(
+            refused,
+            ErrorKind::InvalidInput,
+            &["argument 0", "another context"],
+        );
+
+        let _busy = stream.alloc_zeroed::<u8>(1).unwrap();
+        sim.lose_device(0);
+        assert_fails(stream.synchronize(), ErrorKind::DeviceLost, &[]);
+        assert_fails(
+            foreign(stream, [], |_| panic!("it ran")),
+            ErrorKind::DeviceLost,
+            &[],
+        );
+    });
+}
+
+#[test]
+fn half_precision_numbers_work_as_elements_and_as_arguments() {
+    // CUDA C++ passes `__half` as a struct, and clang passes `_Float16` as 16 bits.
+    const PTX: &str = "
+        .version 7.0
+        .target sm_80
+        .address_size 64
+        .visible .entry mix(.param .align 2 .b8 a[2], .param .b16 b, .param .u64 x, .param .u64 y) { ret; }";
+    fn mix(group: &Group, a: f16, b: bf16, x: &[f16], mut y: Items<bf16>) {
+        for (y, x) in y.iter_mut().zip(&x[group.items_below(x.len())]) {
+            *y = bf16::from_f32((a * *x).to_f32()) + b + *y;
+        }
+    }
+    const IMAGE: Image = Image::new(&[]).with_host(&[HostKernel::new("mix", &mix)]);
+
+    on(machine().register(IMAGE), |_, context, stream| {
+        // SAFETY: this is our own kernel.
+        let module = unsafe { context.load(PTX) }.unwrap();
+        let mix: Function<(f16, bf16, In<f16>, InOut<bf16>)> = module.function("mix").unwrap();
+        let x = stream.upload(&[1.0, 2.0, -0.5].map(f16::from_f32)).unwrap();
+        let mut y = stream.alloc(3).unwrap();
+        stream.fill(&mut y, bf16::from_f32(10.0)).unwrap();
+        let args = (f16::from_f32(1.5), bf16::from_f32(0.25), &x, &mut y);
+        // SAFETY: the kernel has an item for each element.
+        unsafe { stream.launch(&mix, Launch::linear(3, 1), args) }.unwrap();
+        assert_eq!(
+            stream.download(y).unwrap(),
+            [11.75, 13.25, 9.5].map(bf16::from_f32)
+        );
+
+        let widened = module.function::<(f32, bf16, In<f16>, InOut<bf16>)>("mix");
+        assert_fails(widened, ErrorKind::SignatureMismatch, &["parameter 0"]);
+    });
+}

@@ -1,0 +1,48 @@
+//! A simulated CUDA device for a test, and short ways to use it.
+#![allow(dead_code, reason = "each test program uses its own part")]
+
+use std::fmt::Debug;
+
+use cuda::{Context, Driver, Error, ErrorKind, Function, In, InOut, Result, Stream};
+use offload_kernels::saxpy;
+use offload_sim::{Builder, Simulator};
+
+pub type Saxpy = Function<(f32, In<f32>, InOut<f32>, u32)>;
+
+pub fn machine() -> Builder {
+    Builder::cuda().register(saxpy::IMAGE)
+}
+
+pub fn driver(sim: &Simulator) -> Result<Driver> {
+    // SAFETY: the library is the simulator.
+    unsafe { Driver::open(sim.path()) }
+}
+
+/// Runs `test` with a stream on the first device, and then checks that the ledger is clean.
+pub fn on(machine: Builder, test: impl FnOnce(&Simulator, &Context, &Stream)) {
+    let sim = machine.build();
+    {
+        let context = driver(&sim).unwrap().device(0).unwrap().context().unwrap();
+        test(&sim, &context, &context.stream().unwrap());
+    }
+    sim.assert_clean();
+}
+
+pub fn load_saxpy(context: &Context) -> Result<Saxpy> {
+    // SAFETY: this is our own kernel.
+    unsafe { context.load(saxpy::PTX) }?.function(saxpy::SAXPY)
+}
+
+/// Checks that `result` is an error of `kind` that mentions each of `parts`, and returns it.
+#[track_caller]
+pub fn assert_fails(result: Result<impl Debug>, kind: ErrorKind, parts: &[&str]) -> Error {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    for part in parts {
+        assert!(
+            error.to_string().contains(part),
+            "{part:?} is not in: {error}"
+        );
+    }
+    error
+}
