@@ -1,4 +1,4 @@
-//! NVIDIA's real driver, its stub, and `ptxas`.
+//! NVIDIA's real driver, its stub, `ptxas` and NVRTC, and cudarc beside our own crate.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use super::run_ignored_tests;
-use crate::packages::TOOLS;
+use crate::packages::{HEADERS, TOOLS};
 
 /// The oldest GPU that the pinned `ptxas` assembles for.
 const OLDEST_TARGET: &str = "sm_75";
@@ -23,7 +23,29 @@ pub fn run(sh: &Shell) -> Result<()> {
 
     run_ignored_tests(sh, "cuda-sys", "real_driver", &libraries)?;
     assemble_committed_ptx(sh, &ptxas)?;
-    run_ignored_tests(sh, "cuda", "real_driver", &libraries)
+    run_ignored_tests(sh, "cuda", "real_driver", &libraries)?;
+    compile_with_nvrtc(sh)?;
+    share_with_cudarc(sh)
+}
+
+fn compile_with_nvrtc(sh: &Shell) -> Result<()> {
+    let nvrtc = HEADERS
+        .fetch(sh, "nvrtc")?
+        .join("nvidia/cu13/lib/libnvrtc.so.13");
+    let test = cmd!(
+        sh,
+        "cargo test -p cuda --features nvrtc --test nvrtc -- --include-ignored"
+    );
+    Ok(test.env("REAL_LIBNVRTC", nvrtc).run()?)
+}
+
+/// The example is outside the workspace, to keep cudarc out of it. Its test uses our simulator.
+fn share_with_cudarc(sh: &Shell) -> Result<()> {
+    let test = cmd!(
+        sh,
+        "cargo test --manifest-path examples/with-cudarc/Cargo.toml --target-dir target"
+    );
+    Ok(test.run()?)
 }
 
 fn assemble_committed_ptx(sh: &Shell, ptxas: &Path) -> Result<()> {
