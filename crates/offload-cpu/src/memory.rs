@@ -33,6 +33,8 @@ impl HostMemory {
         let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
         let base =
             base.ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "the host is out of memory"))?;
+        #[cfg(all(target_os = "linux", not(miri)))]
+        ask_for_huge_pages(base, layout.size());
         Ok(Self { base, layout })
     }
 
@@ -56,6 +58,19 @@ impl HostMemory {
             zeroed: true,
             owner: Box::new(self),
         }
+    }
+}
+
+/// With huge pages, a kernel that streams through a large buffer seldom misses the TLB.
+#[cfg(all(target_os = "linux", not(miri)))]
+fn ask_for_huge_pages(start: NonNull<u8>, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = start.addr().get().wrapping_neg() % HUGE_PAGE;
+    let whole = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        let start = start.as_ptr().wrapping_add(skipped).cast();
+        // SAFETY: this advice changes no byte. If it is refused, the pages merely stay small.
+        unsafe { libc::madvise(start, whole, libc::MADV_HUGEPAGE) };
     }
 }
 

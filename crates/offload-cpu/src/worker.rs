@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{fmt, hint};
+use std::{fmt, hint, thread};
 
 use offload_core::backend::{Progress, lock};
 
@@ -14,6 +14,8 @@ use crate::Result;
 const MOST_PENDING: u64 = 4096;
 /// How long a thread spins before it sleeps: about what sleeping and being woken would cost.
 const SPIN: Duration = Duration::from_micros(30);
+/// After this long it also yields, because the thread that it waits for may need the same core.
+const BUSY_SPIN: Duration = Duration::from_micros(1);
 
 /// A line of jobs with one consumer.
 pub(crate) struct Worker<Job> {
@@ -129,10 +131,11 @@ fn spin_until(ready: impl Fn() -> bool) -> bool {
     }
     let start = Instant::now();
     while !ready() {
-        if start.elapsed() > SPIN {
-            return false;
+        match start.elapsed() {
+            waited if waited > SPIN => return false,
+            waited if waited > BUSY_SPIN => thread::yield_now(),
+            _ => hint::spin_loop(),
         }
-        hint::spin_loop();
     }
     true
 }
