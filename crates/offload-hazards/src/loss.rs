@@ -52,7 +52,11 @@ on_simulators! {
         let (context, queue) = rig.open();
         let mut pinned = A::any(&context).alloc_pinned(12_345).unwrap();
         queue.fill(&mut pinned, 1u8).unwrap();
-        rig.sim().fail(1, offload_sim::Mode::FromThenOn, rig.vendor().failure);
+        if rig.vendor().waits_return_codes {
+            rig.sim().fail(1, offload_sim::Mode::FromThenOn, rig.vendor().failure);
+        } else {
+            rig.sim().lose_device(0);
+        }
         assert!(A::close_queue(queue).is_err());
         rig.sim().disarm();
         assert!(pinned.read().is_err());

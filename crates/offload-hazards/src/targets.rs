@@ -16,6 +16,8 @@ pub struct Vendor {
     pub unload: &'static str,
     /// A code after which the device still works.
     pub failure: u32,
+    /// Whether a wait returns a code. If not, only a loss makes one fail.
+    pub waits_return_codes: bool,
     /// The most driver calls that a launch with this many arguments may make.
     pub launch_calls: fn(arguments: u64) -> u64,
     /// The saxpy kernel as a single image for this driver, and as one for another vendor's.
@@ -33,6 +35,7 @@ pub const CUDA: Vendor = Vendor {
     copy: "cuMemcpyAsync",
     unload: "cuModuleUnload",
     failure: 999,
+    waits_return_codes: true,
     launch_calls: |_| 2,
     saxpy: offload_kernels::saxpy::PTX,
     foreign_saxpy: offload_kernels::saxpy::HSACO_GFX90A,
@@ -48,7 +51,8 @@ pub const HSA: Vendor = Vendor {
     copy: "hsa_amd_memory_async_copy",
     unload: "hsa_executable_destroy",
     failure: 0x1000,
-    launch_calls: |_| 3,
+    waits_return_codes: false,
+    launch_calls: |_| 2,
     saxpy: offload_kernels::saxpy::HSACO_GFX90A,
     foreign_saxpy: offload_kernels::saxpy::SPIRV,
 };
@@ -63,6 +67,7 @@ pub const ZE: Vendor = Vendor {
     copy: "zeCommandListAppendMemoryCopy",
     unload: "zeModuleDestroy",
     failure: 0x7FFF_FFFE,
+    waits_return_codes: true,
     launch_calls: |arguments| arguments + 2,
     saxpy: offload_kernels::saxpy::SPIRV,
     foreign_saxpy: offload_kernels::saxpy::PTX,
