@@ -14,7 +14,6 @@ fn every_function_that_we_call_resolves() {
     let api = unsafe { Api::open(library("REAL_LIBCUDA")) }.unwrap();
     let missing: Vec<_> = api
         .missing()
-        .into_iter()
         .filter(|name| Driver::FUNCTIONS.contains(name))
         .collect();
     assert_eq!(missing, [""; 0]);

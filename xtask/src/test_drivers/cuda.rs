@@ -36,7 +36,9 @@ fn compile_with_nvrtc(sh: &Shell) -> Result<()> {
         sh,
         "cargo test -p cuda --features nvrtc --test nvrtc -- --include-ignored"
     );
-    Ok(test.env("REAL_LIBNVRTC", nvrtc).run()?)
+    test.env("REAL_LIBNVRTC", nvrtc).run()?;
+    // The manual's page uses the feature, so the default tests do not compile its examples.
+    Ok(cmd!(sh, "cargo test -p cuda --features nvrtc --doc").run()?)
 }
 
 /// The example is outside the workspace, to keep cudarc out of it. Its test uses our simulator.
