@@ -3,12 +3,12 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use crate::backend::{ContextDriver, Deferrable, Health};
 use crate::memory::directory::Directory;
 use crate::memory::pool::{Pool, PoolStats};
-use crate::sync::lock;
+use crate::sync::{HotLock, Mutex, lock};
 use crate::tracking::timeline::Timeline;
 use crate::{DeviceInfo, Error, Result, cleanup};
 
@@ -17,7 +17,7 @@ pub(crate) struct SharedContext {
     pub health: Arc<Health>,
     pub info: &'static DeviceInfo,
     /// Held from checking an aliased resource's past uses to recording the new one.
-    pub alias_order: Mutex<()>,
+    pub alias_order: HotLock<()>,
     pub directory: Directory,
     queues: Mutex<Vec<Weak<Timeline>>>,
     // Declared before the driver, so that idle blocks go before the context does.
@@ -26,9 +26,10 @@ pub(crate) struct SharedContext {
 }
 
 impl SharedContext {
+    /// Lists a queue on which this context's memory may be parked.
     pub fn adopt(&self, queue: &Arc<Timeline>) {
         let mut queues = lock(&self.queues);
-        queues.retain(|queue| queue.strong_count() > 0);
+        queues.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(queue));
         queues.push(Arc::downgrade(queue));
     }
 
@@ -135,7 +136,7 @@ impl<D: ContextDriver> Context<D> {
         let health = Arc::clone(driver.health());
         Self::from_any(AnyContext(Deferrable::new(Arc::new(SharedContext {
             info: driver.info(),
-            alias_order: Mutex::default(),
+            alias_order: HotLock::new(()),
             directory: Directory::default(),
             queues: Mutex::default(),
             pool: Pool::new(Arc::clone(&health)),

@@ -1,15 +1,15 @@
 //! A point in a queue that the host, a task or another queue can wait for.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::Result;
 use crate::backend::{Health, Point};
-use crate::sync::lock;
+use crate::sync::{Mutex, lock};
 use crate::tracking::waiters::{self, Waiter};
+use crate::{AnyQueue, Result};
 
 /// The longest that a wait with a timeout sleeps between two polls.
 const LONGEST_NAP: Duration = Duration::from_millis(1);
@@ -33,6 +33,11 @@ impl Fence {
         }
         let ended = self.point.has_ended();
         self.point.check().map(|()| ended)
+    }
+
+    /// Whether the fence was made by `queue`.
+    pub fn is_of(&self, queue: &AnyQueue) -> bool {
+        queue.made(self.point)
     }
 
     /// Blocks until the work is done.
@@ -89,8 +94,9 @@ impl Future for FenceFuture {
         let point = self.fence.point;
         if !self.fence.is_done()?
             && let Some(timeline) = point.pending_on()?
+            && let Some(waiter) = waiters::enlist(&timeline, point, task.waker().clone())?
         {
-            self.waiter = Some(waiters::enlist(&timeline, point, task.waker().clone())?);
+            self.waiter = Some(waiter);
             return Poll::Pending;
         }
         Poll::Ready(point.check())

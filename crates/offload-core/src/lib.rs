@@ -25,11 +25,13 @@ mod graph;
 mod health;
 #[cfg(feature = "host")]
 pub mod host;
+mod hot_lock;
 mod info;
 mod kernel;
 mod memory;
 mod process;
 mod queue;
+#[cfg_attr(loom, path = "sync_under_loom.rs")]
 mod sync;
 mod tracking;
 
@@ -46,7 +48,10 @@ pub mod portable {
     pub use crate::fence::{Fence, FenceFuture};
     pub use crate::graph::Graph;
     pub use crate::graph::recording::{Recordable, Recording};
-    pub use crate::info::{Backend, DeviceInfo, Info, InfoValue, Limits};
+    pub use crate::info::{
+        Arithmetic, Backend, Capabilities, DeviceInfo, FloatSupport, Info, InfoValue, Limits,
+        Platform, VectorWidths,
+    };
     pub use crate::kernel::argument::{Arg, Args, Argument};
     pub use crate::kernel::launch::Launch;
     pub use crate::kernel::signature::{In, InOut, KernelName, Signature, Untyped};

@@ -1,6 +1,11 @@
-//! Locking that survives a panic elsewhere.
+//! Locking that survives a panic elsewhere, and the primitives that `--cfg loom` replaces.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::PoisonError;
+pub(crate) use std::sync::atomic::AtomicU64;
+pub(crate) use std::sync::{Mutex, MutexGuard, OnceLock};
+pub(crate) use std::thread;
+
+pub(crate) use crate::hot_lock::{HotGuard, HotLock};
 
 /// Locks `mutex`, ignoring poison: destructors lock while unwinding, and must not panic again.
 #[inline]

@@ -17,12 +17,17 @@ macro_rules! assert_send_and_sync {
     };
 }
 
+/// An argument can only be sent. Its documentation has the test that it cannot be shared.
+const _: () = {
+    const fn check<T: Send>() {}
+    check::<Argument>();
+};
+
 type Saxpy = (f32, In<f32>, InOut<f32>, u32);
 
 assert_send_and_sync!(
     AnyContext,
     AnyQueue,
-    Argument,
     Buffer<f32>,
     Device,
     DeviceInfo,

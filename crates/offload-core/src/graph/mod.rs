@@ -21,6 +21,15 @@ struct Program {
     uses: Vec<(Resource, Access)>,
 }
 
+/// If `owner` is a graph's, leaks the driver's form of it and returns `true`. The rest can then be
+/// dropped: each resource looks after itself, and leaking their handles would leak the whole context.
+pub(crate) fn abandon(owner: &mut Owner) -> bool {
+    let program = owner.downcast_mut::<Program>();
+    program
+        .map(|program| std::mem::forget(program.compiled.take()))
+        .is_some()
+}
+
 /// A recorded sequence of launches, copies and fills, from [`AnyQueue::record`].
 ///
 /// It keeps its buffers and modules alive. Any queue of its context can replay it, and a replay is

@@ -42,8 +42,10 @@ impl<S> fmt::Debug for RecordedKernel<'_, S> {
 pub struct Recording<'a> {
     queue: &'a AnyQueue,
     steps: Vec<Step>,
-    /// Keyed by the address of each resource's block.
-    uses: HashMap<usize, (Resource, Access)>,
+    /// In the order of first use, so that a program makes the same driver calls on every run.
+    uses: Vec<(Resource, Access)>,
+    /// Where each resource is in `uses`, by the address of its block.
+    positions: HashMap<usize, usize>,
 }
 
 impl AnyQueue {
@@ -52,7 +54,8 @@ impl AnyQueue {
         Recording {
             queue: self,
             steps: Vec::new(),
-            uses: HashMap::new(),
+            uses: Vec::new(),
+            positions: HashMap::new(),
         }
     }
 }
@@ -141,7 +144,9 @@ impl Recording<'_> {
     /// Hands the steps to the driver, and returns the graph.
     pub fn finish(self) -> Result<Graph> {
         // In this order, a failure drops the steps before the modules that they refer to.
-        let Self { queue, uses, steps } = self;
+        let Self {
+            queue, uses, steps, ..
+        } = self;
         queue.check()?;
         let context = queue.shared_context();
         let never = queue.point_never_reached();
@@ -159,7 +164,7 @@ impl Recording<'_> {
         let program = Program {
             compiled,
             steps,
-            uses: uses.into_values().collect(),
+            uses,
         };
         let block = Block::without_memory(MemoryKind::Device, Box::new(program));
         block.set_aliased(true);
@@ -172,10 +177,11 @@ impl Recording<'_> {
             // Set while the buffer is borrowed, so that every later use of it sees the flag.
             resource.block().set_aliased(true);
             let key = std::ptr::from_ref(resource.block()).addr();
-            let (_, most) = self
-                .uses
-                .entry(key)
-                .or_insert_with(|| (resource.clone(), access));
+            let position = *self.positions.entry(key).or_insert_with(|| {
+                self.uses.push((resource.clone(), access));
+                self.uses.len() - 1
+            });
+            let (_, most) = &mut self.uses[position];
             *most = access.max(*most);
         }
     }

@@ -1,15 +1,15 @@
 //! One recorded piece of work.
 
 use crate::Result;
-use crate::backend::{Commands, Dispatch, Point, Shape};
+use crate::backend::{Commands, Deferrable, Dispatch, Point, Shape};
 use crate::kernel::argument::RecordedArgument;
 use crate::memory::view::Span;
 use crate::queue::fill::doublings;
 use crate::tracking::resource::Resource;
 
-/// Queues one kernel, on commands of the type that its backend makes.
+/// Queues one kernel, on commands of the type that its backend makes. It may own a driver's handle.
 pub(crate) type Dispatcher =
-    Box<dyn Fn(&mut dyn Commands, Dispatch<'_>) -> Result<()> + Send + Sync>;
+    Deferrable<Box<dyn Fn(&mut dyn Commands, Dispatch<'_>) -> Result<()> + Send + Sync>>;
 
 /// Some bytes of a resource, which this keeps alive.
 pub(crate) struct Extent {

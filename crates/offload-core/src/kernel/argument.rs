@@ -1,6 +1,8 @@
 //! The values that a launch passes to its kernel.
 
+use std::cell::Cell;
 use std::fmt;
+use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
@@ -12,9 +14,18 @@ use crate::tracking::usage::Access;
 use crate::{In, InOut, Source, Target, Untyped, View, ViewMut};
 
 /// One argument of an [`Untyped`] kernel.
+///
+/// It is `Send` but not `Sync`. Two threads that shared one could each queue a write to its memory,
+/// with no order between them:
+///
+/// ```compile_fail,E0277
+/// fn shared(_: &impl Sync) {}
+/// shared(&offload_core::Argument::value(&1));
+/// ```
 pub struct Argument<'a> {
     content: Content<'a>,
     describe: fn() -> ParameterType,
+    not_sync: PhantomData<Cell<()>>,
 }
 
 enum Content<'a> {
@@ -36,6 +47,7 @@ impl<'a> Argument<'a> {
         Self {
             content: Content::Value(bytemuck::bytes_of(value)),
             describe: T::describe,
+            not_sync: PhantomData,
         }
     }
 
@@ -67,6 +79,7 @@ impl<'a> Argument<'a> {
                 bytes,
             },
             describe,
+            not_sync: PhantomData,
         }
     }
 
@@ -129,6 +142,7 @@ impl RecordedArgument {
         Argument {
             content,
             describe: self.describe,
+            not_sync: PhantomData,
         }
     }
 }

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 
 use super::launch::Shape;
 use super::signature::Expected;
-use crate::backend::{Commands, Dispatch, RecordedKernel};
+use crate::backend::{Commands, Deferrable, Dispatch, RecordedKernel};
 use crate::error::invalid;
 use crate::tracking::resource::{Block, Resource, Use};
 use crate::tracking::usage::Access;
@@ -248,13 +248,43 @@ impl Prototype {
         &'a self,
         arguments: &'a [Argument<'a>],
     ) -> impl Iterator<Item = Use<'a>> + Clone {
-        std::iter::once((&self.module, self.access))
-            .chain(arguments.iter().filter_map(Argument::used))
+        LaunchUses {
+            module: Some((&self.module, self.access)),
+            arguments: arguments.iter(),
+        }
     }
 
     pub fn check_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
         self.expected
             .check(&self.name, arguments.iter().map(Argument::parameter_type))
+    }
+}
+
+/// A `Chain` would do, but its `fold` is not inlined, and so not unrolled for a typed launch.
+#[derive(Clone)]
+struct LaunchUses<'a> {
+    module: Option<Use<'a>>,
+    arguments: std::slice::Iter<'a, Argument<'a>>,
+}
+
+impl<'a> Iterator for LaunchUses<'a> {
+    type Item = Use<'a>;
+
+    fn next(&mut self) -> Option<Use<'a>> {
+        (self.module.take()).or_else(|| self.arguments.find_map(Argument::used))
+    }
+
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, Use<'a>) -> B>(self, mut folded: B, mut step: F) -> B {
+        if let Some(module) = self.module {
+            folded = step(folded, module);
+        }
+        for argument in self.arguments {
+            if let Some(used) = argument.used() {
+                folded = step(folded, used);
+            }
+        }
+        folded
     }
 }
 
@@ -312,7 +342,7 @@ impl<M, S: Signature> Kernel<M, S> {
         });
         RecordedKernel {
             prototype: &self.prototype,
-            dispatcher,
+            dispatcher: Deferrable::new(dispatcher),
             signature: PhantomData,
         }
     }

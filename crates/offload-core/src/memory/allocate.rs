@@ -102,7 +102,7 @@ fn is_for_lack_of_room(error: &Error) -> bool {
 
 impl SharedContext {
     /// Releases what the queues have finished with, and keeps the rest from growing without bound.
-    fn reclaim(&self) {
+    pub(super) fn reclaim(&self) {
         let most_bytes = MOST_PARKED_BYTES.min(self.info.total_memory / 8) as usize;
         for queue in self.queues() {
             queue.reap();
@@ -183,9 +183,14 @@ impl SharedContext {
             Err(error) if is_full(&error) => {}
             result => return result,
         }
-        self.queues()
-            .iter()
-            .for_each(|queue| queue.release_parked_memory());
+        // A block moves on to the next queue that uses it, which may have had its turn already.
+        for _ in 0..=self.queues().len() {
+            let queues = self.queues();
+            let releasing = queues.iter().filter(|queue| queue.release_parked_memory());
+            if releasing.count() == 0 {
+                break;
+            }
+        }
         self.pool
             .trim()
             .into_iter()

@@ -95,6 +95,8 @@ impl AnyContext {
         let (len, bytes) = (vec.len(), size_of_val(vec.as_slice()));
         let host = NonNull::new(vec.as_mut_ptr().cast::<u8>()).filter(|_| bytes > 0);
         let register = |host| {
+            context.reclaim();
+            context.health.check()?;
             // SAFETY: `Registered` keeps the vector, unchanged in size, until it is unregistered.
             context
                 .health
@@ -107,7 +109,13 @@ impl AnyContext {
         {
             Ok(Some(Allocation { address, owner, .. })) => (address, Some(owner)),
             Ok(None) => (0, None),
-            Err(error) => return Err(RegisterError { error, vec }),
+            Err(error) => {
+                if !error.undo_failures().is_empty() {
+                    // It may still be registered, so it has to stay where it is.
+                    vec = vec.leak().to_vec();
+                }
+                return Err(RegisterError { error, vec });
+            }
         };
         let owner = Box::new(Registered {
             registration,

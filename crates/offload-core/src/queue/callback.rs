@@ -46,13 +46,22 @@ impl Callback {
         let function = lock(&self.function).take();
         let deferred = mem::take(&mut *lock(&self.deferred));
         mem::forget(self);
-        drop((function, deferred));
+        // The function's destructor is the user's code, and we may be under a lock or in a `Drop`.
+        let ((), dropped) = process::as_callback(|| contain_panic(|| drop(function)));
+        drop((deferred, dropped));
     }
 }
 
 impl fmt::Debug for Callback {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Callback")
+    }
+}
+
+/// Runs the user's code where a panic has no caller to go to. The panic hook still reports it.
+pub(crate) fn contain_panic(code: impl FnOnce()) {
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(code)) {
+        drop(panic_error("a waker or a destructor", payload));
     }
 }
 

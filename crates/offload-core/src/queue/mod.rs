@@ -22,11 +22,10 @@ use crate::context::SharedContext;
 use crate::error::invalid;
 use crate::kernel::module::Prototype;
 use crate::memory::allocate::size_of_elements;
-use crate::sync::lock;
 use crate::tracking::resource::{Release, Resource, Use};
 use crate::tracking::timeline::Timeline;
 use crate::tracking::usage::Access;
-use crate::{AnyContext, Buffer, Fence, MemoryKind, Result, process};
+use crate::{AnyContext, Buffer, Error, Fence, MemoryKind, Result, process};
 use crate::{Argument, Launch, Signature, Source};
 
 /// A queue of any backend. Each backend's queue dereferences to this.
@@ -39,6 +38,8 @@ use crate::{Argument, Launch, Signature, Source};
 /// good, and so does each buffer that the work from there on was to write.
 pub struct AnyQueue {
     timeline: ManuallyDrop<Arc<Timeline>>,
+    /// Earlier points on the lane are those of queues that had it before.
+    start: Point,
     staging: Mutex<Staging>,
     context: AnyContext,
 }
@@ -57,6 +58,7 @@ impl AnyQueue {
         let timeline = Timeline::new(&context.0.health, driver);
         context.0.adopt(&timeline);
         Self {
+            start: timeline.lane.at(timeline.lane.completed()),
             timeline: ManuallyDrop::new(timeline),
             staging: Mutex::default(),
             context: context.clone(),
@@ -101,7 +103,10 @@ impl AnyQueue {
             })
         })?;
         match block {
-            Some(block) => Ok(Buffer::whole(Resource::new(context, Arc::new(block)), len)),
+            Some(block) => {
+                self.timeline.expect_frees_in_order();
+                Ok(Buffer::whole(Resource::new(context, Arc::new(block)), len))
+            }
             None => self.alloc(len),
         }
     }
@@ -155,7 +160,7 @@ impl AnyQueue {
         newest.check().map(|()| ended)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&self) -> Result<()> {
         self.context.0.health.check()?;
         self.timeline.lane.check()
@@ -171,24 +176,29 @@ impl AnyQueue {
         if self.owns(resource) {
             return Ok(());
         }
-        let (theirs, ours) = (resource.context().info, self.context.info());
-        Err(invalid!(
-            "{role} belongs to another context, on {theirs}, than this queue on {ours}"
-        ))
+        Err(self.not_ours(resource, &role))
     }
 
-    #[inline]
+    #[cold]
+    fn not_ours(&self, resource: &Resource, role: &dyn fmt::Display) -> Error {
+        let (theirs, ours) = (resource.context().info, self.context.info());
+        invalid!("{role} belongs to another context, on {theirs}, than this queue on {ours}")
+    }
+
+    #[inline(always)]
     fn check_owns_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
         for (index, argument) in arguments.iter().enumerate() {
-            if let Some((resource, _)) = argument.used() {
-                self.check_owns(resource, format_args!("argument {index}"))?;
+            if let Some((resource, _)) = argument.used()
+                && !self.owns(resource)
+            {
+                return Err(self.not_ours(resource, &format_args!("argument {}", { index })));
             }
         }
         Ok(())
     }
 
     /// Makes every check of a launch. An empty grid gives `None`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_launch<S: Signature>(
         &self,
         kernel: &Prototype,
@@ -204,6 +214,10 @@ impl AnyQueue {
         launch.check(&kernel.limits)
     }
 
+    pub(crate) fn made(&self, point: Point) -> bool {
+        point.is_on(self.start.lane) && point.serial > self.start.serial
+    }
+
     pub(crate) fn shared_context(&self) -> &Arc<SharedContext> {
         &self.context.0
     }
@@ -215,18 +229,26 @@ impl AnyQueue {
 
     /// Adds one piece of work, after whatever it conflicts with. The caller has called `check`,
     /// and every aliased resource is of this context.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn submit<'r, R>(
         &self,
         uses: impl IntoIterator<Item = Use<'r>, IntoIter: Clone>,
         work: impl FnOnce(&mut dyn Commands, Point) -> Result<R>,
     ) -> Result<R> {
-        let uses = uses.into_iter();
-        let aliased = uses
-            .clone()
-            .any(|(resource, _)| resource.block().is_aliased());
-        let _order = aliased.then(|| lock(&self.context.0.alias_order));
-        self.timeline.lock_for(uses.clone())?.add(uses, work)
+        let (uses, timeline) = (uses.into_iter(), &**self.timeline);
+        // Neither fold stops early, so that a typed launch compiles to straight code.
+        let aliased = (uses.clone()).fold(false, |any, (used, _)| any | used.block().is_aliased());
+        let _order = aliased.then(|| self.context.0.alias_order.lock());
+        let clear = uses.clone().fold(
+            true,
+            #[inline(always)]
+            |all, (used, access)| all & used.block().usage.is_clear_for(timeline.lane, access),
+        );
+        let mut submission = match clear {
+            true => timeline.lock()?,
+            false => timeline.lock_for(uses.clone())?,
+        };
+        submission.add(uses, work)
     }
 
     fn mark<R>(

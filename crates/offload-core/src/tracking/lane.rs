@@ -1,11 +1,11 @@
 //! The part of a queue that resources and fences refer to.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use std::{fmt, ptr};
 
 use super::timeline::Timeline;
-use crate::sync::lock;
+use crate::sync::{AtomicU64, Mutex, OnceLock, lock};
 use crate::{Error, ErrorKind, Result};
 
 /// A count of completed work.
@@ -17,14 +17,18 @@ use crate::{Error, ErrorKind, Result};
 #[repr(align(128))] // Threads on different queues should share no cache line.
 pub(crate) struct Lane {
     completed: AtomicU64,
+    /// The newest work that a thread which may not lock the queue has seen to end.
+    pub seen_ended: AtomicU64,
     /// The first work that failed. All later work counts as failed too.
     failure: OnceLock<(u64, Error)>,
     timeline: Mutex<Weak<Timeline>>,
 }
 
+type Lanes = std::sync::Mutex<Vec<&'static Lane>>;
+
 /// Lanes that no queue has: those that can serve again, and those that keep a failure on record.
-static SPARE: Mutex<Vec<&'static Lane>> = Mutex::new(Vec::new());
-static FAILED: Mutex<Vec<&'static Lane>> = Mutex::new(Vec::new());
+pub(super) static SPARE: Lanes = Lanes::new(Vec::new());
+static FAILED: Lanes = Lanes::new(Vec::new());
 
 impl Lane {
     pub fn acquire() -> &'static Self {
@@ -37,9 +41,14 @@ impl Lane {
         *lock(&self.timeline) = Arc::downgrade(timeline);
     }
 
-    /// Gives up the lane. All of its work has completed or failed.
-    pub fn release(&'static self) {
+    /// Says that all of the lane's work has completed or failed. Whoever then finds no queue here
+    /// sees that too, which a `Weak` that merely fails to upgrade would not promise.
+    pub fn detach(&self) {
         *lock(&self.timeline) = Weak::new();
+    }
+
+    /// Gives up a detached lane.
+    pub fn release(&'static self) {
         lock(if self.failure.get().is_some() {
             &FAILED
         } else {
@@ -85,6 +94,12 @@ pub struct Point {
 }
 
 impl Point {
+    /// Notes that all work before this has ended, without locking its queue.
+    pub(crate) fn note_reached(self) {
+        let before = self.serial.saturating_sub(1);
+        self.lane.seen_ended.fetch_max(before, Ordering::Release);
+    }
+
     /// Fails this work and all later work on its queue. Only the first failure is kept.
     pub fn fail(self, cause: Error) {
         self.lane.failure.get_or_init(|| (self.serial, cause));
@@ -116,7 +131,8 @@ impl Point {
             return Ok(None);
         }
         match self.lane.timeline() {
-            Some(timeline) => Ok(Some(timeline)),
+            // If the work ended just now, the lane may have passed to another queue.
+            Some(timeline) => Ok(Some(timeline).filter(|_| !self.has_ended())),
             None => self.after_close().map(|()| None),
         }
     }

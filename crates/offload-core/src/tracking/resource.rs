@@ -11,7 +11,7 @@ use crate::backend::{Allocation, Owner, Place};
 use crate::context::SharedContext;
 use crate::memory::directory::Listing;
 use crate::memory::pool::SizeClass;
-use crate::{MemoryKind, Result, process};
+use crate::{MemoryKind, Result, graph, process};
 
 /// A piece of memory, or a module together with its globals.
 pub(crate) struct Block {
@@ -81,6 +81,12 @@ impl Block {
     /// Whether its first handle has been dropped, so that the host can hold no slice of it.
     pub fn is_disowned(&self) -> bool {
         self.disowned.load(Ordering::Acquire)
+    }
+
+    /// Whether all work that uses it has ended.
+    #[inline]
+    fn is_idle(&self) -> bool {
+        (self.usage.visits()).all(|visit| visit.last_use().has_ended())
     }
 
     /// Notes which part of the block a buffer has.
@@ -207,26 +213,46 @@ impl Resource {
 impl Drop for Resource {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the field is taken once, and `self` is not used again.
-        let parts = unsafe { ManuallyDrop::take(&mut self.0) };
-        if !process::may_call_driver() {
-            process::postpone_drop(Self(ManuallyDrop::new(parts)));
-        } else if let Some(last) = parts.into_last() {
-            last.retire();
+        let is_free = process::may_call_driver() && self.0.is_last() && self.0.block.is_idle();
+        // Each branch takes the parts itself, so that the first keeps them in registers.
+        if is_free {
+            // SAFETY: the field is taken once, and `self` is not used again.
+            let last = unsafe { ManuallyDrop::take(&mut self.0) };
+            last.block.occupy(0, 0);
+            last.free();
+        } else {
+            // SAFETY: as above.
+            unsafe { ManuallyDrop::take(&mut self.0) }.give_up();
         }
     }
 }
 
 impl Parts {
+    /// Blocks have no weak references, so a count of one cannot rise behind our back.
+    #[inline]
+    fn is_last(&self) -> bool {
+        let is_last = Arc::strong_count(&self.block) == 1;
+        fence(Ordering::Acquire);
+        is_last
+    }
+
+    /// Drops a handle whose block cannot be freed at once.
+    #[inline(never)]
+    fn give_up(self) {
+        if !process::may_call_driver() {
+            process::postpone_drop(Resource(ManuallyDrop::new(self)));
+        } else if let Some(last) = self.into_last() {
+            last.retire();
+        }
+    }
+
     /// Gives up a shared handle, or returns the last one. Of racing handles exactly one is last.
     #[inline]
     fn into_last(self) -> Option<Self> {
         if self.is_first {
             self.block.occupy(0, 0);
         }
-        // Blocks have no weak references, so a count of one cannot rise behind our back.
-        if Arc::strong_count(&self.block) == 1 {
-            fence(Ordering::Acquire);
+        if self.is_last() {
             return Some(self);
         }
         if self.is_first {
@@ -240,21 +266,7 @@ impl Parts {
 
     /// Frees the block, or parks it on one queue that still uses it. That queue drops it again
     /// later, so a block moves from queue to queue until the last has finished.
-    #[inline]
     fn retire(self) {
-        if self
-            .block
-            .usage
-            .visits()
-            .all(|visit| visit.last_use().has_ended())
-        {
-            self.free();
-        } else {
-            self.retire_busy();
-        }
-    }
-
-    fn retire_busy(self) {
         let frees_in_order_of = |timeline: &Arc<Timeline>| matches!(&self.block.release, Release::InOrderOf(own) if own.as_ptr() == Arc::as_ptr(timeline));
         let busy = self.block.usage.visits().find_map(|visit| {
             let point = visit.last_use();
@@ -266,13 +278,16 @@ impl Parts {
         match busy {
             None => self.free(),
             Some((serial, Ok(timeline))) => {
+                if !Arc::ptr_eq(&timeline.health, &self.context.health) {
+                    self.context.adopt(&timeline);
+                }
                 timeline.park(serial, Held::Resource(Resource(ManuallyDrop::new(self))));
             }
             Some((_, Err(_))) => self.abandon(),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn free(self) {
         if let Release::Pool(class) = self.block.release {
             self.block.usage.clear();
@@ -281,13 +296,16 @@ impl Parts {
         }
     }
 
-    fn abandon(self) {
+    fn abandon(mut self) {
         if !(self.context.health.is_lost() && self.context.driver.frees_nothing_once_lost()) {
             tracing::warn!(
                 bytes = self.block.bytes,
                 "leaking what the device may still be using"
             );
-            mem::forget(self.block);
+            if !Arc::get_mut(&mut self.block).is_some_and(|block| graph::abandon(&mut block.owner))
+            {
+                mem::forget(self.block);
+            }
         }
     }
 }

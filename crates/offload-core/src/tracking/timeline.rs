@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use scopeguard::ScopeGuard;
 
@@ -11,7 +11,7 @@ use super::lane::{Lane, Point};
 use super::resource::{Resource, Use};
 use super::waiters::Waiters;
 use crate::backend::{Callback, Commands, Health, Link, Marker, Progress, Purpose, QueueDriver};
-use crate::sync::lock;
+use crate::sync::{AtomicU64, HotGuard, HotLock};
 use crate::{Error, Result, cleanup};
 
 /// A queue that nobody waits for is polled each time this many more things are held for it.
@@ -27,7 +27,7 @@ pub(crate) struct Timeline {
     pub waiters: Waiters,
     /// The newest work that the driver has been given. Stored only under the lock.
     submitted: AtomicU64,
-    state: Mutex<State>,
+    state: HotLock<State>,
     progress: Arc<dyn Progress>,
 }
 
@@ -42,6 +42,7 @@ struct State {
     awaited: Vec<Point>,
     /// Set once the queue is dropped or lost. It learns nothing more from then on.
     closed: bool,
+    frees_in_order: bool,
     commands: Box<dyn Commands>,
 }
 
@@ -112,31 +113,27 @@ impl State {
 /// A queue, locked to add work.
 pub(crate) struct Submission<'a> {
     timeline: &'a Timeline,
-    state: MutexGuard<'a, State>,
+    state: HotGuard<'a, State>,
 }
 
 impl Submission<'_> {
     /// Gives one piece of work to the driver, and records its uses.
     ///
     /// They are recorded even if `work` fails or panics, unless none of it can have been queued.
-    #[inline]
+    #[inline(always)]
     pub fn add<'r, R>(
         &mut self,
-        uses: impl IntoIterator<Item = Use<'r>>,
+        uses: impl IntoIterator<Item = Use<'r>, IntoIter: Clone>,
         work: impl FnOnce(&mut dyn Commands, Point) -> Result<R>,
     ) -> Result<R> {
-        let Timeline {
-            lane, submitted, ..
-        } = self.timeline;
-        let point = lane.at(submitted.load(Ordering::Relaxed) + 1);
-        let record = scopeguard::guard(uses, |uses| {
-            submitted.store(point.serial, Ordering::Release);
-            uses.into_iter()
-                .for_each(|(used, access)| used.block().usage.record(point, access));
-        });
+        let (timeline, uses) = (self.timeline, uses.into_iter());
+        let point = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
+        // Only for a panic: a guard's drop is not inlined.
+        let unwinding = scopeguard::guard(uses.clone(), move |uses| timeline.record(point, uses));
         let queued = work(&mut *self.state.commands, point);
-        if queued.is_err() && self.state.commands.fails_whole() {
-            ScopeGuard::into_inner(record);
+        drop(ScopeGuard::into_inner(unwinding));
+        if queued.is_ok() || !self.state.commands.fails_whole() {
+            timeline.record(point, uses);
         }
         queued
     }
@@ -189,13 +186,14 @@ impl Timeline {
             waiters: Waiters::default(),
             submitted: AtomicU64::new(lane.completed()),
             progress: driver.progress,
-            state: Mutex::new(State {
+            state: HotLock::new(State {
                 markers: VecDeque::new(),
                 held: VecDeque::new(),
                 held_bytes: 0,
                 added_since_poll: 0,
                 awaited: Vec::new(),
                 closed: false,
+                frees_in_order: false,
                 commands: driver.commands,
             }),
         });
@@ -208,13 +206,29 @@ impl Timeline {
         self.lane.at(self.submitted.load(Ordering::Acquire))
     }
 
+    /// Counts the work at `point` as submitted. The caller holds the lock.
+    #[inline(always)]
+    fn record<'r>(&self, point: Point, uses: impl Iterator<Item = Use<'r>>) {
+        self.submitted.store(point.serial, Ordering::Release);
+        uses.fold(
+            (),
+            #[inline(always)]
+            |(), (used, access)| used.block().usage.record(point, access),
+        );
+    }
+
+    #[cold]
+    fn refuse_once_closed(&self) -> Result<()> {
+        self.health.check()?;
+        self.lane.at(u64::MAX).after_close()
+    }
+
     /// Locks the queue to add work. The caller has checked for a fork.
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self) -> Result<Submission<'_>> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         if state.closed {
-            self.health.check()?;
-            self.lane.at(u64::MAX).after_close()?;
+            self.refuse_once_closed()?;
         }
         Ok(Submission {
             timeline: self,
@@ -223,7 +237,7 @@ impl Timeline {
     }
 
     /// Locks the queue, with the device set to wait for whatever conflicts with `uses`.
-    #[inline]
+    #[inline(never)]
     pub fn lock_for<'r>(&self, uses: impl Iterator<Item = Use<'r>>) -> Result<Submission<'_>> {
         let mut submission = self.lock()?;
         for used in uses {
@@ -250,7 +264,10 @@ impl Timeline {
         let queued = submission.add([], |queue, wait| {
             queue.wait_for(&marker, Link { source, wait })
         });
-        submission.hold(Held::Marker(marker));
+        // A queue that has declined to wait must not leak the marker if it is abandoned.
+        if !matches!(queued, Ok(false)) {
+            submission.hold(Held::Marker(marker));
+        }
         if queued? {
             submission
                 .state
@@ -270,7 +287,7 @@ impl Timeline {
     /// A marker that covers the work at `serial`, recorded now if need be. `None` if it has ended.
     pub fn marker_for(&self, serial: u64) -> Result<Option<Arc<dyn Marker>>> {
         self.health.check()?;
-        let (state, point) = (lock(&self.state), self.lane.at(serial));
+        let (state, point) = (self.state.lock(), self.lane.at(serial));
         if state.closed || point.has_ended() {
             return point.after_close().map(|()| None);
         }
@@ -291,14 +308,14 @@ impl Timeline {
 
     /// The serial of the oldest pending marker.
     pub fn oldest_marker(&self) -> Option<u64> {
-        lock(&self.state).markers.front().map(|(serial, _)| *serial)
+        self.state.lock().markers.front().map(|(serial, _)| *serial)
     }
 
     /// Blocks until the work at `serial` has ended. Without a marker after it, that takes a wait
     /// for the whole queue.
     pub fn wait(&self, serial: u64) -> Result<()> {
         self.health.check().map_err(|cause| self.failed(cause))?;
-        let (state, point) = (lock(&self.state), self.lane.at(serial));
+        let (state, point) = (self.state.lock(), self.lane.at(serial));
         if state.closed || point.has_ended() {
             return point.after_close();
         }
@@ -335,7 +352,7 @@ impl Timeline {
 
     fn poll_until(&self, newest: Point) -> Result<()> {
         while !newest.has_ended() {
-            let state = lock(&self.state);
+            let state = self.state.lock();
             if state.closed {
                 return newest.after_close();
             }
@@ -356,19 +373,19 @@ impl Timeline {
     /// Notes that the work up to `serial` has ended, and releases what only it needed.
     #[inline]
     fn complete(&self, serial: u64) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         self.lane.complete(serial);
         while let Some(held) = state.pop_until(serial) {
             // A release calls the driver, and may park its resource on another queue.
             drop(state);
             cleanup::unrelated(|| drop(held));
-            state = lock(&self.state);
+            state = self.state.lock();
         }
     }
 
     /// Keeps `held` alive until the work at `serial` has ended.
     pub fn park(&self, serial: u64, held: Held) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if self.lane.at(serial).has_ended() {
             drop(state);
             drop(held);
@@ -387,7 +404,7 @@ impl Timeline {
 
     /// Polls if many things have piled up since the last time.
     fn tidy(&self) {
-        if lock(&self.state).added_since_poll >= POLL_INTERVAL {
+        if self.state.lock().added_since_poll >= POLL_INTERVAL {
             self.reap();
         }
     }
@@ -395,7 +412,7 @@ impl Timeline {
     /// Releases what the device has finished with. Never blocks.
     pub fn reap(&self) {
         {
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             state.added_since_poll = 0;
             if state.held.is_empty() && state.markers.is_empty() {
                 return;
@@ -404,7 +421,7 @@ impl Timeline {
         self.in_passing(|| {
             self.poll()?;
             // A queue that never drains shows its progress only through markers.
-            let newest_held = lock(&self.state).held.back().map(|(serial, _)| *serial);
+            let newest_held = self.state.lock().held.back().map(|(serial, _)| *serial);
             newest_held.map_or(Ok(()), |serial| self.marker_for(serial).map(drop))
         });
     }
@@ -412,7 +429,7 @@ impl Timeline {
     /// Bounds what is held for this queue, by waiting for half of it if the host has run far ahead.
     pub fn keep_pace(&self, most_bytes: usize) {
         self.tidy();
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let middle = if state.held.len() > MOST_HELD || state.held_bytes > most_bytes {
             state
                 .held
@@ -431,18 +448,29 @@ impl Timeline {
         }
     }
 
-    /// Waits until no memory is parked here.
-    pub fn release_parked_memory(&self) {
-        let state = lock(&self.state);
+    /// Waits until no memory is parked here or queued to be freed. Returns whether any was parked.
+    pub fn release_parked_memory(&self) -> bool {
+        let state = self.state.lock();
+        // A graph or a module has no size of its own, but may be all that holds on to memory.
         let newest = state
             .held
             .iter()
-            .rfind(|(_, held)| held.bytes() > 0)
+            .rfind(|(_, held)| matches!(held, Held::Resource(_)))
             .map(|(at, _)| *at);
+        let frees_in_order = state.frees_in_order && !state.closed;
         drop(state);
         if let Some(serial) = newest {
             self.in_passing(|| self.wait(serial));
         }
+        if frees_in_order {
+            self.in_passing(|| self.wait_idle().map(drop));
+        }
+        newest.is_some()
+    }
+
+    /// Notes that the driver's queue may hold frees, which have no serial.
+    pub fn expect_frees_in_order(&self) {
+        self.state.lock().frees_in_order = true;
     }
 
     /// Runs housekeeping. Its failure is kept on the context, and never fails the caller.
@@ -466,10 +494,11 @@ impl Timeline {
 
     /// Waits for all work, and stops taking more. If the wait fails, the work is abandoned.
     pub fn close(&self) -> Result<()> {
+        scopeguard::defer!(self.lane.detach());
         loop {
             self.wait_idle().inspect_err(|cause| self.give_up(cause))?;
             // Another queue may have added a marker meanwhile.
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             if state.closed || self.newest().has_ended() {
                 state.closed = true;
                 return Ok(());
@@ -478,7 +507,8 @@ impl Timeline {
     }
 
     fn give_up(&self, cause: &Error) {
-        let mut state = lock(&self.state);
+        self.complete(self.lane.seen_ended.load(Ordering::Acquire));
+        let mut state = self.state.lock();
         if !mem::replace(&mut state.closed, true) && !self.newest().has_ended() {
             self.lane.at(self.lane.completed() + 1).fail(cause.clone());
             state.commands.abandon();
@@ -486,7 +516,7 @@ impl Timeline {
         while let Some(held) = state.pop_until(u64::MAX) {
             drop(state);
             cleanup::unrelated(|| held.abandon());
-            state = lock(&self.state);
+            state = self.state.lock();
         }
     }
 }

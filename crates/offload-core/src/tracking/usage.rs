@@ -1,10 +1,10 @@
 //! A resource's record of the work that uses it.
 
-use std::iter;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
+use std::{iter, ptr};
 
 use super::lane::{Lane, Point};
+use crate::sync::{AtomicU64, OnceLock};
 
 /// What work does to a resource. Writing includes reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,13 +69,43 @@ impl Usage {
         })
     }
 
-    /// The caller holds the lock of `point`'s queue.
-    #[inline]
-    pub fn record(&self, point: Point, access: Access) {
+    /// Whether work on `lane` can begin `access` with no regard for other lanes.
+    #[inline(always)]
+    pub fn is_clear_for(&self, lane: &Lane, access: Access) -> bool {
+        self.next.get().is_none() && self.is_of(lane) || self.others_are_done(lane, access)
+    }
+
+    #[inline(never)]
+    fn others_are_done(&self, lane: &Lane, access: Access) -> bool {
+        self.visits().all(|visit| {
+            ptr::eq(visit.lane, lane)
+                || visit.last_conflict(access).has_ended() && visit.last_write().check().is_ok()
+        })
+    }
+
+    #[inline(always)]
+    fn is_of(&self, lane: &Lane) -> bool {
+        self.lane.get().is_some_and(|own| ptr::eq(*own, lane))
+    }
+
+    /// The node of `lane`, which is added if there is none.
+    #[inline(never)]
+    fn node_of(&self, lane: &'static Lane) -> &Self {
         let mut node = self;
-        while !point.is_on(node.lane.get_or_init(|| point.lane)) {
+        while !ptr::eq(*node.lane.get_or_init(|| lane), lane) {
             node = node.next.get_or_init(Box::default);
         }
+        node
+    }
+
+    /// The caller holds the lock of `point`'s queue.
+    #[inline(always)]
+    pub fn record(&self, point: Point, access: Access) {
+        let node = if self.is_of(point.lane) {
+            self
+        } else {
+            self.node_of(point.lane)
+        };
         node.last_use.0.store(point.serial, Ordering::Release);
         if access == Access::Write {
             node.last_write.store(point.serial, Ordering::Release);

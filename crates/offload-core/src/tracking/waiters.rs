@@ -3,13 +3,14 @@
 //! A thread does the blocking wait, because a driver's own callbacks never run after a fault. It
 //! exists only while some task is waiting.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::mem;
+use std::sync::{Arc, Weak};
 use std::task::Waker;
-use std::thread;
 
 use super::lane::Point;
 use super::timeline::Timeline;
-use crate::sync::lock;
+use crate::queue::callback::contain_panic;
+use crate::sync::{Mutex, lock, thread};
 use crate::{Error, ErrorKind, Result};
 
 /// One future's place in line. Dropping it cancels the wait.
@@ -28,17 +29,22 @@ struct Line {
     served: bool,
 }
 
-/// Has `waker` woken once `point`, which has a marker, has ended or cannot be waited for.
+/// Has `waker` woken once `point`, which has a marker, has ended or cannot be waited for. `None` if
+/// it has ended already.
 pub(crate) fn enlist(
     timeline: &Arc<Timeline>,
     point: Point,
     waker: Waker,
-) -> Result<Arc<Mutex<Waiter>>> {
+) -> Result<Option<Arc<Mutex<Waiter>>>> {
     let waiter = Arc::new(Mutex::new(Waiter {
         waker,
         outcome: None,
     }));
     let mut line = lock(&timeline.waiters.0);
+    // The thread may be waiting for a later marker by now, and would not look until that is done.
+    if point.has_ended() {
+        return Ok(None);
+    }
     if !line.served {
         let timeline = Arc::clone(timeline);
         thread::Builder::new()
@@ -54,7 +60,7 @@ pub(crate) fn enlist(
     }
     line.waiting.retain(|(_, waiter)| waiter.strong_count() > 0);
     line.waiting.push((point, Arc::downgrade(&waiter)));
-    Ok(waiter)
+    Ok(Some(waiter))
 }
 
 fn serve(timeline: Arc<Timeline>) {
@@ -73,14 +79,12 @@ fn serve(timeline: Arc<Timeline>) {
             drop(timeline);
             return wake(ready, &waited);
         };
+        // Take the markers in turn: a task may yet come to await an earlier one than `next`. With the
+        // line locked, any marker before the oldest is one that `enlist` will find ended.
+        let oldest = timeline.oldest_marker();
         drop(line);
         wake(ready, &waited);
-        // Take the markers in turn: a task may yet come to await an earlier one than `next`.
-        waited = timeline.wait(
-            timeline
-                .oldest_marker()
-                .map_or(next, |oldest| oldest.min(next)),
-        );
+        waited = timeline.wait(oldest.map_or(next, |oldest| oldest.min(next)));
     }
 }
 
@@ -95,8 +99,8 @@ fn wake(ready: Vec<(Point, Weak<Mutex<Waiter>>)>, waited: &Result<()>) {
         } else {
             waited.clone()
         });
-        let waker = waiter.waker.clone();
+        let waker = mem::replace(&mut waiter.waker, Waker::noop().clone());
         drop(waiter);
-        waker.wake();
+        contain_panic(|| waker.wake());
     }
 }

@@ -1,0 +1,107 @@
+//! Stands in for `sync.rs` under `--cfg loom`, which explores the orders in which threads use these.
+//!
+//! Whatever comes straight from `std` is invisible to loom. That includes `Arc`, because loom's has
+//! no `Weak`. A `std` mutex must not be held while one of these is used.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, PoisonError};
+
+use loom::sync::atomic::AtomicBool;
+pub(crate) use loom::sync::atomic::AtomicU64;
+pub(crate) use loom::sync::{Mutex, MutexGuard};
+pub(crate) use loom::thread;
+
+/// Locks a mutex of loom's or of `std`'s.
+pub fn lock<M: AnyMutex>(mutex: &M) -> M::Guard<'_> {
+    mutex.acquire()
+}
+
+pub trait AnyMutex {
+    type Guard<'a>
+    where
+        Self: 'a;
+
+    fn acquire(&self) -> Self::Guard<'_>;
+}
+
+impl<T> AnyMutex for Mutex<T> {
+    type Guard<'a>
+        = MutexGuard<'a, T>
+    where
+        T: 'a;
+
+    fn acquire(&self) -> Self::Guard<'_> {
+        self.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<T> AnyMutex for std::sync::Mutex<T> {
+    type Guard<'a>
+        = std::sync::MutexGuard<'a, T>
+    where
+        T: 'a;
+
+    fn acquire(&self) -> Self::Guard<'_> {
+        self.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<M: AnyMutex> AnyMutex for Arc<M> {
+    type Guard<'a>
+        = M::Guard<'a>
+    where
+        M: 'a;
+
+    fn acquire(&self) -> Self::Guard<'_> {
+        M::acquire(self)
+    }
+}
+
+/// `std`'s `OnceLock`, with its synchronisation shown to loom.
+pub(crate) struct OnceLock<T> {
+    value: std::sync::OnceLock<T>,
+    is_set: AtomicBool,
+    setting: Mutex<()>,
+}
+
+impl<T> OnceLock<T> {
+    pub fn get(&self) -> Option<&T> {
+        self.is_set
+            .load(Ordering::Acquire)
+            .then(|| self.value.get())?
+    }
+
+    pub fn get_or_init(&self, init: impl FnOnce() -> T) -> &T {
+        self.get().unwrap_or_else(|| {
+            let _setting = lock(&self.setting);
+            let value = self.value.get_or_init(init);
+            self.is_set.store(true, Ordering::Release);
+            value
+        })
+    }
+}
+
+impl<T> Default for OnceLock<T> {
+    fn default() -> Self {
+        Self {
+            value: std::sync::OnceLock::new(),
+            is_set: AtomicBool::new(false),
+            setting: Mutex::new(()),
+        }
+    }
+}
+
+/// Loom has no timeouts, so its mutex stands in.
+pub(crate) struct HotLock<T>(Mutex<T>);
+
+pub(crate) type HotGuard<'a, T> = MutexGuard<'a, T>;
+
+impl<T> HotLock<T> {
+    pub fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub fn lock(&self) -> HotGuard<'_, T> {
+        lock(&self.0)
+    }
+}

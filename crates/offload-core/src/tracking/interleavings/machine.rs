@@ -1,0 +1,270 @@
+//! A backend for loom. Work runs only when something waits for it, and misuse goes on record.
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, LazyLock};
+
+use loom::sync::Condvar;
+
+use crate::backend::{
+    Allocation, Callback, Commands, Context, ContextDriver, Health, Link, Marker, Place, Progress,
+    Purpose, Queue, QueueDriver, Request,
+};
+use crate::sync::{AtomicU64, Mutex, lock};
+use crate::{AnyContext, Backend, DeviceInfo, Error, ErrorKind, MemoryUsage, Result};
+
+#[derive(Debug, Default)]
+pub struct Machine {
+    state: Mutex<State>,
+    gate_opened: Condvar,
+    /// Stands for the results of work. It is relaxed, so only our own ordering makes it visible.
+    writes_done: AtomicU64,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    streams: Vec<Backlog>,
+    allocated: u64,
+    freed: u64,
+    gate_is_open: bool,
+    waits_fail: bool,
+    violations: Vec<&'static str>,
+}
+
+#[derive(Debug, Default)]
+struct Backlog {
+    work: Vec<Work>,
+    done: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Work {
+    Read(u64),
+    Write(u64),
+    Wait { stream: usize, count: usize },
+    Gate,
+}
+
+impl State {
+    /// The stream and position of each piece of work that has not run, and that `matches`.
+    fn pending(&self, matches: impl Fn(Work) -> bool) -> Vec<(usize, usize)> {
+        let mut found = Vec::new();
+        for (stream, backlog) in self.streams.iter().enumerate() {
+            let pending = backlog.done..backlog.work.len();
+            let matching = pending.filter(|position| matches(backlog.work[*position]));
+            found.extend(matching.map(|position| (stream, position)));
+        }
+        found
+    }
+
+    fn add(&mut self, own: usize, new: Work) {
+        let conflicts = self.pending(|old| match (old, new) {
+            (Work::Write(a), Work::Read(b) | Work::Write(b)) | (Work::Read(a), Work::Write(b)) => {
+                a == b
+            }
+            _ => false,
+        });
+        let is_awaited = |(other, position)| {
+            let covers = |work: &Work| matches!(*work, Work::Wait { stream, count } if stream == other && count > position);
+            other == own || self.streams[own].work.iter().any(covers)
+        };
+        if !conflicts.into_iter().all(is_awaited) {
+            self.violations.push("two queues race for a buffer");
+        }
+        self.streams[own].work.push(new);
+    }
+}
+
+impl Machine {
+    /// A context whose frees reach the machine at once.
+    pub fn context(self: &Arc<Self>) -> Context<Driver> {
+        let context = Context::new(Arc::new(Driver(Arc::clone(self), Arc::default())));
+        context.set_pool_limit(0).unwrap();
+        context
+    }
+
+    pub fn queue(self: &Arc<Self>, context: &AnyContext) -> Queue<Stream> {
+        Queue::new(context, || Ok(self.stream())).unwrap()
+    }
+
+    pub fn open_gate(&self) {
+        lock(&self.state).gate_is_open = true;
+        self.gate_opened.notify_all();
+    }
+
+    pub fn fail_waits(&self) {
+        lock(&self.state).waits_fail = true;
+    }
+
+    pub fn frees(&self) -> u64 {
+        lock(&self.state).freed
+    }
+
+    pub fn writes_done(&self) -> u64 {
+        self.writes_done.load(Ordering::Relaxed)
+    }
+
+    pub fn violations(&self) -> Vec<&'static str> {
+        lock(&self.state).violations.clone()
+    }
+
+    fn stream(self: &Arc<Self>) -> QueueDriver<Stream> {
+        let streams = &mut lock(&self.state).streams;
+        let stream = Stream(Arc::clone(self), streams.len());
+        streams.push(Backlog::default());
+        QueueDriver {
+            commands: Box::new(stream.clone()),
+            progress: Arc::new(stream),
+        }
+    }
+
+    /// Runs the first `count` pieces of a stream's work, unless a shut gate stops it.
+    fn run(&self, state: &mut State, stream: usize, count: usize) -> bool {
+        while state.streams[stream].done < count {
+            let backlog = &state.streams[stream];
+            let work = backlog.work[backlog.done];
+            match work {
+                Work::Gate if !state.gate_is_open => return false,
+                Work::Wait { stream, count } if !self.run(state, stream, count) => return false,
+                Work::Write(_) => _ = self.writes_done.fetch_add(1, Ordering::Relaxed),
+                _ => {}
+            }
+            state.streams[stream].done += 1;
+        }
+        true
+    }
+}
+
+#[derive(Debug)]
+pub struct Driver(Arc<Machine>, Arc<Health>);
+
+struct Memory(Arc<Machine>, u64);
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let mut state = lock(&self.0.state);
+        let uses = [Work::Read(self.1), Work::Write(self.1)];
+        if !state.pending(|work| uses.contains(&work)).is_empty() {
+            state.violations.push("a buffer was freed while in use");
+        }
+        state.freed += 1;
+    }
+}
+
+// SAFETY: nothing follows the addresses.
+unsafe impl ContextDriver for Driver {
+    fn health(&self) -> &Arc<Health> {
+        &self.1
+    }
+
+    fn info(&self) -> &'static DeviceInfo {
+        static INFO: LazyLock<DeviceInfo> = LazyLock::new(|| DeviceInfo {
+            total_memory: 1 << 30,
+            ..DeviceInfo::new(Backend::Cpu, 0)
+        });
+        &INFO
+    }
+
+    fn allocate(self: Arc<Self>, _: Request, _: usize) -> Result<Allocation> {
+        let mut state = lock(&self.0.state);
+        state.allocated += 1;
+        let address = state.allocated << 20;
+        Ok(Allocation {
+            address,
+            host: None,
+            zeroed: true,
+            owner: Box::new(Memory(Arc::clone(&self.0), address)),
+        })
+    }
+
+    unsafe fn register(self: Arc<Self>, _: NonNull<u8>, _: usize) -> Result<Allocation> {
+        Err(Error::new(ErrorKind::Unsupported, "no host memory"))
+    }
+
+    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
+        Ok(self.0.stream().erase())
+    }
+
+    fn memory_usage(&self) -> Result<MemoryUsage> {
+        Ok(MemoryUsage::default())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Stream(Arc<Machine>, usize);
+
+impl Stream {
+    /// Holds up later work until [`Machine::open_gate`].
+    pub fn add_gate(&mut self) -> Result<()> {
+        self.add(&[Work::Gate])
+    }
+
+    fn add(&self, work: &[Work]) -> Result<()> {
+        let mut state = lock(&self.0.state);
+        work.iter().for_each(|work| state.add(self.1, *work));
+        Ok(())
+    }
+
+    fn end(&self) -> Position {
+        Position(self.clone(), lock(&self.0.state).streams[self.1].work.len())
+    }
+}
+
+// SAFETY: work runs in order, and touches no memory.
+unsafe impl Commands for Stream {
+    unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, _: usize) -> Result<()> {
+        self.add(&[Work::Read(from.address), Work::Write(to.address)])
+    }
+
+    unsafe fn fill(&mut self, to: Place<'_>, _: &[u8], _: usize) -> Result<bool> {
+        self.add(&[Work::Write(to.address)]).map(|()| true)
+    }
+
+    fn mark(&mut self, _: Purpose) -> Result<Arc<dyn Marker>> {
+        Ok(Arc::new(self.end()))
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {
+        let &Position(Stream(_, stream), count) = (&**marker as &dyn Any).downcast_ref().unwrap();
+        self.add(&[Work::Wait { stream, count }]).map(|()| true)
+    }
+
+    fn call(&mut self, _: &Arc<Callback>) -> Result<()> {
+        Err(Error::new(ErrorKind::Unsupported, "no callbacks"))
+    }
+}
+
+// SAFETY: as for a marker at the stream's end.
+unsafe impl Progress for Stream {
+    fn is_idle(&self) -> Result<bool> {
+        self.end().is_done()
+    }
+
+    fn wait_idle(&self) -> Result<()> {
+        self.end().wait()
+    }
+}
+
+#[derive(Debug)]
+struct Position(Stream, usize);
+
+// SAFETY: both succeed only once the work has run, which happens under the same lock.
+unsafe impl Marker for Position {
+    fn is_done(&self) -> Result<bool> {
+        let Self(Stream(machine, stream), count) = self;
+        Ok(lock(&machine.state).streams[*stream].done >= *count)
+    }
+
+    fn wait(&self) -> Result<()> {
+        let Self(Stream(machine, stream), count) = self;
+        let mut state = lock(&machine.state);
+        if state.waits_fail {
+            return Err(Error::new(ErrorKind::Driver, "the wait failed"));
+        }
+        while !machine.run(&mut state, *stream, *count) {
+            state = machine.gate_opened.wait(state).unwrap();
+        }
+        Ok(())
+    }
+}
