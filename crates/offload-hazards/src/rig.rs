@@ -68,6 +68,11 @@ impl<A: Api> Rig<A> {
         self.sim.as_ref().expect("this test needs a simulator")
     }
 
+    /// The simulator, unless the test runs on the CPU.
+    pub fn simulator(&self) -> Option<&Simulator> {
+        self.sim.as_deref()
+    }
+
     pub fn devices(&self) -> Result<Vec<A::Device>> {
         A::devices(self.sim.as_ref().map_or(Path::new(""), |sim| sim.path()))
     }
@@ -114,6 +119,16 @@ impl<A: Api> Rig<A> {
             sim: self.sim.clone(),
             _release: release,
         }
+    }
+
+    /// Waits until other threads have released what they hold.
+    pub fn settle(&self) {
+        eventually(|| self.sim.iter().all(|sim| sim.ledger().is_clean()));
+    }
+
+    /// The rounds of a test that looks for growth: by default ten times what a queue may hold.
+    pub fn long_run(&self) -> u64 {
+        env::var("OFFLOAD_LONG_RUN").map_or(40_000, |rounds| rounds.parse().unwrap())
     }
 
     /// How many driver calls `work` makes. The CPU has no driver.
