@@ -19,6 +19,13 @@ use crate::{Ownership, Priority, Result};
 const NO_EVENT: ze_event_handle_t = ptr::null_mut();
 const NO_EVENTS: *mut ze_event_handle_t = ptr::null_mut();
 
+/// Appends a command, and counts it.
+macro_rules! append {
+    ($list:ident, $function:ident $arguments:tt) => {
+        call!(&*$list.context, $function $arguments).map(|()| $list.appended += 1)
+    };
+}
+
 /// # Invariants
 ///
 /// `raw` is a live list of `context`, in `group`, that only this value destroys if it is owned. It
@@ -28,6 +35,8 @@ pub(crate) struct RawCommandList {
     pub raw: ze_command_list_handle_t,
     pub group: QueueGroup,
     pub context: Arc<RawContext>,
+    /// How many commands it has been given. Others' work counts as one.
+    pub appended: u64,
     ownership: Ownership,
     /// Whether the driver keeps the commands in order. If not, barriers do.
     in_order: bool,
@@ -87,7 +96,8 @@ impl RawCommandList {
         ownership: Ownership,
     ) -> Self {
         let mut list = Self::own(raw, context, group, false);
-        (list.ownership, list.barrier_due) = (ownership, true);
+        // It may come with work.
+        (list.ownership, list.barrier_due, list.appended) = (ownership, true, 1);
         list
     }
 
@@ -101,6 +111,7 @@ impl RawCommandList {
             raw,
             group,
             context: Arc::clone(context),
+            appended: 0,
             ownership: Ownership::Owned,
             in_order,
             barrier_due: false,
@@ -117,19 +128,14 @@ impl RawCommandList {
         }
     }
 
-    /// Whether a list that we have not appended to yet may have work all the same.
-    pub fn may_have_work(&self) -> bool {
-        self.barrier_due
-    }
-
     /// Makes the command that is appended next wait for all earlier ones.
     #[inline]
-    pub fn follow_earlier(&mut self) -> Result<()> {
+    fn follow_earlier(&mut self) -> Result<()> {
         if self.barrier_due {
             // SAFETY: the list is live, and ours to append to.
             unsafe {
-                call!(
-                    &*self.context,
+                append!(
+                    self,
                     zeCommandListAppendBarrier(self.raw, NO_EVENT, 0, NO_EVENTS)
                 )
             }?;
@@ -146,8 +152,8 @@ impl RawCommandList {
         let (to, from) = (pointer(to.address), pointer(from.address));
         // SAFETY: the list is live, and the caller vouches for the places.
         unsafe {
-            call!(
-                &*self.context,
+            append!(
+                self,
                 zeCommandListAppendMemoryCopy(self.raw, to, from, bytes, NO_EVENT, 0, NO_EVENTS)
             )
         }
@@ -172,8 +178,8 @@ impl RawCommandList {
         // SAFETY: the list is live, the caller vouches for the place, and the driver copies the
         // pattern before it returns.
         unsafe {
-            call!(
-                &*self.context,
+            append!(
+                self,
                 zeCommandListAppendMemoryFill(
                     self.raw, to, pattern, len, bytes, NO_EVENT, 0, NO_EVENTS
                 )
@@ -196,8 +202,8 @@ impl RawCommandList {
         };
         // SAFETY: the list is live, and the caller vouches for the kernel.
         unsafe {
-            call!(
-                &*self.context,
+            append!(
+                self,
                 zeCommandListAppendLaunchKernel(self.raw, kernel, &groups, NO_EVENT, 0, NO_EVENTS)
             )
         }
@@ -210,8 +216,8 @@ impl RawCommandList {
         self.follow_earlier()?;
         // SAFETY: the list is live, and the caller vouches for the place.
         unsafe {
-            call!(
-                &*self.context,
+            append!(
+                self,
                 zeCommandListAppendMemoryPrefetch(self.raw, pointer(place.address), bytes)
             )
         }
@@ -225,8 +231,8 @@ impl RawCommandList {
     pub unsafe fn signal(&mut self, event: &PooledEvent) -> Result<()> {
         // SAFETY: the list is live, and the caller vouches for the event.
         unsafe {
-            call!(
-                &*self.context,
+            append!(
+                self,
                 zeCommandListAppendBarrier(self.raw, event.as_raw(), 0, NO_EVENTS)
             )
         }?;
@@ -244,8 +250,8 @@ impl RawCommandList {
         let (slot, event) = (slot.as_ptr(), event.as_raw());
         // SAFETY: the list is live, and the caller vouches for the rest.
         unsafe {
-            call!(
-                &*self.context,
+            append!(
+                self,
                 zeCommandListAppendWriteGlobalTimestamp(self.raw, slot, event, 0, NO_EVENTS)
             )
         }
@@ -258,7 +264,7 @@ impl RawCommandList {
     /// As [`signal`](Self::signal).
     pub unsafe fn wait_for(&mut self, event: &PooledEvent) -> Result<()> {
         // SAFETY: the caller vouches for the event.
-        unsafe { self.barrier_on(event, NO_EVENT) }
+        unsafe { self.wait_then_signal(event, None) }
     }
 
     /// Like [`wait_for`](Self::wait_for), and has `passed` signalled once the wait is over.
@@ -269,22 +275,25 @@ impl RawCommandList {
     pub unsafe fn wait_then_signal(
         &mut self,
         event: &PooledEvent,
-        passed: &PooledEvent,
+        passed: Option<&PooledEvent>,
     ) -> Result<()> {
-        // SAFETY: the caller vouches for the events.
-        unsafe { self.barrier_on(event, passed.as_raw()) }
-    }
-
-    unsafe fn barrier_on(&mut self, event: &PooledEvent, passed: ze_event_handle_t) -> Result<()> {
+        let (mut event, passed) = (event.as_raw(), passed.map_or(NO_EVENT, PooledEvent::as_raw));
         // A barrier that has events to wait for does not wait for earlier commands, so one that
         // was due still is.
         // SAFETY: the list is live, and the caller vouches for the events.
         unsafe {
-            call!(
-                &*self.context,
-                zeCommandListAppendBarrier(self.raw, passed, 1, &mut event.as_raw())
+            append!(
+                self,
+                zeCommandListAppendBarrier(self.raw, passed, 1, &mut event)
             )
         }
+    }
+
+    /// Readies the list for someone else to append to.
+    pub fn lend(&mut self) -> Result<ze_command_list_handle_t> {
+        self.follow_earlier()?;
+        self.appended += 1;
+        Ok(self.raw)
     }
 
     /// Ends the recording of a regular list.

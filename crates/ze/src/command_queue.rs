@@ -126,10 +126,12 @@ impl RawFence {
     }
 
     fn is_signalled_within(&self, nanoseconds: u64) -> Result<bool> {
+        let context = &*self.queue.context;
         // SAFETY: the fence is live.
-        unsafe {
-            call!(&*self.queue.context, zeFenceHostSynchronize(self.raw, nanoseconds), or ZE_RESULT_NOT_READY)
-        }
+        let signalled = unsafe {
+            call!(context, zeFenceHostSynchronize(self.raw, nanoseconds), or ZE_RESULT_NOT_READY)
+        }?;
+        context.unless_stuck(signalled)
     }
 }
 

@@ -40,8 +40,8 @@ pub(crate) struct QueueCommands {
 struct Pause {
     /// Its queue keeps it alive until the list has passed both events.
     callback: Weak<Callback>,
-    _reached: Arc<Signal>,
-    _gate: Arc<PooledEvent>,
+    reached: Arc<Signal>,
+    gate: Option<Arc<PooledEvent>>,
 }
 
 impl QueueCommands {
@@ -84,6 +84,13 @@ impl QueueCommands {
         self.timestamps += 1;
         // SAFETY: the slot is of the list's context, and the caller keeps the signal.
         unsafe { self.list.signal(Purpose::Fence, Some(stamp)) }
+    }
+
+    fn forget_passed_pauses(&mut self) {
+        let is_passed = |pause: &Pause| pause.callback.strong_count() == 0;
+        while self.pauses.front().is_some_and(is_passed) {
+            self.pauses.pop_front();
+        }
     }
 
     pub fn command_queue(&mut self) -> Result<Arc<CommandQueue>> {
@@ -132,27 +139,24 @@ unsafe impl Commands for QueueCommands {
     }
 
     fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {
-        while self
-            .pauses
-            .front()
-            .is_some_and(|pause| pause.callback.strong_count() == 0)
-        {
-            self.pauses.pop_front();
-        }
+        self.forget_passed_pauses();
         let gate = Arc::new(self.list.parts.event_pool.take()?);
         // SAFETY: the pause keeps the signal.
         let reached = unsafe { self.list.signal(Purpose::Fence, None) }?;
+        let to_open = Arc::clone(&gate);
+        let open = move || open(&to_open);
+        let queued = self
+            .callback_thread
+            .queue(Arc::clone(&reached) as _, callback, open);
+        // SAFETY: the gate is of this context, and the pause keeps it.
+        let paused = queued.and_then(|()| unsafe { self.list.append(|list| list.wait_for(&gate)) });
+        self.failed_half_way |= paused.is_err();
         self.pauses.push_back(Pause {
             callback: Arc::downgrade(callback),
-            _reached: Arc::clone(&reached),
-            _gate: Arc::clone(&gate),
+            reached,
+            gate: paused.is_ok().then_some(gate),
         });
-        let to_open = Arc::clone(&gate);
-        self.callback_thread
-            .queue(reached, callback, move || open(&to_open))
-            // SAFETY: the gate is of this context, and the pause keeps it.
-            .and_then(|()| self.list.append(|list| unsafe { list.wait_for(&gate) }))
-            .inspect_err(|_| self.failed_half_way = true)
+        paused
     }
 
     fn can_replay(&mut self, compiled: &dyn Any) -> Result<bool> {
@@ -185,18 +189,19 @@ unsafe impl Commands for QueueCommands {
         self.callback_thread.detach();
         self.list.abandon();
         if !self.list.parts.context.health.is_lost() {
-            mem::forget(mem::take(&mut self.pauses));
+            self.forget_passed_pauses();
+            for Pause { reached, gate, .. } in self.pauses.drain(..) {
+                let pending = !reached.was_awaited.load(Ordering::Acquire);
+                mem::forget((pending.then_some(reached), gate));
+            }
         }
     }
 }
 
-/// Lets a list go on after a callback. If that cannot be done, all that waits for the list would
-/// hang, so the context is lost.
+/// Lets a list go on after a callback. All its later work depends on that, so it is tried again.
 fn open(gate: &PooledEvent) -> Result<()> {
     let context = gate.context();
-    context.health.check()?;
-    gate.signal().or_else(|cause| {
-        let retried = context.health.check().and_then(|()| gate.signal());
-        retried.map_err(|_| context.give_up(cause))
-    })
+    let attempt = || context.health.check().and_then(|()| gate.signal());
+    let opened = attempt().or_else(|_| attempt()).or_else(|_| attempt());
+    opened.inspect_err(|cause| context.note_stuck(cause.clone()))
 }

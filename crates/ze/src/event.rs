@@ -1,5 +1,6 @@
 //! Events that mark a point in a queue.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use offload_core::backend::{self, Marker, Purpose, Timestamp};
@@ -15,6 +16,8 @@ pub(crate) struct Signal {
     pub stamp: Option<Stamp>,
     pub event: PooledEvent,
     pub purpose: Purpose,
+    /// Whether a wait for it has succeeded.
+    pub was_awaited: AtomicBool,
 }
 
 /// A timestamp that is written before its event is signalled.
@@ -35,7 +38,9 @@ unsafe impl Marker for Signal {
     }
 
     fn wait(&self) -> Result<()> {
-        self.event.wait(self.purpose)
+        self.event.wait(self.purpose)?;
+        self.was_awaited.store(true, Ordering::Release);
+        Ok(())
     }
 
     fn may_drop_while_pending(&self) -> bool {

@@ -184,9 +184,11 @@ impl PooledEvent {
     fn is_signalled_within(&self, nanoseconds: u64) -> Result<bool> {
         let context = &**self.context();
         // SAFETY: the event is live.
-        unsafe {
-            call!(context, zeEventHostSynchronize(self.as_raw(), nanoseconds), or ZE_RESULT_NOT_READY)
-        }
+        let signalled = unsafe {
+            call!(context, zeEventHostSynchronize(self.as_raw(), nanoseconds),
+                or ZE_RESULT_NOT_READY)
+        }?;
+        context.unless_stuck(signalled)
     }
 }
 

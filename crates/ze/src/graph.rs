@@ -20,11 +20,12 @@ use crate::{Engine, Priority, Result};
 struct Executable {
     list: RawCommandList,
     /// The queue signals this, and the list's first command waits for it.
-    start: PooledEvent,
+    start: Arc<PooledEvent>,
     /// The list's last command signals this, and the queue waits for it.
     end: PooledEvent,
     /// The queue signals this when it has passed that wait, and so is done with the other two.
-    rejoined: PooledEvent,
+    /// It is gone once an execution has failed half-way.
+    rejoined: Option<PooledEvent>,
     /// Of the command queue that executed the list last.
     fence: Option<RawFence>,
     /// Whether an execution has been queued that is not known to be over. One that failed half-way
@@ -34,7 +35,10 @@ struct Executable {
 
 impl Executable {
     fn is_idle(&mut self) -> Result<bool> {
-        if self.pending && self.rejoined.is_signalled()? {
+        if self.pending
+            && let Some(rejoined) = &self.rejoined
+            && rejoined.is_signalled()?
+        {
             self.pending = !self.fence.as_mut().map_or(Ok(true), RawFence::is_done)?;
         }
         Ok(!self.pending)
@@ -50,28 +54,30 @@ impl Executable {
             _ => RawFence::create(queue)?,
         };
         let fence = self.fence.insert(fence);
-        for event in [&self.start, &self.end, &self.rejoined] {
+        for event in [&*self.start, &self.end].into_iter().chain(&self.rejoined) {
             // SAFETY: the last execution is over, so no work uses the event.
             unsafe { event.reset() }?;
         }
-        // SAFETY: the caller keeps the event until the queue has passed it.
+        // SAFETY: the caller keeps the event until the queue has passed it. If the list does not
+        // start, the queue does.
         unsafe { commands.list.append(|list| list.signal(&self.start)) }?;
         self.pending = true;
-        // SAFETY: the list and the fence are idle. The caller keeps them, and the events, until the
-        // queue has passed this wait, and `CompiledGraph` then waits for the fence.
+        // SAFETY: the list and the fence are idle, and `CompiledGraph` waits for the fence.
+        let started = unsafe { fence.execute(self.list.raw) };
+        started.inspect_err(|_| commands.list.keep_until_passed(Arc::clone(&self.start)))?;
+        let (end, rejoined) = (&self.end, self.rejoined.as_ref());
+        // SAFETY: the caller keeps the events until the queue has passed them.
         let queued = unsafe {
-            fence.execute(self.list.raw).and_then(|()| {
-                commands
-                    .list
-                    .append(|list| list.wait_then_signal(&self.end, &self.rejoined))
-            })
+            commands
+                .list
+                .append(|list| list.wait_then_signal(end, rejoined))
         };
-        queued.map_err(|cause| {
-            commands.failed_half_way = true;
-            // If the list is running and the queue does not wait for it, the host has to.
-            match fence.wait() {
-                Ok(()) => cause,
-                Err(_) => self.list.context.give_up(cause),
+        // If the list is running and the queue does not wait for it, the host has to.
+        queued.inspect_err(|cause| {
+            self.rejoined = None;
+            if fence.wait().is_err() {
+                commands.failed_half_way = true;
+                commands.list.lose_track(cause.clone());
             }
         })
     }
@@ -99,9 +105,9 @@ impl CompiledGraph {
         list.close()?;
         Ok(Self(ManuallyDrop::new(Mutex::new(Executable {
             list,
-            start,
+            start: Arc::new(start),
             end,
-            rejoined,
+            rejoined: Some(rejoined),
             fence: None,
             pending: false,
         }))))

@@ -99,9 +99,7 @@ impl Queue {
         work: impl FnOnce(ze_command_list_handle_t) -> R,
     ) -> Result<R> {
         self.queue.foreign(uses.as_ref(), |commands| {
-            commands
-                .list
-                .append(|list| list.follow_earlier().map(|()| work(list.raw)))
+            commands.list.append(|list| list.lend().map(work))
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The owner of a context's handle, through which every other handle is used and destroyed.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
@@ -28,6 +28,7 @@ pub(crate) struct RawContext {
     pub device: Device,
     pub health: Arc<Health>,
     owned: AtomicBool,
+    stuck: OnceLock<Error>,
 }
 
 // SAFETY: any number of threads may use a context at once.
@@ -51,6 +52,7 @@ impl RawContext {
             device,
             health,
             owned: AtomicBool::new(true),
+            stuck: OnceLock::new(),
         })
     }
 
@@ -63,6 +65,7 @@ impl RawContext {
             device,
             health,
             owned: AtomicBool::new(false),
+            stuck: OnceLock::new(),
         }
     }
 
@@ -104,14 +107,22 @@ impl RawContext {
         Ok(())
     }
 
-    /// Loses a context whose work can no longer be followed. The device may go on using it, so it
-    /// is never destroyed.
+    /// Notes that a list may be waiting for the host, which cannot signal it.
     #[cold]
-    pub fn give_up(&self, cause: Error) -> Error {
-        if !self.health.is_lost() {
-            self.owned.store(false, Ordering::Relaxed);
+    pub fn note_stuck(&self, cause: Error) {
+        self.stuck.get_or_init(|| cause);
+    }
+
+    /// Passes on whether some work has ended. If it has not and a list is stuck, it may never, so
+    /// the context is lost. The device still has that list, so the context is never destroyed.
+    pub fn unless_stuck(&self, ended: bool) -> Result<bool> {
+        match self.stuck.get() {
+            Some(cause) if !ended => {
+                self.owned.store(false, Ordering::Relaxed);
+                Err(self.health.lose(cause.clone()))
+            }
+            _ => Ok(ended),
         }
-        self.health.lose(cause)
     }
 }
 

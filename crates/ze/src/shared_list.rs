@@ -5,18 +5,18 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use offload_core::backend::{Progress, Purpose, lock};
 use ze_sys::ze_command_list_handle_t;
 
-use crate::Result;
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
 use crate::engine::QueueGroup;
 use crate::event::{Signal, Stamp};
 use crate::event_pool::PooledEvent;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
+use crate::{Error, Result};
 
 /// It has its own lock because waiting for it can mean appending to it. Only an immediate list is
 /// ever waited for.
@@ -26,6 +26,8 @@ pub(crate) struct SharedList {
     pub group: QueueGroup,
     /// Whether the driver can wait for the list itself.
     is_awaitable: bool,
+    /// Why the list no longer shows when its queue's work has ended.
+    lost_track: OnceLock<Error>,
     state: Mutex<State>,
     pub parts: Arc<ContextParts>,
 }
@@ -38,9 +40,7 @@ unsafe impl Sync for SharedList {}
 #[derive(Debug)]
 struct State {
     list: RawCommandList,
-    /// How often work has been appended.
-    appended: u64,
-    /// How many of those a probe has shown to have ended.
+    /// How many of its commands are known to have ended.
     ended: u64,
     /// Those that are not known to be done, oldest first.
     probes: VecDeque<Probe>,
@@ -52,7 +52,7 @@ struct State {
 
 #[derive(Clone, Debug)]
 struct Probe {
-    /// The value of `appended` when it was placed.
+    /// How many commands the list had with it.
     covers: u64,
     event: Arc<PooledEvent>,
 }
@@ -68,15 +68,15 @@ impl State {
             self.spare = Some(event);
             return Err(cause);
         }
-        let (covers, event) = (self.appended, Arc::new(event));
+        let (covers, event) = (self.list.appended, Arc::new(event));
         let probe = Probe { covers, event };
         self.probes.push_back(probe.clone());
         Ok(probe)
     }
 
-    fn note_passed(&mut self, probe: Probe) {
-        self.ended = self.ended.max(probe.covers);
-        self.probes.retain(|other| other.covers > probe.covers);
+    fn note_ended(&mut self, commands: u64) {
+        self.ended = self.ended.max(commands);
+        self.probes.retain(|probe| probe.covers > commands);
     }
 }
 
@@ -87,9 +87,8 @@ impl SharedList {
             raw: list.raw,
             group: list.group,
             is_awaitable: parts.context.device.driver.record.in_order_lists,
+            lost_track: OnceLock::new(),
             state: Mutex::new(State {
-                // An imported list may come with work.
-                appended: list.may_have_work().into(),
                 list,
                 ended: 0,
                 probes: VecDeque::new(),
@@ -103,11 +102,11 @@ impl SharedList {
     /// Lends the list out, to add work to.
     #[inline]
     pub fn append<R>(&self, work: impl FnOnce(&mut RawCommandList) -> Result<R>) -> Result<R> {
+        self.check_on_track()?;
         let mut state = lock(&self.state);
         if !self.is_awaitable && state.spare.is_none() {
             state.spare = Some(self.parts.event_pool.take()?);
         }
-        state.appended += 1;
         work(&mut state.list)
     }
 
@@ -129,7 +128,16 @@ impl SharedList {
             stamp,
             event,
             purpose,
+            was_awaited: false.into(),
         }))
+    }
+
+    /// Takes over an event whose signal was the last thing to be appended. It serves as a probe.
+    #[cold]
+    pub fn keep_until_passed(&self, event: Arc<PooledEvent>) {
+        let mut state = lock(&self.state);
+        let covers = state.list.appended;
+        state.probes.push_back(Probe { covers, event });
     }
 
     /// Says that the device may never finish with the list, which must then be leaked.
@@ -137,18 +145,36 @@ impl SharedList {
         lock(&self.state).abandoned = true;
     }
 
+    /// Says that work is running that the list does not wait for. Every later use of it fails.
+    #[cold]
+    pub fn lose_track(&self, cause: Error) {
+        self.lost_track.get_or_init(|| cause);
+    }
+
+    #[inline]
+    fn check_on_track(&self) -> Result<()> {
+        self.lost_track
+            .get()
+            .map_or(Ok(()), |cause| Err(cause.clone()))
+    }
+
     fn is_idle_within(&self, nanoseconds: u64) -> Result<bool> {
-        let context = &*self.parts.context;
+        let (context, commands) = (&*self.parts.context, lock(&self.state).list.appended);
         // SAFETY: the list is live and immediate.
-        unsafe {
-            call!(context, zeCommandListHostSynchronize(self.raw, nanoseconds), or ZE_RESULT_NOT_READY)
+        let idle = unsafe {
+            call!(context, zeCommandListHostSynchronize(self.raw, nanoseconds),
+                or ZE_RESULT_NOT_READY)
+        }?;
+        if idle {
+            lock(&self.state).note_ended(commands);
         }
+        context.unless_stuck(idle)
     }
 
     /// Places a probe only when none is pending, so that polling cannot pile them up.
     fn poll_probes(&self) -> Result<bool> {
         let mut state = lock(&self.state);
-        while state.ended < state.appended {
+        while state.ended < state.list.appended {
             let probe = match state.probes.front() {
                 Some(oldest) => oldest.clone(),
                 None => state.place_probe(&self.parts)?,
@@ -156,7 +182,7 @@ impl SharedList {
             if !probe.event.is_signalled()? {
                 return Ok(false);
             }
-            state.note_passed(probe);
+            state.note_ended(probe.covers);
         }
         Ok(true)
     }
@@ -164,13 +190,13 @@ impl SharedList {
     fn wait_for_probe(&self) -> Result<()> {
         let mut state = lock(&self.state);
         let probe = match state.probes.back() {
-            _ if state.ended == state.appended => return Ok(()),
-            Some(newest) if newest.covers == state.appended => newest.clone(),
+            _ if state.ended == state.list.appended => return Ok(()),
+            Some(newest) if newest.covers == state.list.appended => newest.clone(),
             _ => state.place_probe(&self.parts)?,
         };
         drop(state);
         probe.event.wait(Purpose::Tracking)?;
-        lock(&self.state).note_passed(probe);
+        lock(&self.state).note_ended(probe.covers);
         Ok(())
     }
 }
@@ -179,6 +205,7 @@ impl SharedList {
 // its count, and its event has the host in its scope.
 unsafe impl Progress for SharedList {
     fn is_idle(&self) -> Result<bool> {
+        self.check_on_track()?;
         if self.is_awaitable {
             self.is_idle_within(0)
         } else {
@@ -187,6 +214,7 @@ unsafe impl Progress for SharedList {
     }
 
     fn wait_idle(&self) -> Result<()> {
+        self.check_on_track()?;
         if self.is_awaitable && self.is_idle_within(LONG_WAIT_NANOSECONDS)? {
             return Ok(());
         }
@@ -204,7 +232,8 @@ impl Drop for State {
                 .context
                 .destroy(|| passed().inspect_err(|_| self.abandoned = true));
         }
-        if self.abandoned && !self.list.context.health.is_lost() {
+        let busy = self.abandoned && self.ended < self.list.appended;
+        if busy && !self.list.context.health.is_lost() {
             mem::forget((self.list.take(), mem::take(&mut self.probes)));
         }
     }
