@@ -112,5 +112,5 @@ fn append(
 /// Shared memory never moves here, so a hint about its place does nothing.
 fn hint(call: &mut Call, list: Handle, address: u64, len: u64) -> Result {
     list::site(call, list)?.allocated(call, address, len)?;
-    append(call, list, Action::Nothing, 0, Vec::new())
+    append(call, list, Action::Hint(address), 0, Vec::new())
 }

@@ -67,6 +67,8 @@ pub(super) enum Action {
     /// Later commands follow it. It follows its wait events or, with none, every earlier command.
     Barrier,
     Reset(Handle),
+    /// Moves no data here, but the memory at this address must outlive it.
+    Hint(u64),
     Copy {
         target: u64,
         source: u64,
@@ -107,6 +109,7 @@ impl Command {
                 .span(state, source, len)
                 .map(drop)
             }
+            &Action::Hint(address) => site.allocated(state, address, 1).map(drop),
             &Action::Fill { target, len, .. } => site.allocated(state, target, len).map(drop),
             &Action::WriteGlobalTimestamp(target) => site.span(state, target, 8).map(drop),
             Action::WriteKernelTimestamps(pairs) => {
@@ -177,7 +180,7 @@ impl Command {
 
     fn may_write_host_memory(&self) -> bool {
         match &self.action {
-            Action::Nothing | Action::Barrier | Action::Reset(_) => false,
+            Action::Nothing | Action::Barrier | Action::Reset(_) | Action::Hint(_) => false,
             Action::Copy { target, .. }
             | Action::Fill { target, .. }
             | Action::WriteGlobalTimestamp(target) => memory::is_on_host(*target),
@@ -193,6 +196,12 @@ impl Command {
             // Even these are pending until something waits for them.
             Action::Nothing | Action::Barrier => {
                 _ = state.work.push(track, Op::Effect(Box::new(|_| {})))
+            }
+            &Action::Hint(address) => {
+                let end = state.work.push(track, Op::Effect(Box::new(|_| {})));
+                if let Some(memory) = state.memory.find(address).map(|it| it.handle) {
+                    state.mark_used(memory, end);
+                }
             }
             &Action::Reset(event) => event::push_reset(state, track, event),
             &Action::Copy {

@@ -89,6 +89,9 @@ pub(super) fn is_initialized(state: &mut State) -> bool {
 }
 
 fn count(state: &mut State) -> usize {
+    if state.config.stub {
+        return 0;
+    }
     state.config.devices.min(settings(state).drivers)
 }
 
