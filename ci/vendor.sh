@@ -5,3 +5,5 @@ cd "$(dirname "$0")/.."
 
 cargo xtask regen-bindings --check
 cargo xtask test-drivers
+# After the suites, which install the kernel compiler.
+cargo xtask regen-kernels --check

@@ -2,6 +2,10 @@
 
 mod cuda;
 mod hsa;
+mod kernels;
+mod mpi;
+mod outside;
+mod packages;
 mod ze;
 
 use std::path::Path;
@@ -25,6 +29,12 @@ enum Suite {
     Ze,
     /// AMD's ROCr
     Hsa,
+    /// The kernel compiler, LLVM's tools, and a user's own kernel
+    Kernels,
+    /// The crates as packages, from git, installed and one at a time
+    Packages,
+    /// The MPI example, with two ranks
+    Mpi,
 }
 
 impl Suite {
@@ -33,6 +43,9 @@ impl Suite {
             Self::Cuda => cuda::run(sh),
             Self::Ze => ze::run(sh),
             Self::Hsa => hsa::run(sh),
+            Self::Kernels => kernels::run(sh),
+            Self::Packages => packages::run(sh),
+            Self::Mpi => mpi::run(sh),
         }
     }
 }

@@ -49,6 +49,9 @@ mod manual {
     struct Memory;
     #[doc = include_str!("../../../docs/errors.md")]
     struct Errors;
+    #[cfg(all(target_os = "linux", feature = "cuda"))]
+    #[doc = include_str!("../../../docs/simulators.md")]
+    struct Simulators;
 }
 
 #[macro_use]

@@ -10,11 +10,11 @@ use xshell::{Shell, cmd};
 use super::run_ignored_tests;
 use crate::packages::TOOLS;
 
+const LIBRARY: &str = "lib/libhsa-runtime64.so.1";
 const STAND_IN: &str = "xtask/kfd-stand-in";
 
 pub fn run(sh: &Shell) -> Result<()> {
-    let rocr = TOOLS.fetch(sh, "rocr-6")?;
-    let new = rocr.join("lib/libhsa-runtime64.so.1");
+    let new = TOOLS.fetch(sh, "rocr-6")?.join(LIBRARY);
     let old = TOOLS
         .fetch(sh, "rocr-5")?
         .join("usr/lib/x86_64-linux-gnu/libhsa-runtime64.so.1");
@@ -26,20 +26,25 @@ pub fn run(sh: &Shell) -> Result<()> {
         run_ignored_tests(sh, "hsa", "real_driver", &[("REAL_ROCR", library)])?;
     }
 
-    let folder = sh.create_temp_dir()?;
+    with_stand_in(sh, |variables| {
+        run_ignored_tests(sh, "hsa", "stand_in", variables)?;
+        run_ignored_tests(sh, "hsa", "stand_in_faults", variables)?;
+        expect_mismatch(sh, "hsa", "hsa_saxpy", variables)?;
+        expect_mismatch(sh, "offload", "saxpy", variables)
+    })
+}
+
+/// Gives `test` the variables with which a program finds ROCr, and ROCr finds two GPUs.
+pub fn with_stand_in(sh: &Shell, test: impl FnOnce(&[(&str, &Path)]) -> Result<()>) -> Result<()> {
+    let (rocr, folder) = (TOOLS.fetch(sh, "rocr-6")?, sh.create_temp_dir()?);
     let stand_in = build_stand_in(sh, &rocr.join("include"), folder.path())?;
-    let topology = write_topology(sh, folder.path())?;
-    let variables = [
-        ("OFFLOAD_HSA_LIBRARY", &*new),
-        ("LD_PRELOAD", &*stand_in),
-        ("KFD_STAND_IN_TOPOLOGY", &*topology),
-    ];
     // The stand-in has no copy engines, so ROCr has to copy with kernels.
     let _setting = sh.push_env("HSA_ENABLE_SDMA", "0");
-    run_ignored_tests(sh, "hsa", "stand_in", &variables)?;
-    run_ignored_tests(sh, "hsa", "stand_in_faults", &variables)?;
-    expect_mismatch(sh, "hsa", "hsa_saxpy", &variables)?;
-    expect_mismatch(sh, "offload", "saxpy", &variables)
+    test(&[
+        ("OFFLOAD_HSA_LIBRARY", &rocr.join(LIBRARY)),
+        ("LD_PRELOAD", &stand_in),
+        ("KFD_STAND_IN_TOPOLOGY", &write_topology(sh, folder.path())?),
+    ])
 }
 
 fn build_stand_in(sh: &Shell, hsa_headers: &Path, folder: &Path) -> Result<PathBuf> {

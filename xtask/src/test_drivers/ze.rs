@@ -1,27 +1,175 @@
-//! Intel's real Level Zero loader and driver.
+//! Intel's real Level Zero loader and validation layer: over Intel's driver, and over our simulator.
 
-use anyhow::Result;
-use xshell::Shell;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use xshell::{Cmd, PushEnv, Shell, cmd};
 
 use super::run_ignored_tests;
 use crate::packages::TOOLS;
 
+/// With these the driver offers two Tiger Lake GPUs that execute nothing.
+const NO_HARDWARE: [(&str, &str); 5] = [
+    ("NEOReadDebugKeys", "1"),
+    ("SetCommandStreamReceiver", "1"),
+    ("ProductFamilyOverride", "tgllp"),
+    ("AUBDumpCaptureFileName", "/dev/null"),
+    ("CreateMultipleRootDevices", "2"),
+];
+
+const VALIDATION: [(&str, &str); 3] = [
+    ("ZE_ENABLE_VALIDATION_LAYER", "1"),
+    ("ZE_ENABLE_PARAMETER_VALIDATION", "1"),
+    ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1"),
+];
+
+/// The simulator's API versions, packed as `ZE_MAKE_VERSION` does.
+const SIMULATED_VERSIONS: [u32; 2] = [1 << 16 | 3, 1 << 16 | 12];
+
 pub fn run(sh: &Shell) -> Result<()> {
+    let (loader, _settings) = use_intels_loader(sh)?;
+    over_intels_driver(sh, &loader)?;
+    run_ignored_tests(sh, "offload-sim", "ze", &[("REAL_ZE_LOADER", &loader)])?;
+    over_the_simulator(sh)
+}
+
+/// Makes `offload` use Intel's loader until the guards drop, and gives the loader's path.
+pub fn use_intels_loader(sh: &Shell) -> Result<(PathBuf, [PushEnv<'_>; 2])> {
     let loader = TOOLS.fetch(sh, "ze-loader")?.join("lib/libze_loader.so.1");
+    let settings = [
+        sh.push_env("OFFLOAD_ZE_LIBRARY", &loader),
+        sh.push_env("OFFLOAD_DEVICE", "ze"),
+    ];
+    Ok((loader, settings))
+}
+
+/// Puts Intel's driver, with no hardware, beneath the loader until the guards drop.
+pub fn use_intels_driver(sh: &Shell) -> Result<Vec<PushEnv<'_>>> {
     let driver = TOOLS
         .fetch(sh, "intel-driver")?
         .join("usr/lib/x86_64-linux-gnu/libze_intel_gpu.so.1");
+    let mut settings = vec![sh.push_env("ZE_ENABLE_ALT_DRIVERS", driver)];
+    settings.extend(NO_HARDWARE.map(|(name, value)| sh.push_env(name, value)));
+    Ok(settings)
+}
 
-    // With these settings the driver offers a Tiger Lake GPU that executes nothing.
+fn over_intels_driver(sh: &Shell, loader: &Path) -> Result<()> {
+    let _settings = use_intels_driver(sh)?;
+    run_ignored_tests(sh, "ze-sys", "real_driver", &[("REAL_ZE_LOADER", loader)])?;
+
+    let tests = || cmd!(sh, "cargo test -p ze --test real_driver -- --ignored");
+    let folder = sh.create_temp_dir()?;
+    let traced = tests()
+        .env("ZEL_ENABLE_LOADER_LOGGING", "1")
+        .env("ZEL_LOADER_LOGGING_LEVEL", "trace")
+        .env("ZEL_LOADER_LOG_DIR", folder.path());
+    run_validated(traced, 0)?;
+    check_build_logs(&sh.read_file(folder.path().join("ze_loader.log"))?)?;
+    // The loader wraps every handle, as it does when it has several drivers. There are no logs then.
+    let wrapping = tests().args(["--skip", "the_log"]);
+    run_validated(wrapping.env("ZE_ENABLE_LOADER_INTERCEPT", "1"), 0)?;
+
+    for (package, example) in [("ze", "ze_saxpy"), ("offload", "saxpy")] {
+        cmd!(sh, "cargo build -p {package} --example {example}").run()?;
+        let run = cmd!(
+            sh,
+            "timeout 300 cargo run --quiet -p {package} --example {example}"
+        );
+        ensure!(
+            run_validated(run, 1)?.contains("error: y[0] is "),
+            "nothing executes, so {example} should have found a mismatch"
+        );
+    }
+    Ok(())
+}
+
+fn over_the_simulator(sh: &Shell) -> Result<()> {
+    let (simulator, kernels) = build_simulator(sh)?;
+    let folder = sh.create_temp_dir()?;
+    let report = folder.path().join("report");
     let _settings = [
-        sh.push_env("NEOReadDebugKeys", "1"),
-        sh.push_env("SetCommandStreamReceiver", "1"),
-        sh.push_env("ProductFamilyOverride", "tgllp"),
-        sh.push_env("AUBDumpCaptureFileName", "/dev/null"),
+        sh.push_env("ZE_ENABLE_ALT_DRIVERS", simulator),
+        sh.push_env("OFFLOAD_SIM_KERNELS", env::join_paths(kernels)?),
+        sh.push_env("OFFLOAD_SIM_REPORT", &report),
     ];
-    let libraries = [
-        ("REAL_ZE_LOADER", &*loader),
-        ("ZE_ENABLE_ALT_DRIVERS", &*driver),
-    ];
-    run_ignored_tests(sh, "ze-sys", "real_driver", &libraries)
+    for version in SIMULATED_VERSIONS {
+        let _version = sh.push_env("OFFLOAD_SIM", format!("version {version}"));
+        for program in [
+            cmd!(sh, "cargo run --quiet -p offload-cli -- check"),
+            cmd!(sh, "cargo run --quiet -p ze --example ze_saxpy"),
+        ] {
+            run_validated(program, 0)?;
+            let ledger = sh.read_file(&report)?;
+            ensure!(ledger.starts_with("ledger\tclean\n"), "{ledger}");
+            fs::remove_file(&report)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the simulator's library, and the libraries with the CPU builds of our kernels.
+fn build_simulator(sh: &Shell) -> Result<(PathBuf, Vec<PathBuf>)> {
+    let build = cmd!(
+        sh,
+        "cargo build -p offload-sim -p offload-kernels --message-format json-render-diagnostics"
+    );
+    let messages = build.read()?;
+    let messages = messages.lines().map(serde_json::from_str);
+    let messages: Vec<Value> = messages.collect::<Result<_, _>>()?;
+    let all = |key: &'static str| {
+        messages
+            .iter()
+            .filter_map(move |message| message[key].as_array())
+            .flatten()
+    };
+
+    let mut files = all("filenames").filter_map(Value::as_str);
+    let simulator = files.find(|file| file.ends_with("liboffload_sim.so"));
+    let kernels = all("env")
+        .filter(|pair| {
+            pair[0]
+                .as_str()
+                .is_some_and(|name| name.ends_with("_HOST_LIBRARY"))
+        })
+        .filter_map(|pair| pair[1].as_str().map(PathBuf::from));
+    Ok((
+        simulator.context("cargo built no simulator")?.into(),
+        kernels.collect(),
+    ))
+}
+
+/// Runs `program` under the validation layer, and returns all that it printed. The layer's leak
+/// checker only prints what it finds.
+fn run_validated(program: Cmd<'_>, expected_code: i32) -> Result<String> {
+    let name = program.to_string();
+    eprintln!("$ {name}");
+    let output = program.envs(VALIDATION).ignore_status().output()?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    eprint!("{text}");
+    ensure!(
+        output.status.code() == Some(expected_code),
+        "`{name}` should have exited with {expected_code}, but ended with {}",
+        output.status
+    );
+    ensure!(
+        text.contains("Check balance of create/destroy calls"),
+        "the leak checker did not run in `{name}`"
+    );
+    ensure!(!text.contains("LEAK"), "`{name}` leaked");
+    Ok(text)
+}
+
+/// The leak checker ignores build logs. Each build and each link makes one.
+fn check_build_logs(trace: &str) -> Result<()> {
+    let calls = |function: &str| trace.matches(&format!("[trace] {function}(")).count();
+    let made = calls("zeModuleCreate") + calls("zeModuleDynamicLink");
+    let destroyed = calls("zeModuleBuildLogDestroy");
+    ensure!(
+        made > 0 && destroyed == made,
+        "{made} build logs were made, but {destroyed} destroyed"
+    );
+    eprintln!("all {made} build logs were destroyed");
+    Ok(())
 }

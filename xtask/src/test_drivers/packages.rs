@@ -1,0 +1,88 @@
+//! Every way in which users get the crates: packaged, from git, installed, and one at a time.
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use super::outside::{UserCrate, quoted, use_shared_target};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const GPU_BACKENDS: [&str; 3] = ["cuda", "hsa", "ze"];
+
+pub fn run(sh: &Shell) -> Result<()> {
+    each_builds_alone(sh)?;
+    from_packages(sh)?;
+    let _target = use_shared_target(sh);
+    from_git(sh)?;
+    installed(sh)
+}
+
+fn each_builds_alone(sh: &Shell) -> Result<()> {
+    for feature in GPU_BACKENDS.into_iter().chain(["cpu"]) {
+        cmd!(sh, "cargo clippy --quiet -p offload --no-default-features --features {feature} -- -D warnings").run()?;
+    }
+    for backend in GPU_BACKENDS {
+        cmd!(sh, "cargo clippy --quiet -p {backend} -- -D warnings").run()?;
+        let tree = cmd!(
+            sh,
+            "cargo tree -p {backend} --edges normal,build --prefix none"
+        )
+        .read()?;
+        let is_anothers = |line: &&str| {
+            let vendor = line.split([' ', '-']).next().unwrap_or_default();
+            vendor != backend && GPU_BACKENDS.contains(&vendor)
+        };
+        let foreign: Vec<_> = tree.lines().filter(is_anothers).collect();
+        ensure!(foreign.is_empty(), "{backend} depends on {foreign:?}");
+    }
+    Ok(())
+}
+
+fn from_packages(sh: &Shell) -> Result<()> {
+    // In a folder that has been used before, cargo verifies against the sources that it cached then.
+    let fresh = sh.create_temp_dir()?;
+    let folder = fresh.path();
+    cmd!(
+        sh,
+        "cargo package --workspace --allow-dirty --target-dir {folder}"
+    )
+    .run()?;
+
+    let mut patches = String::from("\n[patch.crates-io]\n");
+    let suffix = format!("-{VERSION}.crate");
+    for archive in sh.read_dir(folder.join("package"))? {
+        let file = archive.file_name().unwrap_or_default().to_string_lossy();
+        let Some(name) = file.strip_suffix(&suffix) else {
+            continue;
+        };
+        cmd!(sh, "tar -xf {archive} -C {folder}").quiet().run()?;
+        patches += &format!(
+            "{name} = {{ path = {} }}\n",
+            quoted(&folder.join(format!("{name}-{VERSION}")))
+        );
+    }
+    let user = UserCrate::new(sh, |_| format!(r#"version = "{VERSION}""#))?;
+    sh.write_file(user.manifest(), sh.read_file(user.manifest())? + &patches)?;
+    let _target = use_shared_target(sh);
+    user.run_on_cpu(sh)
+}
+
+/// This tests the last commit, not the working tree.
+fn from_git(sh: &Shell) -> Result<()> {
+    let url = quoted(format!("file://{}", sh.current_dir().display()).as_ref());
+    let commit = cmd!(sh, "git rev-parse HEAD").read()?;
+    UserCrate::new(sh, |_| format!(r#"git = {url}, rev = "{commit}""#))?.run_on_cpu(sh)
+}
+
+fn installed(sh: &Shell) -> Result<()> {
+    let folder = sh.create_temp_dir()?;
+    let root = folder.path();
+    cmd!(
+        sh,
+        "cargo install --quiet --locked --debug --path crates/offload-cli --root {root}"
+    )
+    .run()?;
+    Ok(cmd!(sh, "{root}/bin/offload check")
+        .env("OFFLOAD_DEVICE", "cpu")
+        .ignore_stdout()
+        .run()?)
+}
