@@ -1,6 +1,6 @@
 //! `bench`: installs the peers, builds the do-nothing drivers, and compares offload with the peers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use xshell::{Shell, cmd};
@@ -17,6 +17,7 @@ const PACKAGES: [&str; 7] = [
     "libclc-22",
     "time",
 ];
+const TARGET: &str = "bench/target";
 const LLVM: &str = "/usr/lib/llvm-22";
 
 /// Each do-nothing driver's header package, that package's include folder, and the library's name.
@@ -37,19 +38,29 @@ pub struct Options {
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     apt::install(sh, &PACKAGES)?;
-    let target = workspace_root().join("bench/target");
-    let native = target.join("native");
+    let native = workspace_root().join(TARGET).join("native");
     build_drivers(sh, &native)?;
     build_peers(sh, &native)?;
-    cmd!(sh, "cargo build --release --manifest-path bench/Cargo.toml --target-dir {target} --bin overhead --bin list-devices").quiet().run()?;
+    let overhead = build_program(sh, "overhead")?;
+    build_program(sh, "list-devices")?;
 
     let (json, filter) = (options.json.then_some("--json"), &options.filter);
-    Ok(cmd!(
+    Ok(
+        cmd!(sh, "{overhead} --native {native} {json...} -- {filter...}")
+            .quiet()
+            .run()?,
+    )
+}
+
+/// Builds one of the benchmark's programs, and returns its path.
+pub fn build_program(sh: &Shell, name: &str) -> Result<PathBuf> {
+    cmd!(
         sh,
-        "{target}/release/overhead --native {native} {json...} -- {filter...}"
+        "cargo build --release --manifest-path bench/Cargo.toml --target-dir {TARGET} --bin {name}"
     )
     .quiet()
-    .run()?)
+    .run()?;
+    Ok(workspace_root().join(TARGET).join("release").join(name))
 }
 
 /// Builds each driver twice: to be timed, and to count its calls.

@@ -6,6 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use xshell::{Shell, cmd};
 
+use crate::bench;
+
 const KIT: &str = "hardware-kit";
 const SCRIPT: &str = "xtask/src/hardware_kit/run.sh";
 const EXAMPLES: [&str; 4] = ["saxpy", "histogram", "matmul", "illegal_address"];
@@ -81,5 +83,9 @@ fn build(sh: &Shell) -> Result<Vec<(PathBuf, PathBuf)>> {
             Some((path, format!("simulator/kernels/{name}.so").into()))
         }));
     }
+    files.push((
+        bench::build_program(sh, "hardware")?,
+        "bin/benchmark".into(),
+    ));
     Ok(files)
 }

@@ -87,6 +87,7 @@ counts_match() {
   (($1 == 0)) || return
   [[ $(<"$2") == "$(<"$logs/counts.txt")" ]] || { echo 'the counts differ from those of od'; false; }
 }
+benchmark_ran() { (($1 == 0)) && tail -n 1 "$2"; }
 fault_survived() { (($1 == SURVIVED)) && echo "the device was lost, and the exit code stood"; }
 sanitizer_passed() { grep -o 'ERROR SUMMARY.*' "$2" | tail -n 1 && (($1 == 0)); }
 
@@ -134,9 +135,14 @@ done
 
 sanitizer=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer)
 if [[ ! $cuda ]]; then
+  record benchmark - skipped 0 'it needs a CUDA device'
   record illegal-address - skipped 0 'it needs a CUDA device'
   record compute-sanitizer - skipped 0 'it needs a CUDA device'
 else
+  benchmark=(bin/benchmark)
+  # cudarc takes no path for its driver.
+  ! $simulate || benchmark=(env LD_LIBRARY_PATH=simulator bin/benchmark --largest 1)
+  step benchmark "$cuda" 75 benchmark_ran "${benchmark[@]}"
   step illegal-address "$cuda" 30 fault_survived bin/illegal_address
   if $simulate; then
     record compute-sanitizer "$cuda" skipped 0 'it needs the real driver'
