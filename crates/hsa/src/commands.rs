@@ -4,15 +4,17 @@
 //! gives it its place in the queue's order.
 
 use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::Arc;
 
-use hsa_sys::{hsa_agent_t, hsa_queue_t, hsa_signal_t};
+use hsa_sys::{hsa_agent_t, hsa_queue_t, hsa_signal_t, hsa_status_t as Status};
 use offload_core::backend::{
     Callback, CallbackThread, Commands, Dispatch, Link, Marker, Place, Purpose, QueueDriver,
 };
 
 use crate::arguments::Layout;
+use crate::error::Caller;
 use crate::event::RawEvent;
 use crate::kernarg_ring::KernargRing;
 use crate::packet::{Code, Packet};
@@ -20,7 +22,7 @@ use crate::progress::{QueueProgress, Step};
 use crate::raw_context::RawContext;
 use crate::ring::Ring;
 use crate::signal::Signal;
-use crate::{Priority, Result, memory};
+use crate::{Error, ErrorKind, MemoryKind, Priority, Result, memory};
 
 /// The side of a queue that adds work.
 #[derive(Debug)]
@@ -32,6 +34,8 @@ pub(crate) struct QueueCommands {
     progress: Arc<QueueProgress>,
     /// The step that ends the newest copy.
     copied_at: Option<u64>,
+    /// The signals `ready` and `done`, from `prepare_foreign` until `hand_over`.
+    foreign_signals: Option<[Signal; 2]>,
 }
 
 impl QueueCommands {
@@ -44,6 +48,7 @@ impl QueueCommands {
             kernargs,
             progress: Arc::clone(&progress),
             copied_at: None,
+            foreign_signals: None,
         });
         Ok(QueueDriver { commands, progress })
     }
@@ -85,6 +90,36 @@ impl QueueCommands {
         Ok(Arc::new(RawEvent { signal, purpose }))
     }
 
+    /// Puts a barrier on either side of the work that `start` starts. It follows
+    /// [`prepare_foreign`](Commands::prepare_foreign), and so has nothing to wait for.
+    ///
+    /// # Safety
+    ///
+    /// As [`Queue::foreign`](crate::Queue::foreign).
+    pub unsafe fn hand_over(
+        &mut self,
+        start: impl FnOnce(hsa_signal_t, hsa_signal_t) -> Status,
+    ) -> Result<()> {
+        let unprepared = || Error::new(ErrorKind::Driver, "the queue has no signals to hand over");
+        let signals = self.foreign_signals.take().ok_or_else(unprepared)?;
+        let (progress, [ready, done]) = (&*self.progress, signals.each_ref().map(Signal::raw));
+        let room = self.ring.reserve::<2>(progress)?;
+        for signal in signals {
+            progress.hold_for_next_step(signal);
+        }
+        // SAFETY: the signal is held until the step below is done.
+        let room = unsafe { room.push(Packet::barrier(None, ready)) };
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| start(ready, done)));
+        // The step is due even if the work did not start, because held signals wait for it.
+        let awaited = matches!(outcome, Ok(Status::HSA_STATUS_SUCCESS)).then_some(done);
+        // SAFETY: the signal is held until this step is done.
+        unsafe { room.push(Packet::barrier(awaited, progress.next_step())) };
+        match outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)) {
+            Status::HSA_STATUS_SUCCESS => Ok(()),
+            status => Err(progress.context().failure("foreign work", status)),
+        }
+    }
+
     /// Lets this queue's agent reach `place`, and gives the agent to name for it in a copy.
     ///
     /// # Safety
@@ -99,7 +134,12 @@ impl QueueCommands {
             && owner.agent != context.agent
         {
             // SAFETY: of another context, only device memory is within reach.
-            unsafe { owner.grants.extend_to(context, place.address) }?;
+            unsafe {
+                match place.kind {
+                    MemoryKind::Imported => memory::extend_imported_to(context, place.address),
+                    _ => owner.grants.extend_to(context, place.address),
+                }
+            }?;
         }
         // Naming a peer would put the copy on its engine, where a loss of either would hang both.
         Ok(context.agent.as_raw())
@@ -120,6 +160,10 @@ unsafe impl Commands for QueueCommands {
             agents => agents,
         };
         let room = self.ring.reserve::<2>(progress)?;
+        let backlog = &context.agent.record.copy_backlog;
+        let vacancy = (agents[0] == agents[1])
+            .then(|| backlog.wait_for_room())
+            .transpose()?;
         let is_idle = progress.retire()? == progress.queued();
         let copied = Signal::new(context, 1)?;
 
@@ -146,6 +190,9 @@ unsafe impl Commands for QueueCommands {
         // SAFETY: the signal is held until this step is done.
         unsafe { room.push(Packet::barrier(awaited, progress.next_step())) };
         self.copied_at = started.is_ok().then_some(progress.queued());
+        if let Some(vacancy) = vacancy {
+            vacancy.fill(&self.progress);
+        }
         started
     }
 
@@ -190,6 +237,15 @@ unsafe impl Commands for QueueCommands {
         progress.hold_for_next_step(gate);
         // SAFETY: the signal is held until this step is done.
         unsafe { room.push(Packet::barrier(awaited, progress.next_step())) };
+        Ok(())
+    }
+
+    /// Does all that can block or fail, since a wait cannot be made from inside a callback.
+    fn prepare_foreign(&mut self) -> Result<()> {
+        let (progress, context) = (&*self.progress, self.progress.context());
+        self.ring.reserve::<2>(progress)?;
+        progress.retire()?;
+        self.foreign_signals = Some([Signal::new(context, 1)?, Signal::new(context, 1)?]);
         Ok(())
     }
 

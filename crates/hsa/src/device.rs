@@ -7,6 +7,7 @@ use hsa_sys::{hsa_agent_t, hsa_device_type_t as DeviceType, hsa_profile_t};
 use offload_core::backend::{self, WeakContext};
 use offload_image::amdgpu::{self, Selected, Support};
 
+use crate::copy_backlog::CopyBacklog;
 use crate::driver::Library;
 use crate::info::{self, Inquiry};
 use crate::loss::Loss;
@@ -63,6 +64,7 @@ pub(crate) struct AgentRecord {
     pub most_packets: u32,
     pub compute_unit: ComputeUnit,
     pub loss: Arc<Loss>,
+    pub copy_backlog: CopyBacklog,
     shared_context: Mutex<WeakContext<RawContext>>,
 }
 
@@ -102,6 +104,7 @@ impl AgentRecord {
             Error::new(ErrorKind::Unavailable, message)
         })?;
         info.total_memory = device_pool.size();
+        info.max_allocation = device_pool.max_allocation(inquiry.library)?;
         Ok(Self {
             raw: inquiry.agent,
             profile: hsa_profile_t(inquiry.get(info::PROFILE)?),
@@ -111,6 +114,7 @@ impl AgentRecord {
                 shared_bytes: info.limits.shared_bytes,
             },
             loss: Arc::new(Loss::new(inquiry.agent)),
+            copy_backlog: CopyBacklog::default(),
             open_to: Vec::new(),
             shared_context: Mutex::default(),
             info,

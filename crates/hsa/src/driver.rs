@@ -51,7 +51,7 @@ functions! {
     hsa_amd_agent_iterate_memory_pools hsa_amd_memory_pool_get_info
     hsa_amd_agent_memory_pool_get_info
     hsa_amd_memory_pool_allocate hsa_amd_memory_pool_free hsa_amd_agents_allow_access
-    hsa_amd_memory_lock hsa_amd_memory_unlock hsa_amd_memory_async_copy
+    hsa_amd_memory_lock hsa_amd_memory_unlock hsa_amd_memory_async_copy hsa_amd_pointer_info
     hsa_signal_create hsa_signal_destroy hsa_signal_load_scacquire hsa_signal_store_screlease
     hsa_signal_silent_store_relaxed hsa_signal_wait_scacquire
     hsa_queue_create hsa_queue_destroy hsa_amd_queue_set_priority

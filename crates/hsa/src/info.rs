@@ -7,7 +7,8 @@ use offload_core::bytemuck::Pod;
 
 use crate::driver::Library;
 use crate::{
-    Backend, DeviceInfo, Info, InfoValue, Isa, Limits, MemoryPool, PoolKind, Result, Version, query,
+    Arithmetic, Backend, DeviceInfo, FloatSupport, Info, InfoValue, Isa, Limits, MemoryPool,
+    Platform, PoolKind, Result, Version, query,
 };
 
 /// An attribute, with the type that the header gives it.
@@ -71,7 +72,7 @@ impl Inquiry<'_> {
         self.get(DEVICE_TYPE).map(hsa_device_type_t)
     }
 
-    /// Everything but `total_memory`, which depends on the pool that is chosen.
+    /// Everything but `total_memory` and `max_allocation`, which depend on the pool that is chosen.
     pub fn info(
         self,
         index: usize,
@@ -90,6 +91,18 @@ impl Inquiry<'_> {
         info.driver_version = version.to_string();
         info.compute_units = self.get(COMPUTE_UNITS)?;
         info.supports_f64 = true;
+        info.platform = Platform::new("HSA", "AMD", version);
+        info.vendor_id = 0x1002;
+        let uuid = query::text(&self.get(UUID)?);
+        info.uid = uid(uuid, self.get(PCI_DOMAIN)?, self.get(PCI_LOCATION)?);
+        info.address_bits = 64;
+        // A rate that the kernel driver does not know comes as zero.
+        let rate = |clock| self.get(clock).map(|mhz: u32| (mhz != 0).then_some(mhz));
+        info.clock_mhz = rate(CLOCK_MHZ)?;
+        info.memory_clock_mhz = rate(MEMORY_CLOCK_MHZ)?;
+        info.arithmetic = arithmetic(&info.architecture);
+        info.capabilities.shared_memory = true;
+        info.capabilities.register = true;
         info.limits = self.limits(pools)?;
         info.details = self.details(isas, pools)?;
         Ok(info)
@@ -109,7 +122,6 @@ impl Inquiry<'_> {
 
     fn details(self, isas: &[Isa], pools: &[MemoryPool]) -> Result<Vec<Info>> {
         let (location, caches) = (self.get(PCI_LOCATION)?, self.get(CACHE_BYTES)?);
-        let khz = |mhz| self.get(mhz).map(|mhz: u32| mhz.saturating_mul(1000));
         let isas = (isas.iter()).map(|isa| InfoValue::Text(isa.name().into()));
         let pools = pools.iter().map(|pool| {
             InfoValue::Group(vec![
@@ -124,13 +136,11 @@ impl Inquiry<'_> {
             ("chip_id", self.get(CHIP)?),
         ];
         let compute_unit = [
-            ("clock_khz", khz(CLOCK_MHZ)?),
             ("wavefront_size", self.get(WAVEFRONT_SIZE)?),
             ("wavefronts", self.get(WAVEFRONTS)?),
             ("simds", self.get(SIMDS)?),
         ];
         let memory = [
-            ("clock_khz", khz(MEMORY_CLOCK_MHZ)?),
             ("bus_width_bits", self.get(MEMORY_WIDTH)?),
             ("cache_line_bytes", self.get(CACHE_LINE_BYTES)?),
             ("l1_cache_bytes", caches[0]),
@@ -141,7 +151,6 @@ impl Inquiry<'_> {
             ("packets", self.get(MOST_PACKETS)?),
         ];
         Ok(vec![
-            Info::new("uuid", InfoValue::Text(query::text(&self.get(UUID)?))),
             Info::new("isas", numbered(isas)),
             Info::new("pci", numbers(pci)),
             Info::new("compute_unit", numbers(compute_unit)),
@@ -152,6 +161,23 @@ impl Inquiry<'_> {
     }
 }
 
+/// All GPUs that have no UUID give the same text for it, so those go by their PCI address.
+fn uid(uuid: String, domain: u32, location: u32) -> String {
+    if uuid != "GPU-XX" {
+        return uuid;
+    }
+    let (bus, device, function) = (location >> 8 & 0xff, location >> 3 & 0x1f, location & 7);
+    format!("PCI-{domain:04x}:{bus:02x}:{device:02x}.{function}")
+}
+
+/// Half precision came with gfx8. Its reciprocal and square root are approximate.
+fn arithmetic(architecture: &str) -> Arithmetic {
+    let (mut half, full) = (FloatSupport::FULL, Some(FloatSupport::FULL));
+    half.exact_divide_sqrt = false;
+    let half = (!architecture.starts_with("gfx7")).then_some(half);
+    Arithmetic::new([half, full, full], 0)
+}
+
 fn numbers<const N: usize>(rows: [(&str, u32); N]) -> InfoValue {
     let node = |(key, value): (&str, u32)| Info::new(key, InfoValue::Number(value.into()));
     InfoValue::Group(rows.map(node).into())
@@ -160,4 +186,12 @@ fn numbers<const N: usize>(rows: [(&str, u32); N]) -> InfoValue {
 fn numbered(values: impl Iterator<Item = InfoValue>) -> InfoValue {
     let node = |(index, value): (usize, _)| Info::new(index.to_string(), value);
     InfoValue::Group(values.enumerate().map(node).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_gpu_without_a_uuid_goes_by_its_pci_address() {
+        assert_eq!(super::uid("GPU-XX".into(), 1, 0xc319), "PCI-0001:c3:03.1");
+    }
 }

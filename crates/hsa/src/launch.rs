@@ -150,7 +150,7 @@ impl<S: Signature> Kernel<S> {
     /// Gives each item of later launches and replays `bytes` of stack, in place of 1024.
     ///
     /// This matters only where the compiler could not bound the stack: with recursion, or calls
-    /// through pointers.
+    /// through pointers. In a code object of version 4 the compiler's own guess stands.
     pub fn set_stack_bytes(&self, bytes: u32) -> Result<()> {
         let limit = MOST_PRIVATE_BYTES.saturating_sub(self.symbol.code.private_bytes);
         if !(1..=limit).contains(&bytes) {

@@ -5,9 +5,10 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
+use std::slice;
 use std::sync::{Arc, Mutex};
 
-use hsa_sys::hsa_agent_t;
+use hsa_sys::{hsa_agent_t, hsa_amd_pointer_info_t};
 use offload_core::backend::{Allocation, lock};
 
 use crate::raw_context::RawContext;
@@ -44,6 +45,13 @@ impl PoolMemory {
         Ok(Self { address, context })
     }
 
+    /// # Safety
+    ///
+    /// `address` came from this runtime's `hsa_amd_memory_pool_allocate`, and nobody else frees it.
+    pub unsafe fn adopt(context: Arc<RawContext>, address: u64) -> Self {
+        Self { address, context }
+    }
+
     /// Memory from a CPU's pool, which the context's agent can use at the same address.
     pub fn on_host(context: Arc<RawContext>, pool: MemoryPool, bytes: usize) -> Result<Self> {
         let memory = Self::allocate(context, pool, bytes)?;
@@ -66,7 +74,7 @@ impl Drop for PoolMemory {
 ///
 /// # Safety
 ///
-/// `start` is the start of a live [`PoolMemory`], and `agents` are of the same runtime.
+/// `start` is the start of a live allocation from a pool, and `agents` are of the same runtime.
 unsafe fn allow_access(caller: &RawContext, start: u64, agents: &[hsa_agent_t]) -> Result<()> {
     let (count, agents, start) = (agents.len() as u32, agents.as_ptr(), pointer(start));
     // SAFETY: the caller's promise.
@@ -102,6 +110,57 @@ impl Grants {
             _ => Ok(()),
         }
     }
+}
+
+/// Adds the agent of `peer` to those that can use the imported memory at `address`.
+///
+/// Only the runtime knows where its allocation starts, and whom its maker has let in.
+///
+/// # Safety
+///
+/// `address` is in a live allocation from a pool of the same runtime.
+pub(crate) unsafe fn extend_imported_to(peer: &RawContext, address: u64) -> Result<()> {
+    unsafe extern "C" {
+        fn malloc(bytes: usize) -> *mut c_void;
+        fn free(start: *mut c_void);
+    }
+    // Two threads that each read the set and then replaced it would undo one another.
+    static GRANTING: Mutex<()> = Mutex::new(());
+    let _granting = lock(&GRANTING);
+
+    let mut info = hsa_amd_pointer_info_t {
+        size: size_of::<hsa_amd_pointer_info_t>() as u32,
+        ..Default::default()
+    };
+    let (mut count, mut list) = (0, ptr::null_mut());
+    // SAFETY: the pointers are valid, and `info` states its size.
+    unsafe {
+        call!(
+            peer,
+            hsa_amd_pointer_info(
+                pointer(address),
+                &mut info,
+                Some(malloc),
+                &mut count,
+                &mut list
+            )
+        )
+    }?;
+    let mut agents = Vec::new();
+    if !list.is_null() {
+        // SAFETY: the runtime has put `count` agents in memory from `malloc`, which is now ours.
+        unsafe {
+            agents.extend_from_slice(slice::from_raw_parts(list, count as usize));
+            free(list.cast());
+        }
+    }
+    if agents.contains(&peer.agent.as_raw()) {
+        return Ok(());
+    }
+    agents.push(peer.agent.as_raw());
+    let start = info.agentBaseAddress.expose_provenance() as u64;
+    // SAFETY: this is the start of the caller's allocation.
+    unsafe { allow_access(peer, start, &agents) }
 }
 
 /// Memory on the device, which is on its context's list of grants for as long as it lives.

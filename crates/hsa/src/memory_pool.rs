@@ -83,6 +83,14 @@ impl MemoryPool {
         Ok(Access(access) != Access::HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED)
     }
 
+    /// The bytes in the largest allocation. `library` is this pool's runtime.
+    pub(crate) fn max_allocation(self, library: &Library) -> Result<u64> {
+        let attribute = Attribute::HSA_AMD_MEMORY_POOL_INFO_ALLOC_MAX_SIZE;
+        // SAFETY: the pool is this runtime's, and the attribute is a `size_t`.
+        let bytes: usize = unsafe { get(library, self.raw, attribute) }?;
+        Ok(self.bytes.min(bytes as u64))
+    }
+
     /// What its memory is like.
     pub fn kind(&self) -> PoolKind {
         self.kind

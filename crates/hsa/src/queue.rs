@@ -78,7 +78,8 @@ impl Queue {
         self.queue.close()
     }
 
-    /// The runtime's handle. It stays ours, and nobody else may write packets to it.
+    /// The runtime's handle. It stays ours, and nobody else may write packets to it: see
+    /// [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> *mut hsa_queue_t {
         self.raw
     }

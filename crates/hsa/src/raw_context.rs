@@ -119,7 +119,8 @@ unsafe impl ContextDriver for RawContext {
         let free = match query::if_known(free) {
             Ok(Some(free)) => free,
             Ok(None) => {
-                let message = "telling how much memory is free needs a runtime newer than ROCm 5.2";
+                let message = "telling how much memory is free needs a runtime and a kernel driver \
+                               that are both newer than ROCm 5.2";
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
             Err(fatal) if fatal.kind() == ErrorKind::DeviceLost => return Err(self.lose(fatal)),

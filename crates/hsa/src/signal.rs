@@ -123,7 +123,7 @@ impl Signal {
     fn vet(&self, value: i64) -> Result<i64> {
         self.context.health.check()?;
         if value < 0 {
-            let message = format!("a copy or a packet failed, and set its signal to {value}");
+            let message = format!("a copy or other work failed, and set its signal to {value}");
             return Err((self.context).lose(Error::new(ErrorKind::DeviceLost, message)));
         }
         Ok(value)

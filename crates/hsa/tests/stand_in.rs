@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use hsa::sys::{hsa_executable_symbol_info_t as Attribute, hsa_status_t};
-use hsa::{Agent, Context, ErrorKind, Kernel, Launch, PoolKind, Runtime};
+use hsa::{Agent, Context, ErrorKind, Kernel, Launch, Ownership, PoolKind, Runtime};
 use offload_image::amdgpu;
 use offload_kernels::{conformance, doubles, globals, histogram, matmul, saxpy};
 
@@ -37,6 +37,14 @@ fn discovery_finds_both_gpus_and_their_pools() {
         ("Stand-in GPU", "AMD", "gfx90a")
     );
     assert_eq!((info.total_memory, info.compute_units), (4 << 30, 4));
+    assert_eq!(
+        (info.max_allocation, info.clock_mhz, info.memory_clock_mhz),
+        (4 << 30, Some(1700), Some(1600))
+    );
+    assert_eq!(
+        [&info.uid, &agent(1).info().uid],
+        ["PCI-0000:01:00.0", "PCI-0000:02:00.0"]
+    );
     assert_eq!(
         (info.limits.group_items, info.limits.shared_bytes),
         (1024, 64 << 10)
@@ -97,6 +105,14 @@ fn the_runtime_takes_our_grants_and_peer_copies() {
             )
             .unwrap();
         queue.copy(&mut ours, &theirs).unwrap();
+
+        let lender = peer.alloc::<u8>(2 << 20).unwrap();
+        let middle = (lender.as_raw() + (1 << 20)) as *mut _;
+        // SAFETY: this is the second half of `lender`, which has no other use, and outlives it.
+        let half = unsafe { peer.import_memory(middle, 1 << 20, Ownership::Borrowed) }.unwrap();
+        queue.copy(&mut ours, &half).unwrap();
+        half.close().unwrap();
+        lender.close().unwrap();
         queue.close().unwrap();
         theirs.close().unwrap();
         peer.close().unwrap();

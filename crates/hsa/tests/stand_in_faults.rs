@@ -1,6 +1,9 @@
 //! Faults that the stand-in for the kernel driver raises, and that AMD's own runtime reports to us.
 //! Left to itself, it would abort. Each test loses one of the two GPUs for good.
 
+use std::thread;
+use std::time::Duration;
+
 use hsa::{Error, ErrorKind, Launch, Runtime};
 use offload_kernels::conformance;
 
@@ -16,12 +19,18 @@ fn fault(device: usize, group_height: u32) -> Error {
     let executable = unsafe { context.load(conformance::HSACO_GFX90A) }.unwrap();
     let empty = executable.kernel(conformance::EMPTY).unwrap();
     let buffer = queue.upload(&[1u8]).unwrap();
+    let mut target = queue.alloc(1).unwrap();
+    // Puts the fault off until the copies below would have filled the runtime's own queue.
+    let pause = || thread::sleep(Duration::from_millis(500));
+    queue.callback(pause).unwrap();
     // SAFETY: the kernel does nothing.
     unsafe { queue.launch(&empty, Launch::groups([1, 1], [1, group_height]), ()) }.unwrap();
 
-    let error = queue.download(&buffer).unwrap_err();
+    let copies = (0..100).try_for_each(|_| queue.copy(&mut target, &buffer));
+    let error = copies.and_then(|()| queue.synchronize()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::DeviceLost);
     for later in [
+        queue.download(&buffer).unwrap_err(),
         queue.synchronize().unwrap_err(),
         agent.create_context().unwrap_err(),
     ] {

@@ -7,6 +7,7 @@ mod arguments;
 mod copies;
 mod example;
 mod faults;
+mod interop;
 mod ring;
 mod start_up;
 mod sweep;

@@ -122,6 +122,26 @@ fn a_runtime_from_before_code_object_version_6_is_not_given_one() {
 }
 
 #[test]
+fn the_portable_facts_are_the_runtimes() {
+    let sim = rig::builder().memory(1 << 30).build();
+    let runtime = rig::start(&sim).unwrap();
+    let [first, second] = [0, 1].map(|index| runtime.device(index).unwrap().info());
+    assert_eq!(
+        [&first.uid, &second.uid],
+        ["GPU-0000000000000001", "GPU-0000000000000002"]
+    );
+    assert_eq!(
+        (
+            first.clock_mhz,
+            first.memory_clock_mhz,
+            first.max_allocation
+        ),
+        (Some(1700), Some(1600), 1 << 30)
+    );
+    assert_eq!(first.platform.version, runtime.version().to_string());
+}
+
+#[test]
 fn each_agent_has_its_own_isa_pools_and_details() {
     let sim = rig::builder()
         .hsa_isas(&["gfx942:sramecc+:xnack-", "gfx1100"])
