@@ -79,7 +79,7 @@ impl Launch {
     }
 
     /// The shape to dispatch, or `None` if the grid is empty.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&self, limits: &Limits) -> Result<Option<Shape>> {
         let mut group_items = 1u128;
         let mut grid_items = Some(1u64);

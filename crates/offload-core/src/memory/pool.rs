@@ -3,11 +3,11 @@
 //! Each block is one driver allocation, rounded up to a size class. Never splitting blocks keeps
 //! both operations constant-time, and lets the vendors' memory checkers see past a block's end.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::ALIGNMENT;
 use crate::backend::Health;
-use crate::sync::lock;
+use crate::hot_lock::{HotGuard, HotLock};
 use crate::tracking::resource::Block;
 use crate::{Error, Releaser, cleanup};
 
@@ -74,7 +74,7 @@ impl PoolStats {
 }
 
 pub(crate) struct Pool {
-    shelves: Mutex<Shelves>,
+    shelves: HotLock<Shelves>,
     health: Arc<Health>,
 }
 
@@ -122,14 +122,14 @@ impl Pool {
             idle_limit: usize::MAX,
         };
         Self {
-            shelves: Mutex::new(shelves),
+            shelves: HotLock::new(shelves),
             health,
         }
     }
 
     #[inline]
     pub fn take(&self, class: SizeClass) -> Option<Arc<Block>> {
-        let Shelves { shelves, stats, .. } = &mut *lock(&self.shelves);
+        let Shelves { shelves, stats, .. } = &mut *self.shelves.lock();
         let shelf = &mut shelves[class.index];
         shelf.last_wanted = stats.hits + stats.misses;
         let block = shelf.blocks.pop()?;
@@ -141,22 +141,27 @@ impl Pool {
 
     #[inline]
     pub fn put(&self, class: SizeClass, block: Arc<Block>) {
-        let mut pool = lock(&self.shelves);
+        let mut pool = self.shelves.lock();
         pool.stats.used_bytes -= class.bytes;
         pool.stats.idle_bytes += class.bytes;
         pool.shelves[class.index].blocks.push(block);
         if pool.stats.idle_bytes > pool.idle_limit {
-            let limit = pool.idle_limit;
-            let evicted = pool.shrink_to(limit);
-            drop(pool);
-            self.discard(evicted);
+            self.evict_to_limit(pool);
         }
+    }
+
+    #[cold]
+    fn evict_to_limit(&self, mut pool: HotGuard<'_, Shelves>) {
+        let limit = pool.idle_limit;
+        let evicted = pool.shrink_to(limit);
+        drop(pool);
+        self.discard(evicted);
     }
 
     /// Evicts enough to stay within budget with one more block of `class`. Returns `false` if the
     /// pool could never keep such a block, which should then bypass it.
     pub fn make_room(&self, class: SizeClass) -> bool {
-        let mut pool = lock(&self.shelves);
+        let mut pool = self.shelves.lock();
         if class.bytes > pool.idle_limit {
             return false;
         }
@@ -170,23 +175,23 @@ impl Pool {
 
     /// Counts a block of `class` that has just come from the driver.
     pub fn count_miss(&self, class: SizeClass) {
-        let stats = &mut lock(&self.shelves).stats;
+        let stats = &mut self.shelves.lock().stats;
         stats.misses += 1;
         stats.count_use(class.bytes);
     }
 
     pub fn stats(&self) -> PoolStats {
-        lock(&self.shelves).stats
+        self.shelves.lock().stats
     }
 
     /// Frees every idle block, and returns what failed.
     pub fn trim(&self) -> Vec<Error> {
-        let evicted = lock(&self.shelves).shrink_to(0);
+        let evicted = self.shelves.lock().shrink_to(0);
         free(evicted)
     }
 
     pub fn set_limit(&self, idle_bytes: usize) -> Vec<Error> {
-        let mut pool = lock(&self.shelves);
+        let mut pool = self.shelves.lock();
         pool.idle_limit = idle_bytes;
         let evicted = pool.shrink_to(idle_bytes);
         drop(pool);
