@@ -156,7 +156,7 @@ unsafe impl Commands for StreamCommands {
     unsafe fn prefetch(&mut self, place: Place<'_>, bytes: usize, to: Side) -> Result<()> {
         let device = self.stream.context.device;
         // Shared memory is pinned memory then, which never moves.
-        if !device.record.concurrent_managed_access {
+        if !device.info().capabilities.migration {
             return Ok(());
         }
         let destination = if to == Side::Host {
@@ -183,7 +183,14 @@ unsafe impl Commands for StreamCommands {
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<Option<Allocation>> {
-        if !self.stream.context.device.record.memory_pools {
+        if !self
+            .stream
+            .context
+            .device
+            .info()
+            .capabilities
+            .ordered_allocation
+        {
             return Ok(None);
         }
         self.bind()?;

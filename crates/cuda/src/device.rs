@@ -18,9 +18,7 @@ pub(crate) struct DeviceRecord {
     raw: CUdevice,
     info: DeviceInfo,
     compute_capability: (u32, u32),
-    /// Whether the host may touch managed memory while any kernel runs.
-    pub concurrent_managed_access: bool,
-    pub memory_pools: bool,
+
     pub cooperative_launch: bool,
     pub cluster_launch: bool,
     /// In bytes, as `cuMemAllocPitch` promises it.
@@ -40,10 +38,7 @@ impl DeviceRecord {
             raw: device,
             info: inquiry.info(index as usize, version, compute_capability)?,
             compute_capability,
-            concurrent_managed_access: has(
-                Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
-            )?,
-            memory_pools: has(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?,
+
             cooperative_launch: has(Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)?,
             cluster_launch: version >= CLUSTERS_SINCE
                 && has(Attribute::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)?,

@@ -5,7 +5,10 @@ use std::ffi::CStr;
 use cuda_sys::{Api, CUdevice, CUdevice_attribute as Attribute, CUuuid};
 use offload_core::bytemuck;
 
-use crate::{Backend, DeviceInfo, Error, ErrorKind, Info, InfoValue, Result, Version};
+use crate::{
+    Arithmetic, Backend, Capabilities, DeviceInfo, Error, ErrorKind, FloatSupport, Info, InfoValue,
+    Platform, Result, Version,
+};
 
 enum Unit {
     Number,
@@ -23,14 +26,12 @@ const SECTIONS: &[Section] = &[
         ("device", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID),
     ]),
     ("multiprocessor", &[
-        ("clock_khz", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
         ("warp_size", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE),
         ("threads", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
         ("registers", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
         ("shared_bytes", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
     ]),
     ("memory", &[
-        ("clock_khz", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE),
         ("bus_width_bits", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
         ("l2_cache_bytes", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         ("constant_bytes", Unit::Number, Attribute::CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
@@ -43,8 +44,6 @@ const SECTIONS: &[Section] = &[
         ("cooperative_launch", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH),
         ("kernel_timeout", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT),
         ("managed_memory", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY),
-        ("concurrent_managed_access", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS),
-        ("memory_pools", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
         ("stream_priorities", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED),
     ]),
 ];
@@ -90,6 +89,15 @@ impl Inquiry<'_> {
         info.total_memory = self.total_memory()?;
         info.compute_units = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         info.supports_f64 = true;
+        info.platform = Platform::new("CUDA", "NVIDIA", version);
+        info.vendor_id = 0x10de;
+        info.uid = self.uuid()?;
+        info.max_allocation = info.total_memory;
+        let mhz = |attribute| self.attribute(attribute).map(|khz| Some(khz / 1000));
+        info.clock_mhz = mhz(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?;
+        info.memory_clock_mhz = mhz(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?;
+        info.arithmetic = arithmetic((major, minor));
+        info.capabilities = self.capabilities()?;
 
         let limits = &mut info.limits;
         limits.group_items =
@@ -111,12 +119,23 @@ impl Inquiry<'_> {
             .attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
         .max(self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?);
 
-        info.details
-            .push(Info::new("uuid", InfoValue::Text(self.uuid()?)));
         for section in SECTIONS {
             info.details.push(self.section(section)?);
         }
         Ok(info)
+    }
+
+    fn capabilities(&self) -> Result<Capabilities> {
+        let has = |attribute| self.attribute(attribute).map(|value| value != 0);
+        let mut capabilities = Capabilities::default();
+        capabilities.shared_memory = true;
+        capabilities.register = has(Attribute::CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED)?;
+        // Without concurrent access we hand out pinned memory in place of managed.
+        capabilities.migration = has(Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
+        capabilities.ordered_allocation =
+            has(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?;
+        capabilities.native_graphs = true;
+        Ok(capabilities)
     }
 
     fn section(&self, (title, rows): &Section) -> Result<Info> {
@@ -170,4 +189,19 @@ impl Inquiry<'_> {
         unsafe { call!(self.api, cuDeviceTotalMem_v2(&mut bytes, self.device)) }?;
         Ok(bytes as u64)
     }
+}
+
+/// Half precision came with `sm_53`. It rounds only to nearest, and has no division.
+fn arithmetic(compute_capability: (u32, u32)) -> Arithmetic {
+    let mut half = FloatSupport::FULL;
+    (
+        half.round_to_zero,
+        half.round_to_inf,
+        half.exact_divide_sqrt,
+    ) = (false, false, false);
+    let full = Some(FloatSupport::FULL);
+    Arithmetic::new(
+        [(compute_capability >= (5, 3)).then_some(half), full, full],
+        0,
+    )
 }

@@ -263,7 +263,7 @@ unsafe impl ContextDriver for RawContext {
             Request::Device => memory::device(self, bytes),
             // Without concurrent access, any running kernel, even another library's, makes the
             // host fault on managed memory. Pinned memory does the same job safely.
-            Request::Shared if self.device.record.concurrent_managed_access => {
+            Request::Shared if self.device.info().capabilities.migration => {
                 memory::managed(self, bytes)
             }
             Request::Shared | Request::Pinned => memory::pinned(self, bytes),

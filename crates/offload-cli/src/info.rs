@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use offload::{Device, DeviceInfo, Info, InfoValue, Unavailable};
+use offload::{Arithmetic, Device, DeviceInfo, FloatSupport, Info, InfoValue, Unavailable};
 use serde_json::{Map, Value, json};
 
 use crate::output::Stdout;
@@ -48,6 +48,27 @@ fn device_json(info: &DeviceInfo) -> Value {
     identity(info).into_iter().chain(properties(info)).collect()
 }
 
+/// A JSON object of a struct's fields, under their own names.
+macro_rules! members {
+    ($value:expr => $($field:ident),*) => {
+        Value::from(object([$((stringify!($field), json!($value.$field))),*]))
+    };
+}
+
+fn arithmetic(arithmetic: &Arithmetic) -> Value {
+    let features = |float: Option<FloatSupport>| {
+        let all = members!(float? => denormals, inf_nan, round_to_nearest, round_to_zero, round_to_inf, fma, exact_divide_sqrt, emulated);
+        let present = all.as_object()?.iter().filter(|(_, has)| **has == true);
+        Some(Vec::from_iter(present.map(|(name, _)| name.clone())))
+    };
+    json!({
+        "f16": features(arithmetic.f16),
+        "f32": features(arithmetic.f32),
+        "f64": features(arithmetic.f64),
+        "vector_widths": members!(arithmetic.vector_widths => i8, i16, i32, i64, f16, f32, f64),
+    })
+}
+
 fn properties(info: &DeviceInfo) -> Map<String, Value> {
     let limits = json!({
         "group_items": info.limits.group_items,
@@ -58,11 +79,23 @@ fn properties(info: &DeviceInfo) -> Map<String, Value> {
     });
     object([
         ("vendor", info.vendor.as_str().into()),
+        ("vendor_id", info.vendor_id.into()),
+        ("uid", info.uid.as_str().into()),
+        ("platform", members!(info.platform => name, vendor, version)),
         ("architecture", info.architecture.as_str().into()),
         ("driver_version", info.driver_version.as_str().into()),
         ("total_memory_bytes", info.total_memory.into()),
+        ("max_allocation_bytes", info.max_allocation.into()),
+        ("address_bits", info.address_bits.into()),
+        ("clock_mhz", info.clock_mhz.into()),
+        ("memory_clock_mhz", info.memory_clock_mhz.into()),
         ("compute_units", info.compute_units.into()),
         ("supports_f64", info.supports_f64.into()),
+        ("arithmetic", arithmetic(&info.arithmetic)),
+        (
+            "capabilities",
+            members!(info.capabilities => shared_memory, register, migration, ordered_allocation, native_graphs),
+        ),
         ("limits", limits),
         ("details", details(&info.details)),
     ])
@@ -112,6 +145,10 @@ fn plain(value: &Value) -> String {
         Value::Bool(true) => "yes".into(),
         Value::Bool(false) => "no".into(),
         Value::String(text) => text.clone(),
+        Value::Null => "-".into(),
+        Value::Array(names) if names.iter().all(Value::is_string) => {
+            Vec::from_iter(names.iter().map(plain)).join(", ")
+        }
         Value::Array(axes) => Vec::from_iter(axes.iter().map(plain)).join(" x "),
         other => other.to_string(),
     }

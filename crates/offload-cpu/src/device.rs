@@ -10,7 +10,8 @@ use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use crate::context::HostContext;
 use crate::{
-    Backend, Context, DeviceInfo, Error, ErrorKind, Image, Info, InfoValue, MemoryUsage, Result,
+    Arithmetic, Backend, Context, DeviceInfo, Error, ErrorKind, FloatSupport, Image, Info,
+    InfoValue, MemoryUsage, Platform, Result,
 };
 
 /// As on most GPUs, so that what runs here runs there. C kernels size their per-item storage by it.
@@ -93,6 +94,17 @@ fn read_info() -> DeviceInfo {
     info.total_memory = NonZero::new(memory_usage().total).map_or(isize::MAX as u64, NonZero::get);
     info.compute_units = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
     info.supports_f64 = true;
+    info.platform = Platform::new("Host", "offload", &info.driver_version);
+    info.vendor_id = match info.vendor.as_str() {
+        "GenuineIntel" => 0x8086,
+        "AuthenticAMD" => 0x1022,
+        _ => 0,
+    };
+    info.uid = "host".into();
+    info.max_allocation = info.total_memory;
+    info.arithmetic = arithmetic();
+    info.capabilities.shared_memory = true;
+    info.capabilities.register = true;
     info.limits.group_items = GROUP_ITEMS;
     info.limits.group_size = [GROUP_ITEMS; 3];
     info.limits.groups = [u32::MAX; 3];
@@ -109,4 +121,27 @@ fn read_info() -> DeviceInfo {
         ),
     ];
     info
+}
+
+#[cfg(target_arch = "x86_64")]
+fn arithmetic() -> Arithmetic {
+    let mut float = FloatSupport::FULL;
+    float.fma = is_x86_feature_detected!("fma");
+    let vector_bytes = if is_x86_feature_detected!("avx512bw") {
+        64
+    } else if is_x86_feature_detected!("avx2") {
+        32
+    } else {
+        16
+    };
+    Arithmetic::new([None, Some(float), Some(float)], vector_bytes)
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn arithmetic() -> Arithmetic {
+    let (float, vector_bytes) = (
+        Some(FloatSupport::FULL),
+        if cfg!(target_feature = "neon") { 16 } else { 0 },
+    );
+    Arithmetic::new([None, float, float], vector_bytes)
 }

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use crate::event::BackendEvent;
-use crate::{AnyQueue, Event, Result};
+use crate::{AnyQueue, Device, Event, Result};
 
 per_backend! {
     #[derive(Debug)]
@@ -17,6 +17,11 @@ per_backend! {
 pub struct Queue(pub(crate) BackendQueue);
 
 impl Queue {
+    /// The queue's device, with the queue's context.
+    pub fn device(&self) -> Device {
+        dispatch!(&self.0, BackendQueue(queue) => queue.context().clone().into())
+    }
+
     /// Records an event, which notes the time at which the work so far is done.
     pub fn event(&self) -> Result<Event> {
         Ok(Event(

@@ -23,6 +23,7 @@ mod math;
 mod memory;
 mod ordering;
 mod peers;
+mod queries;
 mod rig;
 mod shared_memory;
 mod views;
@@ -38,6 +39,7 @@ use self::rig::Rig;
 pub type Case = fn(&Rig<'_>) -> Result<()>;
 
 const TOPICS: &[(&str, &[(&str, Case)])] = &[
+    ("queries", queries::CASES),
     ("memory", memory::CASES),
     ("copies", copies::CASES),
     ("fills", fills::CASES),
