@@ -130,12 +130,12 @@ on_simulators! {
 }
 
 on_every_device! {
-    fn a_million_rounds_with_no_wait_keep_memory_bounded(rig) {
+    fn endless_rounds_with_no_wait_keep_memory_bounded(rig) {
         let (context, queue) = rig.open();
         let saxpy = rig.saxpy(&context);
         let (x, mut total) = (queue.upload(&[1.0]).unwrap(), queue.upload(&[0.0]).unwrap());
         let heap = allocations::live_bytes();
-        for _ in 0..1_000_000 {
+        for _ in 0..rig.long_run() {
             let mut y = queue.alloc(1).unwrap();
             A::launch(&queue, &saxpy, Launch::linear(1, 1), (1.0, &x, &mut y, 0)).unwrap();
         }

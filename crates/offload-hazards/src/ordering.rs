@@ -130,6 +130,9 @@ on_every_device! {
         drop(stall);
 
         assert_eq!(pollster::block_on(queue.download_async(&y).unwrap()).unwrap(), [12.0; 64]);
+        drop((y, queue, context));
+        // The thread that served the cancelled future may be the last to let go of the queue.
+        rig.settle();
     }
 
     fn a_fence_and_a_buffer_outlive_their_queue(rig) {
