@@ -107,8 +107,8 @@ impl Contender for WithCudarc {
     }
 
     fn allocate(&self) -> Result<Side<'_>> {
-        // SAFETY: the memory is never read.
         Ok(Side::each(|| {
+            // SAFETY: the memory is never read.
             unsafe { self.stream.alloc::<u8>(ALLOCATED_BYTES) }.map(drop)
         }))
     }

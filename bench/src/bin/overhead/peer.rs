@@ -55,10 +55,8 @@ impl Peer {
 fn check(failure: Failure) -> Result<()> {
     if !failure.is_null() {
         // SAFETY: a failure is a C string that is never freed.
-        bail!(
-            "the peer failed: {}",
-            unsafe { CStr::from_ptr(failure) }.to_string_lossy()
-        );
+        let cause = unsafe { CStr::from_ptr(failure) };
+        bail!("the peer failed: {}", cause.to_string_lossy());
     }
     Ok(())
 }
