@@ -172,8 +172,8 @@ unsafe impl Commands for QueueCommands {
     }
 
     unsafe fn prefetch(&mut self, place: Place<'_>, bytes: usize, to: Side) -> Result<()> {
-        // The API moves memory only to the device, and only if it is really shared memory.
-        if to == Side::Host || !self.list.parts.context.device.record.has_shared_memory {
+        // The API moves memory only to the device.
+        if to == Side::Host || !self.list.parts.context.device.info().capabilities.migration {
             return Ok(());
         }
         // SAFETY: the caller promises the same.

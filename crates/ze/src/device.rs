@@ -6,7 +6,7 @@ use std::{fmt, ptr};
 
 use offload_core::backend::{self, WeakContext};
 use offload_image::spirv::Selected;
-use ze_sys::{Api, ze_device_handle_t, ze_memory_access_cap_flag_t as Access};
+use ze_sys::{Api, ze_device_handle_t};
 
 use crate::context::ContextParts;
 use crate::driver::DriverRecord;
@@ -54,7 +54,6 @@ impl DeviceRecord {
             .into_iter()
             .map(|part| Self::read(api, driver, part, index))
             .collect::<Result<_>>()?;
-        let usable = |access| access & Access::ZE_MEMORY_ACCESS_CAP_FLAG_RW.0 != 0;
         Ok(Self {
             raw,
             info: properties.info(driver, index, sub_devices.iter().map(|part| &part.info)),
@@ -63,8 +62,8 @@ impl DeviceRecord {
             engines: Engines::choose(&properties.queue_groups)?,
             timer: properties.timer,
             largest_allocation: properties.device.maxMemAllocSize,
-            has_shared_memory: usable(properties.access.sharedSingleDeviceAllocCapabilities),
-            reaches_all_host_memory: usable(properties.access.sharedSystemAllocCapabilities),
+            has_shared_memory: properties.has_shared_memory(),
+            reaches_all_host_memory: properties.reaches_all_host_memory(),
             allocated_bytes: AtomicU64::new(0),
             default_context: Mutex::default(),
         })

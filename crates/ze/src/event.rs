@@ -1,5 +1,6 @@
 //! Events that mark a point in a queue.
 
+use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -73,7 +74,6 @@ impl Timestamp for Signal {
 }
 
 /// An event with a timestamp, from [`Queue::event`](crate::Queue::event).
-#[derive(Debug)]
 pub struct Event(pub(crate) backend::Event<Signal>);
 
 impl Event {
@@ -100,5 +100,11 @@ impl Event {
     /// value is dropped.
     pub fn as_raw(&self) -> ze_event_handle_t {
         self.0.marker().event.as_raw()
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Event({:p})", self.as_raw())
     }
 }

@@ -4,8 +4,9 @@ use std::ffi::c_char;
 
 use offload_core::bytemuck;
 use ze_sys::{
-    Api, ze_command_queue_group_properties_t, ze_command_queue_group_property_flag_t as GroupFlag,
-    ze_device_cache_properties_t, ze_device_compute_properties_t, ze_device_handle_t,
+    Api, ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ze_command_queue_group_properties_t,
+    ze_command_queue_group_property_flag_t as GroupFlag, ze_device_cache_properties_t,
+    ze_device_compute_properties_t, ze_device_fp_flag_t as FloatFlag, ze_device_handle_t,
     ze_device_memory_access_properties_t, ze_device_memory_properties_t,
     ze_device_module_flag_t as ModuleFlag, ze_device_module_properties_t, ze_device_properties_t,
     ze_device_property_flag_t as DeviceFlag, ze_memory_access_cap_flag_t as AccessFlag,
@@ -15,7 +16,10 @@ use ze_sys::{
 use crate::driver::DriverRecord;
 use crate::error::count_then_fill;
 use crate::timer::{Resolution, Timer};
-use crate::{Backend, DeviceInfo, Info, InfoValue, Result, Version};
+use crate::{
+    Arithmetic, Backend, Capabilities, DeviceInfo, FloatSupport, Info, InfoValue, Platform, Result,
+    Version,
+};
 
 const INTEL: u32 = 0x8086;
 /// The first API that can give the timer's rate, which is exact, in place of its rounded period.
@@ -25,7 +29,7 @@ const TIMER_RATE: Version = Version { major: 1, minor: 2 };
 pub(crate) struct Properties {
     pub device: ze_device_properties_t,
     pub module: ze_device_module_properties_t,
-    pub access: ze_device_memory_access_properties_t,
+    access: ze_device_memory_access_properties_t,
     pub queue_groups: Vec<ze_command_queue_group_properties_t>,
     pub timer: Timer,
     compute: ze_device_compute_properties_t,
@@ -106,13 +110,30 @@ impl Properties {
             INTEL => "Intel".into(),
             other => format!("{other:#06x}"),
         };
+        info.vendor_id = device.vendorId;
+        info.platform = Platform::new("Level Zero", &info.vendor, driver.api_version);
+        let hex = format!("{:032x}", u128::from_be_bytes(device.uuid.id));
+        info.uid = [0..8, 8..12, 12..16, 16..20, 20..32]
+            .map(|part| &hex[part])
+            .join("-");
         // The PCI device ID, which `ocloc -device` takes.
         info.architecture = format!("{:#06x}", device.deviceId);
         info.driver_version.clone_from(&driver.version);
         let sizes = self.memories.iter().map(|memory| memory.totalSize);
         info.total_memory = sizes.fold(0, u64::saturating_add);
         info.compute_units = device.numSlices.saturating_mul(device.numSubslicesPerSlice);
-        info.supports_f64 = self.module.flags & ModuleFlag::ZE_DEVICE_MODULE_FLAG_FP64.0 != 0;
+        info.max_allocation = match driver.has_extension(ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME) {
+            true => info.total_memory,
+            false => info.total_memory.min(device.maxMemAllocSize),
+        };
+        // The device and the host share one address space.
+        info.address_bits = usize::BITS;
+        let memory_clocks = self.memories.iter().map(|memory| memory.maxClockRate);
+        info.memory_clock_mhz = memory_clocks.max().filter(|mhz| *mhz > 0);
+        info.clock_mhz = Some(device.coreClockRate).filter(|mhz| *mhz > 0);
+        info.arithmetic = self.arithmetic();
+        info.supports_f64 = info.arithmetic.f64.is_some();
+        info.capabilities = self.capabilities(driver);
 
         let limits = &mut info.limits;
         limits.group_items = compute.maxTotalGroupSize;
@@ -130,10 +151,7 @@ impl Properties {
             .map(|axis| u64::from(limits.groups[axis]) * u64::from(limits.group_size[axis]));
         limits.shared_bytes = compute.maxSharedLocalMemory;
 
-        let uuid = u128::from_be_bytes(device.uuid.id);
         info.details = vec![
-            words("uuid", format_args!("{uuid:032x}")),
-            words("api_version", driver.api_version),
             group("compute", self.compute_section()),
             group("modules", self.module_section()),
             group("memory", self.memory_section()),
@@ -149,6 +167,35 @@ impl Properties {
         info
     }
 
+    pub fn has_shared_memory(&self) -> bool {
+        is_usable(self.access.sharedSingleDeviceAllocCapabilities)
+    }
+
+    pub fn reaches_all_host_memory(&self) -> bool {
+        is_usable(self.access.sharedSystemAllocCapabilities)
+    }
+
+    fn capabilities(&self, driver: &DriverRecord) -> Capabilities {
+        let integrated = self.device.flags & DeviceFlag::ZE_DEVICE_PROPERTY_FLAG_INTEGRATED.0 != 0;
+        let mut capabilities = Capabilities::default();
+        // Where the device has no shared allocations, host memory stands in.
+        capabilities.shared_memory = true;
+        capabilities.register =
+            driver.external_pointers.is_some() || self.reaches_all_host_memory();
+        capabilities.migration = self.has_shared_memory() && !integrated;
+        capabilities.native_graphs = true;
+        capabilities
+    }
+
+    fn arithmetic(&self) -> Arithmetic {
+        let module = &self.module;
+        let optional =
+            |kind: ModuleFlag, flags| (module.flags & kind.0 != 0).then(|| float_support(flags));
+        let half = optional(ModuleFlag::ZE_DEVICE_MODULE_FLAG_FP16, module.fp16flags);
+        let double = optional(ModuleFlag::ZE_DEVICE_MODULE_FLAG_FP64, module.fp64flags);
+        Arithmetic::new([half, Some(float_support(module.fp32flags)), double], 0)
+    }
+
     fn compute_section(&self) -> Vec<Info> {
         let (device, compute) = (&self.device, &self.compute);
         let sizes = compute
@@ -157,7 +204,6 @@ impl Properties {
             .take(compute.numSubGroupSizes as usize);
         let sizes: Vec<_> = sizes.map(u32::to_string).collect();
         vec![
-            number("clock_mhz", device.coreClockRate),
             number("slices", device.numSlices),
             number("subslices_per_slice", device.numSubslicesPerSlice),
             number("eus_per_subslice", device.numEUsPerSubslice),
@@ -174,7 +220,6 @@ impl Properties {
             words("spirv_version", Version::unpack(module.spirvVersionSupported)),
             number("argument_bytes", module.maxArgumentsSize),
             number("printf_buffer_bytes", module.printfBufferSize),
-            flag("f16", module.flags, ModuleFlag::ZE_DEVICE_MODULE_FLAG_FP16.0),
             flag("int64_atomics", module.flags, ModuleFlag::ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS.0),
             flag("dp4a", module.flags, ModuleFlag::ZE_DEVICE_MODULE_FLAG_DP4A.0),
         ]
@@ -187,12 +232,12 @@ impl Properties {
         let banks = self.memories.iter().map(|memory| vec![
             words("name", text(&memory.name)),
             number("size_bytes", memory.totalSize),
-            number("clock_mhz", memory.maxClockRate),
             number("bus_width_bits", memory.maxBusWidth),
         ]);
         let caches = self.caches.iter().map(|cache| vec![number("size_bytes", cache.cacheSize as u64)]);
         vec![
-            number("largest_allocation_bytes", self.device.maxMemAllocSize),
+            // Larger buffers take the extension that relaxes this limit.
+            number("unrelaxed_allocation_bytes", self.device.maxMemAllocSize),
             flag("integrated", flags, DeviceFlag::ZE_DEVICE_PROPERTY_FLAG_INTEGRATED.0),
             flag("ecc", flags, DeviceFlag::ZE_DEVICE_PROPERTY_FLAG_ECC.0),
             flag("on_demand_paging", flags, DeviceFlag::ZE_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING.0),
@@ -210,6 +255,24 @@ impl Properties {
         };
         vec![resolution, number("valid_bits", self.timer.valid_bits)]
     }
+}
+
+fn is_usable(access: u32) -> bool {
+    access & AccessFlag::ZE_MEMORY_ACCESS_CAP_FLAG_RW.0 != 0
+}
+
+fn float_support(flags: u32) -> FloatSupport {
+    let has = |flag: FloatFlag| flags & flag.0 != 0;
+    let mut support = FloatSupport::default();
+    support.denormals = has(FloatFlag::ZE_DEVICE_FP_FLAG_DENORM);
+    support.inf_nan = has(FloatFlag::ZE_DEVICE_FP_FLAG_INF_NAN);
+    support.round_to_nearest = has(FloatFlag::ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST);
+    support.round_to_zero = has(FloatFlag::ZE_DEVICE_FP_FLAG_ROUND_TO_ZERO);
+    support.round_to_inf = has(FloatFlag::ZE_DEVICE_FP_FLAG_ROUND_TO_INF);
+    support.fma = has(FloatFlag::ZE_DEVICE_FP_FLAG_FMA);
+    support.exact_divide_sqrt = has(FloatFlag::ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT);
+    support.emulated = has(FloatFlag::ZE_DEVICE_FP_FLAG_SOFT_FLOAT);
+    support
 }
 
 #[rustfmt::skip]

@@ -37,9 +37,9 @@ impl Context {
     /// # Safety
     ///
     /// `raw` is a live immediate list of this context and device, in the first queue group that is
-    /// such an `engine`. Others append to it only while this crate does not use it, as inside
-    /// [`Queue::foreign`]. If borrowed, it stays live until the returned queue is gone. If owned,
-    /// nobody else destroys it.
+    /// such an `engine`. It may have work pending. Until the returned queue is gone, others use it
+    /// only inside [`Queue::foreign`]. If borrowed, it stays live that long. If owned, nobody else
+    /// destroys it.
     pub unsafe fn import_queue(
         &self,
         raw: ze_command_list_handle_t,

@@ -77,3 +77,8 @@ pub use offload_core::bytemuck;
 pub use offload_core::portable::*;
 pub use queue::Queue;
 pub use ze_sys as sys;
+
+/// Compiles the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/level-zero.md")]
+struct Manual;

@@ -76,7 +76,7 @@ impl Queue {
         self.queue.close()
     }
 
-    /// The driver's handle. It stays ours. Append to it only inside [`foreign`](Self::foreign).
+    /// The driver's handle. It stays ours. Use it only inside [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> ze_command_list_handle_t {
         self.raw
     }

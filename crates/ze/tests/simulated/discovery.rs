@@ -1,5 +1,7 @@
 //! Starting the drivers, and listing their devices.
 
+use std::collections::HashSet;
+
 use offload_kernels::saxpy;
 use offload_sim::{Builder, Mode};
 use ze::{Device, ErrorKind, InfoValue, Result};
@@ -42,9 +44,42 @@ fn a_loader_without_the_newer_functions_is_enough() {
         .build();
     let device = open(&sim).unwrap().device(0).unwrap();
     use_device(device).unwrap();
+    assert!(!device.info().capabilities.register);
     let rejected = device.context().unwrap().register(vec![1u8]).unwrap_err();
     assert_eq!(rejected.error().kind(), ErrorKind::Unsupported);
     sim.assert_clean();
+}
+
+#[test]
+fn the_info_tells_what_the_driver_does() {
+    let sim = Builder::ze().memory(1 << 30).ze_without_doubles().build();
+    let loader = open(&sim).unwrap();
+    let uids = HashSet::<_>::from_iter(loader.devices().map(|device| &device.info().uid));
+    assert_eq!(uids.len(), 3);
+
+    let context = loader.device(1).unwrap().context().unwrap();
+    let info = context.info();
+    assert_eq!(info.uid, "6f66666c-6f61-642d-7369-6d207a650100");
+    assert_eq!(
+        (&*info.platform.name, &*info.platform.version),
+        ("Level Zero", "1.12")
+    );
+    assert_eq!((info.vendor_id, info.address_bits), (0x8086, 64));
+    assert_eq!(
+        (info.clock_mhz, info.memory_clock_mhz),
+        (Some(1300), Some(2000))
+    );
+    let single = info.arithmetic.f32.unwrap();
+    assert!(single.fma && single.denormals && !single.round_to_zero && !single.emulated);
+    assert!(info.arithmetic.f16.is_some() && info.arithmetic.f64.is_none() && !info.supports_f64);
+
+    assert_eq!(info.max_allocation, 1 << 30);
+    assert_fails(context.alloc::<u8>((1 << 30) + 1), ErrorKind::TooLarge, &[]);
+    let can = info.capabilities;
+    assert!(can.shared_memory && can.register && can.migration && can.native_graphs);
+    assert!(!can.ordered_allocation);
+    context.alloc_shared::<u8>(1).unwrap();
+    context.register(vec![1u8]).unwrap();
 }
 
 in_both_versions! {
