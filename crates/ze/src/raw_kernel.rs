@@ -11,7 +11,7 @@ use ze_sys::{ze_kernel_handle_t, ze_kernel_properties_t};
 use crate::build::RawModule;
 use crate::command_list::RawCommandList;
 use crate::raw_context::RawContext;
-use crate::{Engine, Error, ErrorKind, Limits, Result, Signature};
+use crate::{Argument, Engine, Error, ErrorKind, Limits, Result, Signature};
 
 /// How many threads can launch one kernel at once without waiting for each other.
 const MOST_HANDLES: usize = 8;
@@ -78,10 +78,16 @@ impl RawKernel {
 
     /// # Safety
     ///
-    /// `value` fits the parameter.
+    /// `argument` fits the parameter.
     #[inline]
-    unsafe fn set_argument(&mut self, index: u32, value: &[u8]) -> Result<()> {
-        let (size, value) = (value.len(), value.as_ptr().cast());
+    unsafe fn set_argument(&mut self, index: u32, argument: &Argument<'_>) -> Result<()> {
+        let bytes = argument.as_bytes();
+        let (size, value) = match argument.memory_size() {
+            // Intel's driver refuses an address that is in no allocation, as that of an empty buffer
+            // or view can be. It takes a null pointer only in this form.
+            Some(0) => (bytes.len(), ptr::null()),
+            _ => (bytes.len(), bytes.as_ptr().cast()),
+        };
         // SAFETY: the kernel is live and ours to set up, and the driver copies the value at once.
         unsafe {
             call!(
@@ -263,7 +269,7 @@ impl KernelHandles {
             kernel.set_group_size(shape.group_size)?;
             for (index, argument) in (0..).zip(arguments) {
                 // SAFETY: the arguments were checked, or else the caller vouches for them.
-                unsafe { kernel.set_argument(index, argument.as_bytes()) }?;
+                unsafe { kernel.set_argument(index, argument) }?;
             }
             if let Some(index) = local {
                 kernel.set_local_memory(index, shape.shared_bytes)?;

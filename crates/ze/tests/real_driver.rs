@@ -64,6 +64,24 @@ on_the_real_driver! {
         }
     }
 
+    fn the_info_agrees_with_what_the_driver_does(context) {
+        let (info, other) = (context.info(), Loader::system()?.device(1)?.info());
+        assert_ne!(info.uid, other.uid);
+        assert_eq!((info.vendor_id, &*info.platform.version), (0x8086, "1.3"));
+        assert!(info.arithmetic.f32.is_some_and(|single| single.fma) && info.arithmetic.f64.is_none());
+        assert!(info.capabilities.register && info.capabilities.shared_memory);
+        context.alloc::<u8>(info.max_allocation as usize)?.close()?;
+        assert_eq!(context.alloc::<u8>(info.max_allocation as usize + 1).unwrap_err().kind(), ErrorKind::TooLarge);
+    }
+
+    fn empty_buffers_and_views_are_taken_as_arguments(context) {
+        let (queue, kernel) = (context.queue()?, load(context, saxpy::SPIRV)?.kernel(saxpy::SAXPY)?);
+        let (x, mut y) = (queue.alloc(0)?, queue.alloc(1 << 18)?);
+        // SAFETY: with a length of zero, the kernel touches nothing.
+        unsafe { queue.launch(&kernel, Launch::linear(1, 1), (2.0, &x, y.slice_mut(1 << 18..)?, 0)) }?;
+        queue.close()?;
+    }
+
     fn every_kernel_builds_and_is_found(context) {
         let module = load(context, conformance::SPIRV)?;
         assert!(module.kernel_names().len() > 10);

@@ -69,6 +69,17 @@ in_both_versions! {
         });
     }
 
+    fn an_empty_buffer_or_view_is_an_argument_like_any_other(builder) {
+        run(builder, |_, queue| {
+            let kernel = load(queue.context(), saxpy::SPIRV)?.kernel(saxpy::SAXPY)?;
+            let (x, mut y) = (queue.alloc(0)?, queue.upload(&[1.0; 4])?);
+            // SAFETY: with a length of zero, the kernel touches nothing.
+            unsafe { queue.launch(&kernel, Launch::linear(1, 1), (2.0, &x, y.slice_mut(4..)?, 0)) }?;
+            assert_eq!(queue.download(&y)?, [1.0; 4]);
+            Ok(())
+        });
+    }
+
     fn repeated_lookups_share_one_handle(builder) {
         run(builder, |sim, queue| {
             let module = load(queue.context(), saxpy::SPIRV)?;
