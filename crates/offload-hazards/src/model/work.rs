@@ -1,7 +1,7 @@
 //! Makes up one piece of work, and gives it to a queue or a recording.
 
 use offload::host::{Group, Items};
-use offload::{Backend, HostKernel, Image, In, InOut, Launch, Recording, Source, Target};
+use offload::{HostKernel, Image, In, InOut, Launch, Recording, Source, Target};
 use offload_kernels::saxpy;
 
 use super::program::{Program, Slot};
@@ -36,13 +36,7 @@ impl<A: Api> Program<A> {
         } = self;
         let kind = random.below(12);
         let anywhere = kind < 3 && recording.is_none();
-        // The CUDA simulator refuses a global in a peer copy, and as a kernel's argument.
-        let on_cuda = A::any(&devices[device].context).info().backend == Backend::Cuda;
-        let without_globals = on_cuda && (anywhere || (8..11).contains(&kind));
-        let reachable = |slot: &Slot| {
-            (anywhere || slot.device == device)
-                && !(without_globals && slot.memory == devices[slot.device].table)
-        };
+        let reachable = |slot: &Slot| anywhere || slot.device == device;
         let target = random.pick(slots, reachable)?;
         let memory = slots[target].memory;
         let source = random.pick(slots, |slot| reachable(slot) && slot.memory != memory);

@@ -16,7 +16,7 @@ use super::function::{self, Function};
 use super::stream::{self, Stream};
 use super::{ILLEGAL_ADDRESS, context, module};
 use crate::engine::kernels::array;
-use crate::engine::launch::Launch;
+use crate::engine::launch::{GLOBAL, Launch};
 use crate::engine::memory::{Allocation, Place};
 use crate::engine::{Call, Code, Handle};
 use crate::kind::STREAM_ORDERED_MEMORY;
@@ -160,8 +160,8 @@ fn submit(
         context::active(call, stream.context.handle)?.peers.clone(),
     );
     let can_reach = |memory: &Allocation| match (memory.place, memory.kind) {
-        // Peer access does not extend to a pool's memory.
-        (_, STREAM_ORDERED_MEMORY) => memory.device == Some(context.device),
+        // Peer access does not extend to a pool's memory. A global's owner is its module.
+        (_, STREAM_ORDERED_MEMORY | GLOBAL) => memory.device == Some(context.device),
         (Place::Device, _) => memory
             .owner
             .is_some_and(|owner| owner == context.handle || peers.contains(&owner)),

@@ -12,6 +12,7 @@ use super::pointer::is_page_locked;
 use super::stream::{self, LEGACY, Stream};
 use super::{ILLEGAL_ADDRESS, capture, context};
 use crate::ViolationKind;
+use crate::engine::launch::GLOBAL;
 use crate::engine::memory::Place;
 use crate::engine::transfer::Span;
 use crate::engine::{Call, Handle, State};
@@ -78,10 +79,15 @@ impl End {
             context::usable(state, context)?;
         }
         let span = state.span(self.address(), len).map_err(|_| INVALID_VALUE)?;
-        let found = state
-            .memory
-            .find(self.address())
-            .map(|it| (it.place, it.owner));
+        let found = state.memory.find(self.address()).map(|it| match it.kind {
+            // A global's owner is its module, whose parent is the context.
+            GLOBAL => (
+                it.place,
+                it.owner
+                    .and_then(|module| state.objects.get(module)?.parent),
+            ),
+            _ => (it.place, it.owner),
+        });
         let (kind, what) = match (self, found) {
             (Host(_), Some((Place::Device, _))) => {
                 (ViolationKind::InvalidHandle, "is not host memory")
