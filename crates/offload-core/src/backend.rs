@@ -14,6 +14,7 @@ pub use crate::discovery::{Discover, Drivers};
 pub use crate::error::{DriverCall, ErrorExt};
 pub use crate::graph::recording::RecordedKernel;
 pub use crate::health::Health;
+pub use crate::hot_lock::{HotGuard, HotLock};
 pub use crate::kernel::launch::Shape;
 pub use crate::kernel::module::{Kernel, Module, Symbols, image_error};
 pub use crate::kernel::signature::{Expected, Parameter, ParameterType};

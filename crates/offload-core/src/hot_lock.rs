@@ -22,7 +22,8 @@ const NAP: Duration = Duration::from_millis(1);
 /// # Invariants
 ///
 /// Only whoever turned `held` from false to true touches `value`, until they turn it back.
-pub(crate) struct HotLock<T> {
+#[derive(Debug, Default)]
+pub struct HotLock<T> {
     held: AtomicBool,
     /// Changed only under `bed`. A thread that is woken sets it again, for those that still sleep.
     has_sleepers: AtomicBool,
@@ -35,6 +36,7 @@ pub(crate) struct HotLock<T> {
 unsafe impl<T: Send> Sync for HotLock<T> {}
 
 impl<T> HotLock<T> {
+    /// An unlocked lock.
     pub fn new(value: T) -> Self {
         Self {
             held: AtomicBool::new(false),
@@ -45,6 +47,13 @@ impl<T> HotLock<T> {
         }
     }
 
+    /// Takes the lock, unless someone has it.
+    #[inline]
+    pub fn try_lock(&self) -> Option<HotGuard<'_, T>> {
+        self.try_take().then(|| HotGuard(self, PhantomData))
+    }
+
+    /// Waits for the lock, and takes it.
     #[inline]
     pub fn lock(&self) -> HotGuard<'_, T> {
         if !self.try_take() {
@@ -87,7 +96,8 @@ impl<T> HotLock<T> {
 }
 
 /// A turn at a [`HotLock`]. The marker keeps it from being `Sync` unless `T` is.
-pub(crate) struct HotGuard<'a, T>(&'a HotLock<T>, PhantomData<&'a mut T>);
+#[derive(Debug)]
+pub struct HotGuard<'a, T>(&'a HotLock<T>, PhantomData<&'a mut T>);
 
 impl<T> Deref for HotGuard<'_, T> {
     type Target = T;

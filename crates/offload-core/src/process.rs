@@ -30,12 +30,21 @@ pub fn enter() -> Result<()> {
 fn watch_forks() -> Result<()> {
     // Not a `Once`, whose lock a fork could inherit. Registering twice is harmless.
     static WATCHING: AtomicBool = AtomicBool::new(false);
+    // The one function that we would take from `libc`, which is a tenth of a backend's build time.
+    type Handler = Option<extern "C" fn()>;
+    unsafe extern "C" {
+        fn pthread_atfork(
+            before: Handler,
+            in_parent: Handler,
+            in_child: Handler,
+        ) -> std::ffi::c_int;
+    }
     extern "C" fn in_child() {
         FORKED.store(true, Ordering::Relaxed);
     }
     if !WATCHING.load(Ordering::Acquire) {
         // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
-        let code = unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        let code = unsafe { pthread_atfork(None, None, Some(in_child)) };
         if code != 0 {
             let cause = std::io::Error::from_raw_os_error(code);
             return Err(Error::new(

@@ -2,9 +2,9 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use offload_core::backend::{Dispatch, Expected, Shape, lock};
+use offload_core::backend::{Dispatch, Expected, HotLock, Shape};
 use offload_image::{Param, ParamKind};
 use ze_sys::{ze_kernel_handle_t, ze_kernel_properties_t};
 
@@ -120,7 +120,7 @@ impl Drop for RawKernel {
 
 #[derive(Default)]
 #[repr(align(128))] // Threads on different handles should share no cache line.
-struct Slot(Mutex<Option<RawKernel>>);
+struct Slot(HotLock<Option<RawKernel>>);
 
 /// A kernel's handles. Each is locked from its first argument until its launch is appended.
 ///
@@ -172,7 +172,7 @@ impl KernelHandles {
         }
 
         let (first, slots) = (kernel.raw, <[Slot; MOST_HANDLES]>::default());
-        *lock(&slots[0].0) = Some(kernel);
+        *slots[0].0.lock() = Some(kernel);
         Ok(Self {
             slots,
             first,
@@ -233,14 +233,10 @@ impl KernelHandles {
         preferred: &mut usize,
         work: impl FnOnce(&mut RawKernel) -> Result<R>,
     ) -> Result<R> {
-        let mut slot = self.slots[*preferred]
-            .0
-            .try_lock()
-            .unwrap_or_else(|in_use| {
-                drop(in_use);
-                *preferred = (*preferred + 1) % MOST_HANDLES;
-                lock(&self.slots[*preferred].0)
-            });
+        let mut slot = self.slots[*preferred].0.try_lock().unwrap_or_else(|| {
+            *preferred = (*preferred + 1) % MOST_HANDLES;
+            self.slots[*preferred].0.lock()
+        });
         match &mut *slot {
             Some(kernel) => work(kernel),
             empty => work(empty.insert(RawKernel::create(&self.module, &self.name)?)),

@@ -2,13 +2,17 @@
 //!
 //! A new driver can wait for an immediate list. On an old one, a wait appends a *probe*, which is a
 //! barrier that signals an event, and waits for that.
+//!
+//! Intel's wait for a list recycles the list's fill patterns without a lock, so it must overlap
+//! neither an append nor another wait. It runs under our lock, in short turns. Once threads have met
+//! at that lock, they wait for probes instead.
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use offload_core::backend::{Progress, Purpose, lock};
-use ze_sys::ze_command_list_handle_t;
+use offload_core::backend::{HotGuard, HotLock, Progress, Purpose};
 
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
@@ -18,24 +22,23 @@ use crate::event_pool::PooledEvent;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
 use crate::{Error, Result};
 
+/// The longest that a wait keeps other threads from the list.
+const TURN_NANOSECONDS: u64 = 2_000_000;
+
 /// It has its own lock because waiting for it can mean appending to it. Only an immediate list is
 /// ever waited for.
 #[derive(Debug)]
 pub(crate) struct SharedList {
-    pub raw: ze_command_list_handle_t,
     pub group: QueueGroup,
     /// Whether the driver can wait for the list itself.
     is_awaitable: bool,
+    /// Whether a thread has ever had to wait for the lock.
+    is_contended: AtomicBool,
     /// Why the list no longer shows when its queue's work has ended.
     lost_track: OnceLock<Error>,
-    state: Mutex<State>,
+    state: HotLock<State>,
     pub parts: Arc<ContextParts>,
 }
-
-// SAFETY: without the lock, `raw` is only waited for, which any number of threads may do.
-unsafe impl Send for SharedList {}
-// SAFETY: as above.
-unsafe impl Sync for SharedList {}
 
 #[derive(Debug)]
 struct State {
@@ -84,11 +87,11 @@ impl SharedList {
     /// `list` is of the context of `parts`.
     pub fn new(parts: Arc<ContextParts>, list: RawCommandList) -> Self {
         Self {
-            raw: list.raw,
             group: list.group,
             is_awaitable: parts.context.device.driver.record.in_order_lists,
+            is_contended: AtomicBool::new(false),
             lost_track: OnceLock::new(),
-            state: Mutex::new(State {
+            state: HotLock::new(State {
                 list,
                 ended: 0,
                 probes: VecDeque::new(),
@@ -99,11 +102,19 @@ impl SharedList {
         }
     }
 
+    #[inline]
+    fn lock(&self) -> HotGuard<'_, State> {
+        self.state.try_lock().unwrap_or_else(|| {
+            self.is_contended.store(true, Ordering::Relaxed);
+            self.state.lock()
+        })
+    }
+
     /// Lends the list out, to add work to.
     #[inline]
     pub fn append<R>(&self, work: impl FnOnce(&mut RawCommandList) -> Result<R>) -> Result<R> {
         self.check_on_track()?;
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         if !self.is_awaitable && state.spare.is_none() {
             state.spare = Some(self.parts.event_pool.take()?);
         }
@@ -135,14 +146,14 @@ impl SharedList {
     /// Takes over an event whose signal was the last thing to be appended. It serves as a probe.
     #[cold]
     pub fn keep_until_passed(&self, event: Arc<PooledEvent>) {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         let covers = state.list.appended;
         state.probes.push_back(Probe { covers, event });
     }
 
     /// Says that the device may never finish with the list, which must then be leaked.
     pub fn abandon(&self) {
-        lock(&self.state).abandoned = true;
+        self.lock().abandoned = true;
     }
 
     /// Says that work is running that the list does not wait for. Every later use of it fails.
@@ -159,21 +170,22 @@ impl SharedList {
     }
 
     fn is_idle_within(&self, nanoseconds: u64) -> Result<bool> {
-        let (context, commands) = (&*self.parts.context, lock(&self.state).list.appended);
-        // SAFETY: the list is live and immediate.
-        let idle = unsafe {
-            call!(context, zeCommandListHostSynchronize(self.raw, nanoseconds),
+        let (context, mut state) = (&*self.parts.context, self.lock());
+        let (list, commands) = (state.list.raw, state.list.appended);
+        // SAFETY: the list is live, immediate and locked.
+        let idle = context.unless_stuck(|| unsafe {
+            call!(context, zeCommandListHostSynchronize(list, nanoseconds),
                 or ZE_RESULT_NOT_READY)
-        }?;
+        })?;
         if idle {
-            lock(&self.state).note_ended(commands);
+            state.note_ended(commands);
         }
-        context.unless_stuck(idle)
+        Ok(idle)
     }
 
     /// Places a probe only when none is pending, so that polling cannot pile them up.
     fn poll_probes(&self) -> Result<bool> {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         while state.ended < state.list.appended {
             let probe = match state.probes.front() {
                 Some(oldest) => oldest.clone(),
@@ -188,7 +200,7 @@ impl SharedList {
     }
 
     fn wait_for_probe(&self) -> Result<()> {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         let probe = match state.probes.back() {
             _ if state.ended == state.list.appended => return Ok(()),
             Some(newest) if newest.covers == state.list.appended => newest.clone(),
@@ -196,7 +208,7 @@ impl SharedList {
         };
         drop(state);
         probe.event.wait(Purpose::Tracking)?;
-        lock(&self.state).note_ended(probe.covers);
+        self.lock().note_ended(probe.covers);
         Ok(())
     }
 }
@@ -215,11 +227,21 @@ unsafe impl Progress for SharedList {
 
     fn wait_idle(&self) -> Result<()> {
         self.check_on_track()?;
-        if self.is_awaitable && self.is_idle_within(LONG_WAIT_NANOSECONDS)? {
-            return Ok(());
+        if !self.is_awaitable {
+            return self.wait_for_probe();
+        }
+        for _ in 0..LONG_WAIT_NANOSECONDS / TURN_NANOSECONDS {
+            if self.is_contended.load(Ordering::Relaxed) {
+                break;
+            }
+            if self.is_idle_within(TURN_NANOSECONDS)? {
+                return Ok(());
+            }
         }
         // Asking the list again would also wait for what other threads have added since.
-        self.wait_for_probe()
+        self.wait_for_probe()?;
+        // Only a call on the list makes the driver recycle its patterns and print kernels' output.
+        self.is_idle_within(0).map(drop)
     }
 }
 

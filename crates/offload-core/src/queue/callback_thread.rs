@@ -67,7 +67,10 @@ impl Job {
                 .into_iter()
                 .for_each(|point| point.fail(cause.clone()))
         };
-        self.earlier_work.wait().unwrap_or_else(fail);
+        match self.earlier_work.wait() {
+            Ok(()) => point.into_iter().for_each(|point| point.note_reached()),
+            Err(cause) => fail(cause),
+        }
         self.callback.run();
         // Once the gate is open, the queue expects to be the last to hold the callback.
         drop((self.earlier_work, self.callback));
