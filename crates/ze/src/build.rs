@@ -244,10 +244,10 @@ impl RawModule {
 
     /// The address and the size of the global `name`, if the module has one.
     pub fn global(&self, name: &CStr) -> Result<Option<(u64, usize)>> {
-        let (mut start, mut bytes) = (ptr::null_mut(), 0);
+        let (name, mut start, mut bytes) = (name.as_ptr(), ptr::null_mut(), 0);
         // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
         let found = unsafe {
-            call!(&*self.context, zeModuleGetGlobalPointer(self.raw, name.as_ptr(), &mut bytes, &mut start),
+            call!(&*self.context, zeModuleGetGlobalPointer(self.raw, name, &mut bytes, &mut start),
                 or ZE_RESULT_ERROR_INVALID_GLOBAL_NAME | ZE_RESULT_ERROR_INVALID_ARGUMENT)
         }?;
         Ok(found.then(|| (start.expose_provenance() as u64, bytes)))

@@ -10,8 +10,9 @@ use crate::error::count_then_fill;
 use crate::info::text;
 use crate::raw_context::RawContext;
 
-const NO_LOG: &str = "(no log: a loader that has several drivers can crash on reading one. To see it, \
-                      set ZE_ENABLE_ALT_DRIVERS to the path of this device's driver alone.)";
+const NO_LOG: &str = "(no log: a loader that has several drivers can crash on reading one. \
+                      To see it, set ZE_ENABLE_ALT_DRIVERS to the path of this device's \
+                      driver alone.)";
 
 /// The owner of the log of one build or link.
 ///

@@ -128,10 +128,9 @@ impl RawFence {
     fn is_signalled_within(&self, nanoseconds: u64) -> Result<bool> {
         let context = &*self.queue.context;
         // SAFETY: the fence is live.
-        let signalled = unsafe {
+        context.unless_stuck(|| unsafe {
             call!(context, zeFenceHostSynchronize(self.raw, nanoseconds), or ZE_RESULT_NOT_READY)
-        }?;
-        context.unless_stuck(signalled)
+        })
     }
 }
 

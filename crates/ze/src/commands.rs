@@ -191,7 +191,7 @@ unsafe impl Commands for QueueCommands {
         if !self.list.parts.context.health.is_lost() {
             self.forget_passed_pauses();
             for Pause { reached, gate, .. } in self.pauses.drain(..) {
-                let pending = !reached.was_awaited.load(Ordering::Acquire);
+                let pending = reached.ended.get() < reached.covers;
                 mem::forget((pending.then_some(reached), gate));
             }
         }

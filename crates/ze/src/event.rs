@@ -1,7 +1,6 @@
 //! Events that mark a point in a queue.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use offload_core::backend::{self, Marker, Purpose, Timestamp};
@@ -9,6 +8,7 @@ use ze_sys::ze_event_handle_t;
 
 use crate::event_pool::PooledEvent;
 use crate::host_pool::HostSlot;
+use crate::shared_list::Ended;
 use crate::{Error, ErrorKind, Fence, Result};
 
 /// An event that a list signals once its earlier work has ended.
@@ -17,8 +17,9 @@ pub(crate) struct Signal {
     pub stamp: Option<Stamp>,
     pub event: PooledEvent,
     pub purpose: Purpose,
-    /// Whether a wait for it has succeeded.
-    pub was_awaited: AtomicBool,
+    /// How many commands its list had with it.
+    pub covers: u64,
+    pub ended: Ended,
 }
 
 /// A timestamp that is written before its event is signalled.
@@ -35,13 +36,17 @@ pub(crate) struct Stamp {
 // in its scope. A lost context takes no more work and destroys no event.
 unsafe impl Marker for Signal {
     fn is_done(&self) -> Result<bool> {
-        self.event.is_signalled()
+        let done = self.event.is_signalled()?;
+        if done {
+            self.ended.raise_to(self.covers);
+        }
+        Ok(done)
     }
 
     fn wait(&self) -> Result<()> {
-        self.event.wait(self.purpose)?;
-        self.was_awaited.store(true, Ordering::Release);
-        Ok(())
+        self.event
+            .wait(self.purpose)
+            .map(|()| self.ended.raise_to(self.covers))
     }
 
     fn may_drop_while_pending(&self) -> bool {

@@ -184,11 +184,10 @@ impl PooledEvent {
     fn is_signalled_within(&self, nanoseconds: u64) -> Result<bool> {
         let context = &**self.context();
         // SAFETY: the event is live.
-        let signalled = unsafe {
+        context.unless_stuck(|| unsafe {
             call!(context, zeEventHostSynchronize(self.as_raw(), nanoseconds),
                 or ZE_RESULT_NOT_READY)
-        }?;
-        context.unless_stuck(signalled)
+        })
     }
 }
 

@@ -132,6 +132,8 @@ impl Drop for CompiledGraph {
     fn drop(&mut self) {
         let mut executable = lock(&self.0);
         let context = Arc::clone(&executable.list.context);
+        // Only the queue uses this event, and it has passed it.
+        executable.rejoined = None;
         // The list signals its end a moment before the device lets go of it.
         let mut released = false;
         context.destroy(|| {

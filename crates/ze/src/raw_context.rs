@@ -113,10 +113,11 @@ impl RawContext {
         self.stuck.get_or_init(|| cause);
     }
 
-    /// Passes on whether some work has ended. If it has not and a list is stuck, it may never, so
+    /// Asks whether some work has ended. If not, and a list was stuck already, it may never end, so
     /// the context is lost. The device still has that list, so the context is never destroyed.
-    pub fn unless_stuck(&self, ended: bool) -> Result<bool> {
-        match self.stuck.get() {
+    pub fn unless_stuck(&self, has_ended: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        let (stuck, ended) = (self.stuck.get(), has_ended()?);
+        match stuck {
             Some(cause) if !ended => {
                 self.owned.store(false, Ordering::Relaxed);
                 Err(self.health.lose(cause.clone()))

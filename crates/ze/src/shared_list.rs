@@ -9,7 +9,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use offload_core::backend::{HotGuard, HotLock, Progress, Purpose};
@@ -37,20 +37,34 @@ pub(crate) struct SharedList {
     /// Why the list no longer shows when its queue's work has ended.
     lost_track: OnceLock<Error>,
     state: HotLock<State>,
+    ended: Ended,
     pub parts: Arc<ContextParts>,
 }
 
 #[derive(Debug)]
 struct State {
     list: RawCommandList,
-    /// How many of its commands are known to have ended.
-    ended: u64,
+    ended: Ended,
     /// Those that are not known to be done, oldest first.
     probes: VecDeque<Probe>,
     /// The event for the next probe. It is taken before the work, so that no work is queued that
     /// cannot be waited for.
     spare: Option<PooledEvent>,
     abandoned: bool,
+}
+
+/// How many of a list's commands are known to have ended. Its signals share the count.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ended(Arc<AtomicU64>);
+
+impl Ended {
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Acquire)
+    }
+
+    pub fn raise_to(&self, commands: u64) {
+        self.0.fetch_max(commands, Ordering::Release);
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -78,14 +92,22 @@ impl State {
     }
 
     fn note_ended(&mut self, commands: u64) {
-        self.ended = self.ended.max(commands);
+        self.ended.raise_to(commands);
         self.probes.retain(|probe| probe.covers > commands);
+    }
+
+    /// Whether some command is not known to have ended. Lets go of the probes that are.
+    fn is_busy(&mut self) -> bool {
+        let ended = self.ended.get();
+        self.probes.retain(|probe| probe.covers > ended);
+        ended < self.list.appended
     }
 }
 
 impl SharedList {
     /// `list` is of the context of `parts`.
     pub fn new(parts: Arc<ContextParts>, list: RawCommandList) -> Self {
+        let ended = Ended::default();
         Self {
             group: list.group,
             is_awaitable: parts.context.device.driver.record.in_order_lists,
@@ -93,11 +115,12 @@ impl SharedList {
             lost_track: OnceLock::new(),
             state: HotLock::new(State {
                 list,
-                ended: 0,
+                ended: ended.clone(),
                 probes: VecDeque::new(),
                 spare: None,
                 abandoned: false,
             }),
+            ended,
             parts,
         }
     }
@@ -129,17 +152,19 @@ impl SharedList {
     pub unsafe fn signal(&self, purpose: Purpose, stamp: Option<Stamp>) -> Result<Arc<Signal>> {
         let event = self.parts.event_pool.take()?;
         // SAFETY: the event is from this context's pool, and the caller keeps it.
-        self.append(|list| unsafe {
+        let covers = self.append(|list| unsafe {
             match &stamp {
                 Some(stamp) => list.signal_with_time(&event, &stamp.slot),
                 None => list.signal(&event),
             }
+            .map(|()| list.appended)
         })?;
         Ok(Arc::new(Signal {
             stamp,
             event,
             purpose,
-            was_awaited: false.into(),
+            covers,
+            ended: self.ended.clone(),
         }))
     }
 
@@ -186,7 +211,7 @@ impl SharedList {
     /// Places a probe only when none is pending, so that polling cannot pile them up.
     fn poll_probes(&self) -> Result<bool> {
         let mut state = self.lock();
-        while state.ended < state.list.appended {
+        while state.is_busy() {
             let probe = match state.probes.front() {
                 Some(oldest) => oldest.clone(),
                 None => state.place_probe(&self.parts)?,
@@ -201,8 +226,10 @@ impl SharedList {
 
     fn wait_for_probe(&self) -> Result<()> {
         let mut state = self.lock();
+        if !state.is_busy() {
+            return Ok(());
+        }
         let probe = match state.probes.back() {
-            _ if state.ended == state.list.appended => return Ok(()),
             Some(newest) if newest.covers == state.list.appended => newest.clone(),
             _ => state.place_probe(&self.parts)?,
         };
@@ -247,6 +274,9 @@ unsafe impl Progress for SharedList {
 
 impl Drop for State {
     fn drop(&mut self) {
+        if !self.is_busy() {
+            return;
+        }
         // The queue has waited for its work, but a probe may have come after that.
         if let Some(last) = self.probes.back().filter(|_| !self.abandoned) {
             let passed = || last.event.wait(Purpose::Tracking);
@@ -254,8 +284,7 @@ impl Drop for State {
                 .context
                 .destroy(|| passed().inspect_err(|_| self.abandoned = true));
         }
-        let busy = self.abandoned && self.ended < self.list.appended;
-        if busy && !self.list.context.health.is_lost() {
+        if self.abandoned && !self.list.context.health.is_lost() {
             mem::forget((self.list.take(), mem::take(&mut self.probes)));
         }
     }
