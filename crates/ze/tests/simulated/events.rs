@@ -1,6 +1,7 @@
 //! The event pool, and timestamps.
 
 use std::collections::HashSet;
+use std::thread;
 use std::time::Duration;
 
 use offload_sim::{Builder, kind};
@@ -104,6 +105,30 @@ in_both_versions! {
             Ok(())
         });
     }
+}
+
+#[test]
+fn no_wait_for_a_list_overlaps_another_threads_use_of_it() {
+    run(Builder::ze(), |sim, queue| {
+        let mut buffer = queue.alloc(4)?;
+        sim.hold(0);
+        queue.fill(&mut buffer, 1u8)?;
+        thread::scope(|scope| {
+            let waiters = [(); 2].map(|()| scope.spawn(|| queue.synchronize()));
+            // Two threads can be in the driver at once only if one waits for an event.
+            sim.wait_until_blocked(2);
+            let waits_for_events = sim.calls().count("zeEventHostSynchronize");
+            let filled = queue.fill(&mut buffer, 2);
+            sim.release(0);
+            assert_ne!(waits_for_events, 0);
+            waiters
+                .into_iter()
+                .try_for_each(|waiter| waiter.join().unwrap())?;
+            filled
+        })?;
+        assert_eq!(queue.download(&buffer)?, [2; 4]);
+        Ok(())
+    });
 }
 
 #[test]
