@@ -92,7 +92,10 @@ impl<C: Commands> Queue<C> {
         } else {
             source.len
         };
-        check_disjoint(Span::new(target.resource, target.address, lower_len), source)
+        check_disjoint(
+            Span::new(target.resource, target.address, lower_len),
+            source,
+        )
     }
 
     /// Has `copy` queue the backend's own kind of copy, within these views, and tracks it.
