@@ -3,10 +3,11 @@
 pub(crate) mod recording;
 pub(crate) mod step;
 
+use std::sync::Arc;
 use std::{fmt, iter, ptr};
 
-use self::step::Step;
-use crate::backend::Owner;
+use self::step::{Seed, Step};
+use crate::backend::{Commands, Owner, Point};
 use crate::error::invalid;
 use crate::tracking::resource::Resource;
 use crate::tracking::usage::Access;
@@ -17,8 +18,32 @@ struct Program {
     /// The driver's own form, if it has one. Otherwise a replay queues the steps again.
     compiled: Option<Owner>,
     steps: Vec<Step>,
+    seeds: Vec<Arc<Seed>>,
     /// Each resource once, with the most that any step does to it.
     uses: Vec<(Resource, Access)>,
+}
+
+impl Program {
+    /// The inner result is that of queueing step by step. The steps before a failed one are queued,
+    /// so their uses count either way.
+    ///
+    /// # Safety
+    ///
+    /// As [`Step::queue`], for each step.
+    unsafe fn queue(&self, queue: &mut dyn Commands, point: Point) -> Result<Result<()>> {
+        // SAFETY: the caller's promise, and `compiled` is of the steps' context.
+        unsafe {
+            match &self.compiled {
+                Some(compiled) if queue.can_replay(&**compiled)? => {
+                    queue.replay(&**compiled).map(Ok)
+                }
+                _ => Ok(self
+                    .steps
+                    .iter()
+                    .try_for_each(|step| step.queue(queue, point))),
+            }
+        }
+    }
 }
 
 /// If `owner` is a graph's, leaks the driver's form of it and returns `true`. The rest can then be
@@ -87,19 +112,20 @@ impl AnyQueue {
             .iter()
             .map(|(resource, access)| (resource, *access));
         let uses = iter::once((&graph.0, Access::Write)).chain(uses);
-        // SAFETY: recording the uses keeps all that the steps name alive, and other work off it, and
-        // the host holds no slice that conflicts. The queue is of the graph's context.
-        self.submit(uses, |queue, point| unsafe {
-            match &program.compiled {
-                Some(compiled) if queue.can_replay(&**compiled)? => {
-                    queue.replay(&**compiled).map(Ok)
-                }
-                // The steps before a failed one are queued, so the uses count either way.
-                _ => Ok(program
-                    .steps
+        for seed in &program.seeds {
+            self.follow_writer(seed.resource())?;
+        }
+        self.submit(uses, |queue, point| {
+            // SAFETY: recording the uses keeps all that the steps name alive, and other work off it,
+            // and the host holds no slice that conflicts. The queue is of the graph's context.
+            let queued = unsafe { program.queue(queue, point) };
+            if queued.is_ok() || !queue.fails_whole() {
+                program
+                    .seeds
                     .iter()
-                    .try_for_each(|step| step.queue(queue, point))),
+                    .for_each(|seed| seed.record_if_needed(point));
             }
+            queued
         })?
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::step::{Dispatcher, Extent, Step};
+use super::step::{Dispatcher, Extent, Seed, Step};
 use super::{Graph, Program};
 use crate::kernel::module::Prototype;
 use crate::queue::copy::{check_disjoint, check_lengths};
@@ -42,6 +42,7 @@ impl<S> fmt::Debug for RecordedKernel<'_, S> {
 pub struct Recording<'a> {
     queue: &'a AnyQueue,
     steps: Vec<Step>,
+    seeds: Vec<Arc<Seed>>,
     /// In the order of first use, so that a program makes the same driver calls on every run.
     uses: Vec<(Resource, Access)>,
     /// Where each resource is in `uses`, by the address of its block.
@@ -54,6 +55,7 @@ impl AnyQueue {
         Recording {
             queue: self,
             steps: Vec::new(),
+            seeds: Vec::new(),
             uses: Vec::new(),
             positions: HashMap::new(),
         }
@@ -96,18 +98,14 @@ impl Recording<'_> {
         if target.len > 0 {
             let pattern = shortest_unit(bytemuck::bytes_of(&value));
             let seed = self.queue.upload(&seed_for(pattern, target.len))?;
+            let seed = Seed::of(seed.span());
+            self.seeds.push(Arc::clone(&seed));
             let step = Step::Fill {
                 target: Extent::of(target),
                 pattern: pattern.into(),
-                seed: Extent::of(seed.span()),
+                seed,
             };
-            self.add(
-                step,
-                [
-                    (&seed.resource, Access::Read),
-                    (target.resource, Access::Write),
-                ],
-            );
+            self.add(step, [(target.resource, Access::Write)]);
         }
         Ok(())
     }
@@ -145,7 +143,11 @@ impl Recording<'_> {
     pub fn finish(self) -> Result<Graph> {
         // In this order, a failure drops the steps before the modules that they refer to.
         let Self {
-            queue, uses, steps, ..
+            queue,
+            uses,
+            seeds,
+            steps,
+            ..
         } = self;
         queue.check()?;
         let context = queue.shared_context();
@@ -164,6 +166,7 @@ impl Recording<'_> {
         let program = Program {
             compiled,
             steps,
+            seeds,
             uses,
         };
         let block = Block::without_memory(MemoryKind::Device, Box::new(program));

@@ -1,11 +1,15 @@
 //! One recorded piece of work.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::Result;
 use crate::backend::{Commands, Deferrable, Dispatch, Point, Shape};
 use crate::kernel::argument::RecordedArgument;
 use crate::memory::view::Span;
 use crate::queue::fill::doublings;
 use crate::tracking::resource::Resource;
+use crate::tracking::usage::Access;
 
 /// Queues one kernel, on commands of the type that its backend makes. It may own a driver's handle.
 pub(crate) type Dispatcher =
@@ -32,17 +36,43 @@ impl Extent {
     }
 }
 
+/// Repeats of a fill's pattern, for a driver that does not take the pattern itself.
+pub(crate) struct Seed {
+    extent: Extent,
+    /// Whether any queue has copied from it. Until then, replays do not count as using it.
+    is_needed: AtomicBool,
+}
+
+impl Seed {
+    pub fn of(span: Span<'_, u8>) -> Arc<Self> {
+        Arc::new(Self {
+            extent: Extent::of(span),
+            is_needed: false.into(),
+        })
+    }
+
+    pub fn resource(&self) -> &Resource {
+        &self.extent.resource
+    }
+
+    /// The caller holds the lock of `point`'s queue.
+    pub fn record_if_needed(&self, point: Point) {
+        if self.is_needed.load(Ordering::Relaxed) {
+            self.resource().block().usage.record(point, Access::Read);
+        }
+    }
+}
+
 /// Checked when recorded, as the same work on a queue would be, and never empty.
 pub(crate) enum Step {
     Copy {
         target: Extent,
         source: Extent,
     },
-    /// `seed` holds repeats of `pattern`, for a driver that does not take the pattern itself.
     Fill {
         target: Extent,
         pattern: Box<[u8]>,
-        seed: Extent,
+        seed: Arc<Seed>,
     },
     Launch {
         dispatcher: Dispatcher,
@@ -68,11 +98,13 @@ impl Step {
                 pattern,
                 seed,
             } => {
-                let (target, seed) = (target.span(), seed.span());
+                let target = target.span();
                 // SAFETY: the pattern divides the target. The rest is the caller's.
                 if unsafe { queue.fill(target.place(), pattern, target.len) }? {
                     return Ok(());
                 }
+                seed.is_needed.store(true, Ordering::Relaxed);
+                let seed = seed.extent.span();
                 copy(queue, target.part(0, seed.len), seed)?;
                 doublings(target, seed.len).try_for_each(|(to, from)| copy(queue, to, from))
             }

@@ -218,6 +218,13 @@ impl AnyQueue {
         point.is_on(self.start.lane) && point.serial > self.start.serial
     }
 
+    /// Makes later work wait for whatever last wrote `resource`, without counting as a use of it.
+    pub(crate) fn follow_writer(&self, resource: &Resource) -> Result<()> {
+        self.timeline
+            .lock_for([(resource, Access::Read)].into_iter())
+            .map(drop)
+    }
+
     pub(crate) fn shared_context(&self) -> &Arc<SharedContext> {
         &self.context.0
     }

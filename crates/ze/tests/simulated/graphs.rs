@@ -6,12 +6,12 @@ use ze::{Buffer, Engine, Graph, Launch, Priority, Queue, Result};
 
 use crate::rig::{load, run};
 
-/// A graph that adds 3 to each element of the buffer, through a copy and a kernel.
+/// A graph that adds 3 to each element of the buffer, through a fill and a kernel.
 pub fn adder(queue: &Queue) -> Result<(Graph, Buffer<f32>)> {
     let kernel = load(queue.context(), saxpy::SPIRV)?.kernel(saxpy::SAXPY)?;
     let (mut x, mut y) = (queue.alloc(4)?, queue.alloc_zeroed(4)?);
     let mut recording = queue.record();
-    recording.copy(&mut x, queue.upload(&[1.5; 4])?)?;
+    recording.fill(&mut x, 1.5)?;
     // SAFETY: both buffers have 4 elements.
     unsafe { recording.launch(&kernel, Launch::linear(4, 4), (2.0, &x, &mut y, 4)) }?;
     Ok((recording.finish()?, y))
