@@ -39,7 +39,6 @@ use self::rig::Rig;
 pub type Case = fn(&Rig<'_>) -> Result<()>;
 
 const TOPICS: &[(&str, &[(&str, Case)])] = &[
-    ("queries", queries::CASES),
     ("memory", memory::CASES),
     ("copies", copies::CASES),
     ("fills", fills::CASES),
@@ -53,6 +52,7 @@ const TOPICS: &[(&str, &[(&str, Case)])] = &[
     ("fences", fences::CASES),
     ("ordering", ordering::CASES),
     ("graphs", graphs::CASES),
+    ("queries", queries::CASES),
     ("peers", peers::CASES),
 ];
 

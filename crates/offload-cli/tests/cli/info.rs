@@ -37,7 +37,7 @@ fn gpus_come_before_the_cpu(driver: &Driver) {
         text.contains(&format!("\n{backend}:1 ({name})\n")),
         "{text}"
     );
-    assert!(text.contains("\n  total memory    3 GiB\n"), "{text}");
+    assert!(text.contains("\n  total memory      3 GiB\n"), "{text}");
 }
 
 fn a_driver_with_no_device_is_unavailable(driver: &Driver) {
