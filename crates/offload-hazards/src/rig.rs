@@ -158,6 +158,7 @@ impl<A: Api> Rig<A> {
             String::from_utf8_lossy(&output.stdout).contains("running 1 test"),
             "{output:?}"
         );
+        print!("{}", String::from_utf8_lossy(&output.stdout));
         assert_eq!(
             output.status.code(),
             Some(expected_code),

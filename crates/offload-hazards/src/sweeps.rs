@@ -12,6 +12,27 @@ use crate::rig::{Rig, run_saxpy};
 
 type Scenario<A> = fn(&<A as Api>::Context, &[<A as Api>::Device]) -> Result<()>;
 
+/// Each run loads a library for good, and one process has room for only some thousands.
+fn isolated<A: Api>(rig: Rig<A>, sweep: impl FnOnce(&Rig<A>)) {
+    rig.in_child(0, |rig| {
+        sweep(&rig);
+        0
+    });
+}
+
+fn discovery<A: Api>(rig: &Rig<A>) {
+    let report = Sweep::new(rig.builder()).second_failures(1).run(|sim| {
+        let devices = A::devices(sim.path())?;
+        assert!(
+            devices
+                .iter()
+                .all(|device| !A::info(device).name.is_empty())
+        );
+        Result::<()>::Ok(())
+    });
+    println!("{report}");
+}
+
 fn sweep<A: Api>(rig: &Rig<A>, scenario: Scenario<A>) {
     // Discovery has a sweep of its own, and would be most of each of these.
     let discover = |sim: &Simulator| drop(A::devices(sim.path()));
@@ -134,36 +155,33 @@ fn graph<A: Api>(context: &A::Context, _: &[A::Device]) -> Result<()> {
 }
 
 on_simulators! {
-    fn through_discovery(rig) {
-        let report = Sweep::new(rig.builder()).second_failures(1).run(|sim| {
-            let devices = A::devices(sim.path())?;
-            assert!(devices.iter().all(|device| !A::info(device).name.is_empty()));
-            Result::<()>::Ok(())
-        });
-        println!("{report}");
-    }
-
     fn through_saxpy(rig) {
-        sweep(&rig, |context, _| run_saxpy::<A>(context));
+        isolated(rig, |rig| sweep(rig, |context, _| run_saxpy::<A>(context)));
+    }
+}
+
+once_per_simulator! {
+    fn through_discovery(rig) {
+        isolated(rig, discovery);
     }
 
     fn through_every_kind_of_memory(rig) {
-        sweep(&rig, memory::<A>);
+        isolated(rig, |rig| sweep(rig, memory::<A>));
     }
 
     fn through_kernels_and_globals(rig) {
-        sweep(&rig, kernels::<A>);
+        isolated(rig, |rig| sweep(rig, kernels::<A>));
     }
 
     fn through_events_callbacks_and_two_queues(rig) {
-        sweep(&rig, queues::<A>);
+        isolated(rig, |rig| sweep(rig, queues::<A>));
     }
 
     fn through_copies_between_devices(rig) {
-        sweep(&rig, two_devices::<A>);
+        isolated(rig, |rig| sweep(rig, two_devices::<A>));
     }
 
     fn through_a_graph(rig) {
-        sweep(&rig, graph::<A>);
+        isolated(rig, |rig| sweep(rig, graph::<A>));
     }
 }

@@ -105,6 +105,20 @@ macro_rules! on_every_device {
     )*};
 }
 
+/// Defines slow tests that run once on every simulator, through `offload` and so through the backend.
+macro_rules! once_per_simulator {
+    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
+        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
+
+        mod $name {
+            target!($name, offload_on_cuda, Through<$crate::api::Cuda>, Some(&$crate::targets::CUDA));
+            target!($name, offload_on_hsa, Through<$crate::api::Hsa>, Some(&$crate::targets::HSA));
+            target!($name, offload_on_ze, Through<$crate::api::Ze>, Some(&$crate::targets::ZE));
+            target!($name, offload_on_old_ze, Through<$crate::api::Ze>, Some(&$crate::targets::OLD_ZE));
+        }
+    )*};
+}
+
 /// Defines tests that run on the CUDA simulator only.
 macro_rules! on_cuda {
     ($(fn $name:ident($rig:pat) $body:block)*) => {$(

@@ -38,12 +38,13 @@ fn each_builds_alone(sh: &Shell) -> Result<()> {
 }
 
 fn from_packages(sh: &Shell) -> Result<()> {
+    // The two that are left out are never published, and take a minute to build.
     // In a folder that has been used before, cargo verifies against the sources that it cached then.
     let fresh = sh.create_temp_dir()?;
     let folder = fresh.path();
     cmd!(
         sh,
-        "cargo package --workspace --allow-dirty --target-dir {folder}"
+        "cargo package --workspace --exclude xtask --exclude offload-hazards --allow-dirty --target-dir {folder}"
     )
     .run()?;
 
