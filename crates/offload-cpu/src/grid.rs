@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
+use std::ptr;
 use std::sync::OnceLock;
-use std::{array, ptr};
 
 use offload_core::backend::{self, Dispatch, Point, Shape};
 use offload_core::bytemuck;
@@ -18,9 +18,6 @@ use crate::{Argument, Device, Error, ErrorKind, HostKernel, Result};
 
 /// Enough pieces of a grid per thread to even out groups of unequal cost.
 const BATCHES_PER_THREAD: u64 = 16;
-/// A batch is run as this many strands, which take turns. A prefetcher follows each page on its own,
-/// so a kernel that streams through memory then has more loads in flight.
-const STRANDS: usize = 4;
 
 /// A launch's own copy of its arguments, laid out as a host kernel takes them.
 #[derive(Debug, Default)]
@@ -138,49 +135,36 @@ impl Grid {
             .then(|| HostMemory::zeroed(shared_bytes as usize))
             .transpose()?;
         let [columns, rows, _] = count.map(u64::from);
-        let shared = match &shared {
-            Some(memory) => memory.start().as_ptr().cast(),
-            None => ptr::without_provenance_mut(backend::ALIGNMENT),
-        };
-        let globals = ptr::with_exposed_provenance(self.code.globals);
-        let total = numbers.end - numbers.start;
-        let (rounds, longer) = (total / STRANDS as u64, total % STRANDS as u64);
-        let mut strands: [_; STRANDS] = array::from_fn(|strand| {
-            let first = numbers.start + strand as u64 * rounds + longer.min(strand as u64);
-            let id = [
+        let first = numbers.start;
+        let mut group = RawGroup {
+            id: [
                 first % columns,
                 first / columns % rows,
                 first / columns / rows,
-            ];
-            RawGroup {
-                id: id.map(|index| index as u32),
-                count,
-                size,
-                shared_bytes,
-                shared,
-                globals,
-            }
-        });
+            ]
+            .map(|index| index as u32),
+            count,
+            size,
+            shared_bytes,
+            shared: match &shared {
+                Some(memory) => memory.start().as_ptr().cast(),
+                None => ptr::without_provenance_mut(backend::ALIGNMENT),
+            },
+            globals: ptr::with_exposed_provenance(self.code.globals),
+        };
         let arguments = self.arguments.pointers.as_ptr().cast::<*const c_void>();
-        for turn in 0..total {
-            let group = &mut strands[(turn % STRANDS as u64) as usize];
-            // SAFETY: the invariant. Batches and their strands are disjoint, so each group runs once.
-            unsafe { self.code.kernel.run(group, arguments) };
-            advance(group);
+        for _ in numbers {
+            // SAFETY: the invariant. Batches are disjoint, so each group runs once.
+            unsafe { self.code.kernel.run(&group, arguments) };
+            for (index, count) in group.id.iter_mut().zip(count) {
+                *index += 1;
+                if *index < count {
+                    break;
+                }
+                *index = 0;
+            }
         }
         Ok(())
-    }
-}
-
-/// Moves on to the next group, counting with x fastest.
-#[inline]
-fn advance(group: &mut RawGroup) {
-    for (index, count) in group.id.iter_mut().zip(group.count) {
-        *index += 1;
-        if *index < count {
-            break;
-        }
-        *index = 0;
     }
 }
 
