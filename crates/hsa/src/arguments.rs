@@ -70,12 +70,7 @@ impl Layout {
             block[offset..][..bytes.len()].copy_from_slice(bytes);
         };
         for (&offset, argument) in self.explicit_offsets.iter().zip(arguments) {
-            // With the usual sizes spelt out, each is one store and not a call to `memcpy`.
-            match argument.as_bytes() {
-                pointer @ [_, _, _, _, _, _, _, _] => put(offset, pointer),
-                word @ [_, _, _, _] => put(offset, word),
-                other => put(offset, other),
-            }
+            put(offset, argument.as_bytes());
         }
         for &(offset, hidden) in &self.hidden {
             match hidden {
