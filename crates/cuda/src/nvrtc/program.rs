@@ -120,7 +120,7 @@ impl Program {
 
     fn rejected(&self, error: Error, log: &str) -> Error {
         let kind = error.kind();
-        let summary = format_args!("cannot compile {:?}", self.name);
+        let summary = format!("cannot compile {:?}", self.name);
         error.explained(kind, summary).with_log(log)
     }
 }

@@ -42,7 +42,7 @@ pub struct Selected<'a> {
 /// If the file is malformed, or holds nothing that the device can run.
 pub fn select(bytes: &[u8], sm: (u32, u32)) -> Result<Selected<'_>> {
     let (major, minor) = sm;
-    let takes = format_args!(
+    let takes = format!(
         "PTX for sm_{major}{minor} or older, or a cubin for sm_{major}{minor} or an older sm_{major}x"
     );
     let (member, mut description) = file::choose(bytes, takes, |member| {

@@ -108,7 +108,10 @@ fn bitcode_is_listed_by_its_label_and_never_chosen() {
 
 #[test]
 fn a_malformed_image_spoils_its_bundle() {
-    let file = pack(&[&image("kernels.ptx"), &image("kernels-sm_80.cubin")[..1000]]);
+    let file = pack(&[
+        &image("kernels.ptx")[..],
+        &image("kernels-sm_80.cubin")[..1000],
+    ]);
     assert_refused(
         cuda::select(&file, (8, 0)),
         Malformed,

@@ -101,7 +101,9 @@ pub(super) fn require(condition: bool, status: ze_result_t) -> Result {
 
 /// Fails unless `value`, a set of flags or an enumeration, is at most `highest`.
 pub(super) fn known(name: &str, value: u32, highest: u32) -> Result {
-    let otherwise =
-        format_args!("`{name}` is {value:#x}, and this driver knows up to {highest:#x}");
-    rule(value <= highest, INVALID_ENUMERATION, otherwise)
+    rule(
+        value <= highest,
+        INVALID_ENUMERATION,
+        format_args!("`{name}` is {value:#x}, and this driver knows up to {highest:#x}"),
+    )
 }
