@@ -7,6 +7,8 @@ mod fetch;
 mod hardware_kit;
 mod kernels;
 mod packages;
+#[cfg(unix)]
+mod plant_faults;
 mod test_drivers;
 
 use std::path::Path;
@@ -25,6 +27,9 @@ enum Task {
     RegenKernels(kernels::Options),
     /// Run tests on the vendors' real drivers and tools, fetching them first
     TestDrivers(test_drivers::Options),
+    /// Break the library in one place at a time, and check that some test notices
+    #[cfg(unix)]
+    PlantFaults(plant_faults::Options),
     /// Write a folder that tests a GPU on a machine with no Rust
     HardwareKit(hardware_kit::Options),
     /// Compare offload with its peers, installing them first
@@ -50,6 +55,8 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::RegenBindings(options) => bindings::run(&sh, &options),
         Task::RegenKernels(options) => kernels::run(&sh, &options),
         Task::TestDrivers(options) => test_drivers::run(&sh, &options),
+        #[cfg(unix)]
+        Task::PlantFaults(options) => plant_faults::run(&sh, &options),
         Task::HardwareKit(options) => hardware_kit::run(&sh, &options),
         Task::Bench(options) => bench::run(&sh, &options),
         Task::Fetch(options) => fetch::run(&sh, &options),
