@@ -40,6 +40,10 @@ pub trait Api: 'static {
         name: KernelName<'_, S>,
     ) -> Result<Self::Kernel<S>>;
     fn global<T: Pod>(module: &Self::Module, name: &str) -> Result<Buffer<T>>;
+    /// Only the tests of Level Zero ask for this.
+    fn log(_: &Self::Module) -> Option<&str> {
+        None
+    }
     fn limits<S: Signature>(kernel: &Self::Kernel<S>) -> Limits;
     /// The suggested group size, and how many such groups run at once.
     fn occupancy<S: Signature>(kernel: &Self::Kernel<S>) -> Result<(u32, u32)>;
@@ -141,10 +145,11 @@ macro_rules! backend {
 }
 
 macro_rules! gpu_backend {
-    ($name:ident: $krate:ident::{$Driver:ident, $($types:tt)*}, $queue:ident, $kernel:ident) => {
+    ($name:ident: $krate:ident::{$Driver:ident, $($types:tt)*}, $queue:ident, $kernel:ident $(, $rest:item)?) => {
         backend! {
             $name: $krate::{$($types)*}, $queue, $kernel,
             const FUNCTIONS: &[&str] = $krate::$Driver::FUNCTIONS;
+            $($rest)?
 
             fn devices(library: &Path) -> Result<Vec<Self::Device>> {
                 // SAFETY: the tests open simulators, and files that hold no code of their own.
@@ -161,7 +166,12 @@ macro_rules! gpu_backend {
 
 gpu_backend!(Cuda: cuda::{Driver, Stream, Module, Function}, stream, function);
 gpu_backend!(Hsa: hsa::{Runtime, Queue, Executable, Kernel}, queue, kernel);
-gpu_backend!(Ze: ze::{Loader, Queue, Module, Kernel}, queue, kernel);
+gpu_backend! {
+    Ze: ze::{Loader, Queue, Module, Kernel}, queue, kernel,
+    fn log(module: &Self::Module) -> Option<&str> {
+        Some(module.log())
+    }
+}
 
 backend! {
     Cpu: cpu::{Queue, Module, Kernel}, queue, kernel,
@@ -215,6 +225,9 @@ where
     fn load(context: &Self::Context, image: Image<'_>) -> Result<Self::Module> {
         // SAFETY: the host kernels are our own, and a simulator runs no code from the image.
         unsafe { context.load(image) }
+    }
+    fn log(module: &Self::Module) -> Option<&str> {
+        Some(module.log())
     }
     same_everywhere!(queue, kernel);
 }

@@ -5,6 +5,7 @@ use std::thread;
 use offload::{ErrorKind, Launch, cpu};
 
 use crate::rig::{assert_fails, run_saxpy};
+use crate::targets::EVERY_DRIVER;
 
 on_every_device! {
     fn resources_of_another_context_are_refused(rig) {
@@ -56,6 +57,26 @@ on_simulators! {
                     }
                 }
             });
+        }
+    }
+
+    fn copies_between_vendors_are_ordered_on_both_sides(rig) {
+        let (_context, here) = rig.open();
+        for (vendor, devices) in EVERY_DRIVER {
+            let sim = (vendor.builder)().build();
+            let there = devices(&sim).unwrap()[0].queue().unwrap();
+            for copier in [&*here, &*there] {
+                let (mut ours, mut theirs) = (here.alloc(1000).unwrap(), there.alloc(1000).unwrap());
+                here.fill(&mut ours, 1u32).unwrap();
+                copier.copy(&mut theirs, &ours).unwrap();
+                here.fill(&mut ours, 2).unwrap();
+                there.fill(theirs.slice_mut(500..).unwrap(), 3).unwrap();
+                copier.copy(&mut ours, theirs).unwrap();
+                assert_eq!(here.download(&ours).unwrap(), [[1; 500], [3; 500]].concat());
+            }
+            here.synchronize().unwrap();
+            drop(there);
+            sim.assert_clean();
         }
     }
 }

@@ -9,6 +9,7 @@ mod targets;
 
 mod allocations;
 mod api;
+mod child;
 mod rig;
 
 mod callbacks;
@@ -18,6 +19,7 @@ mod cuda_only;
 mod devices;
 mod futures;
 mod graphs;
+mod hsa_only;
 mod kernels;
 mod loss;
 mod memory;
@@ -25,8 +27,11 @@ mod model;
 mod ordering;
 mod process;
 mod reclaiming;
+mod reentry;
+mod soak;
 mod start_up;
 mod sweeps;
 mod tracing_events;
 mod transfers;
 mod user_panics;
+mod ze_only;

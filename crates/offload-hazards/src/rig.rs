@@ -12,9 +12,9 @@ use offload_kernels::{conformance, globals, saxpy};
 use offload_sim::{Builder, Simulator};
 
 use crate::api::Api;
+use crate::child;
 use crate::targets::Vendor;
 
-const CHILD_VARIABLE: &str = "OFFLOAD_HAZARDS_CHILD";
 /// Long enough for the slowest machine. Only a hang reaches it.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -128,7 +128,7 @@ impl<A: Api> Rig<A> {
 
     /// The rounds of a test that looks for growth: by default ten times what a queue may hold.
     pub fn long_run(&self) -> u64 {
-        env::var("OFFLOAD_LONG_RUN").map_or(40_000, |rounds| rounds.parse().unwrap())
+        number_in("OFFLOAD_LONG_RUN").unwrap_or(40_000)
     }
 
     /// How many driver calls `work` makes. The CPU has no driver.
@@ -141,30 +141,17 @@ impl<A: Api> Rig<A> {
 
     /// Runs `body` in a process of its own, where any panic aborts, and checks its exit code.
     pub fn in_child(self, expected_code: i32, body: impl FnOnce(Self) -> i32) {
-        if env::var_os(CHILD_VARIABLE).is_some() {
-            std::panic::set_hook(Box::new(|panic| {
-                eprintln!("{panic}");
-                std::process::abort();
-            }));
-            std::process::exit(body(self));
-        }
-        let mut command = Command::new(env::current_exe().unwrap());
-        let output = command
-            .args(["--exact", self.name, "--nocapture"])
-            .env(CHILD_VARIABLE, "1")
-            .output()
-            .unwrap();
-        assert!(
-            String::from_utf8_lossy(&output.stdout).contains("running 1 test"),
-            "{output:?}"
-        );
-        print!("{}", String::from_utf8_lossy(&output.stdout));
-        assert_eq!(
-            output.status.code(),
-            Some(expected_code),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        self.in_child_with(expected_code, |_| {}, body);
+    }
+
+    /// Like [`in_child`](Self::in_child), with an environment that `prepare` sets up.
+    pub fn in_child_with(
+        self,
+        expected_code: i32,
+        prepare: impl FnOnce(&mut Command),
+        body: impl FnOnce(Self) -> i32,
+    ) {
+        child::run(self.name, expected_code, prepare, || body(self));
     }
 }
 
@@ -217,4 +204,13 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "it never happened");
         thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// The number in an environment variable, unless that is unset or empty.
+pub fn number_in(variable: &str) -> Option<u64> {
+    let text = env::var(variable)
+        .ok()
+        .filter(|text| !text.trim().is_empty())?;
+    let number = text.trim().parse();
+    Some(number.unwrap_or_else(|cause| panic!("{variable} is {text:?}: {cause}")))
 }

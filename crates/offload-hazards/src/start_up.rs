@@ -2,9 +2,10 @@
 
 use std::hint::black_box;
 use std::path::Path;
+use std::process::Command;
 use std::thread;
 
-use offload::ErrorKind;
+use offload::{Device, ErrorKind};
 use offload_sim::{Mode, kind};
 
 use crate::allocations;
@@ -64,6 +65,20 @@ on_simulators! {
         rig.with(|builder| builder.hide(rig.vendor().unload), |rig| {
             assert_fails(rig.devices(), ErrorKind::Unavailable, &[rig.vendor().unload]);
             assert_eq!(rig.sim().call_count(), 0);
+        });
+    }
+}
+
+once_per_simulator! {
+    fn a_driver_is_found_by_its_versioned_name_alone(rig) {
+        let (vendor, folder) = (rig.vendor(), tempfile::tempdir().unwrap());
+        std::fs::copy(rig.sim().path(), folder.path().join(vendor.versioned_name)).unwrap();
+        let variable = format!("OFFLOAD_{}_LIBRARY", vendor.backend.name().to_uppercase());
+        let prepare = |child: &mut Command| _ = child.env("LD_LIBRARY_PATH", folder.path()).env(variable, " ");
+        rig.in_child_with(19, prepare, |_| {
+            let device = Device::named(vendor.backend.name()).unwrap();
+            assert!(device.name().to_lowercase().contains("simulat"), "{device}");
+            19
         });
     }
 }

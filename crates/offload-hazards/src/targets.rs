@@ -1,10 +1,16 @@
 //! The simulated drivers, and the macros that run one test on each.
 
-use offload_sim::Builder;
+use offload::{Backend, Device, Result};
+use offload_sim::{Builder, Simulator};
+
+use crate::api::{Api, Cuda, Hsa, Ze};
 
 /// What a test needs to know about a simulated driver.
 pub struct Vendor {
+    pub backend: Backend,
     pub builder: fn() -> Builder,
+    /// The only name that the driver's library has in a container.
+    pub versioned_name: &'static str,
     /// The driver functions that start it, read a device's name, allocate and free device memory,
     /// free pinned memory, queue a copy and unload a module.
     pub start: &'static str,
@@ -26,7 +32,9 @@ pub struct Vendor {
 }
 
 pub const CUDA: Vendor = Vendor {
+    backend: Backend::Cuda,
     builder: Builder::cuda,
+    versioned_name: "libcuda.so.1",
     start: "cuInit",
     read_name: "cuDeviceGetName",
     allocate: "cuMemAlloc_v2",
@@ -42,7 +50,9 @@ pub const CUDA: Vendor = Vendor {
 };
 
 pub const HSA: Vendor = Vendor {
+    backend: Backend::Hsa,
     builder: Builder::hsa,
+    versioned_name: "libhsa-runtime64.so.1",
     start: "hsa_init",
     read_name: "hsa_agent_get_info",
     allocate: "hsa_amd_memory_pool_allocate",
@@ -58,7 +68,9 @@ pub const HSA: Vendor = Vendor {
 };
 
 pub const ZE: Vendor = Vendor {
+    backend: Backend::Ze,
     builder: Builder::ze,
+    versioned_name: "libze_loader.so.1",
     start: "zeInitDrivers",
     read_name: "zeDeviceGetProperties",
     allocate: "zeMemAllocDevice",
@@ -80,6 +92,23 @@ pub const OLD_ZE: Vendor = Vendor {
     launch_calls: |arguments| arguments + 3,
     ..ZE
 };
+
+type Open = fn(&Simulator) -> Result<Vec<Device>>;
+
+/// Each simulated driver, and how to get its devices.
+pub const EVERY_DRIVER: [(&Vendor, Open); 4] = [
+    (&CUDA, open::<Cuda>),
+    (&HSA, open::<Hsa>),
+    (&ZE, open::<Ze>),
+    (&OLD_ZE, open::<Ze>),
+];
+
+fn open<A: Api<Device: Into<Device>>>(sim: &Simulator) -> Result<Vec<Device>> {
+    Ok(A::devices(sim.path())?
+        .into_iter()
+        .map(Into::into)
+        .collect())
+}
 
 /// Defines tests that run on every simulator. Inside them, `A` is the [`Api`](crate::api::Api).
 macro_rules! on_simulators {
@@ -126,6 +155,29 @@ macro_rules! on_cuda {
 
         mod $name {
             simulator_targets!($name, cuda, offload_on_cuda, Cuda, CUDA);
+        }
+    )*};
+}
+
+/// Defines tests that run on the HSA simulator only.
+macro_rules! on_hsa {
+    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
+        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
+
+        mod $name {
+            simulator_targets!($name, hsa, offload_on_hsa, Hsa, HSA);
+        }
+    )*};
+}
+
+/// Defines tests that run on the Level Zero simulators only.
+macro_rules! on_ze {
+    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
+        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
+
+        mod $name {
+            simulator_targets!($name, ze, offload_on_ze, Ze, ZE);
+            simulator_targets!($name, old_ze, offload_on_old_ze, Ze, OLD_ZE);
         }
     )*};
 }

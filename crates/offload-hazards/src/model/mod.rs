@@ -8,14 +8,14 @@ mod random;
 mod sequential;
 mod work;
 
-use std::{env, thread};
+use std::thread;
 
 use offload_sim::{Builder, Simulator};
 
 use self::program::Program;
 use self::work::MIX_IMAGE;
 use crate::api::Api;
-use crate::rig::Rig;
+use crate::rig::{Rig, number_in};
 
 const PROGRAMS_VARIABLE: &str = "OFFLOAD_MODEL_PROGRAMS";
 const SEED_VARIABLE: &str = "OFFLOAD_MODEL_SEED";
@@ -54,14 +54,6 @@ fn run<A: Api>(rig: &Rig<A>, mut transcript: Transcript<'_>) {
         drop(forgotten);
         sim.assert_clean();
     }
-}
-
-fn number_in(variable: &str) -> Option<u64> {
-    let text = env::var(variable)
-        .ok()
-        .filter(|text| !text.trim().is_empty())?;
-    let number = text.trim().parse();
-    Some(number.unwrap_or_else(|cause| panic!("{variable} is {text:?}: {cause}")))
 }
 
 /// Prints itself if the program fails.

@@ -65,6 +65,8 @@ pub struct Device<A: Api> {
 pub struct Forgotten {
     buffers: Vec<Slot>,
     others: Vec<Box<dyn Any>>,
+    /// These keep no handle of the driver's.
+    fences: Vec<Fence>,
 }
 
 impl Forgotten {
@@ -349,7 +351,10 @@ impl<A: Api> Program<A> {
         let (step, done) = match self.random.below(11) {
             0 => ("synchronize", queue.synchronize()),
             1 => ("poll", queue.is_idle().map(drop)),
-            2 => ("forget a fence", queue.fence().map(mem::forget)),
+            2 => (
+                "forget a fence",
+                queue.fence().map(|fence| self.forgotten.fences.push(fence)),
+            ),
             3 | 4 => (
                 "keep a fence",
                 queue.fence().map(|fence| self.fences.push(fence)),

@@ -1,0 +1,211 @@
+//! Many threads work on every backend at once for a long time, and nothing grows.
+//!
+//! `OFFLOAD_SOAK_SECONDS` sets how long. Contexts, queues, modules and buffers that all threads share
+//! live throughout, so that whatever piles up in them shows.
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use offload::{Buffer, Device, Kernel, Launch, Queue, Result, cpu};
+use offload_kernels::saxpy;
+use offload_sim::Simulator;
+
+use crate::child;
+use crate::rig::{Saxpy, number_in};
+use crate::targets::EVERY_DRIVER;
+
+const THREADS: u64 = 32;
+const SAMPLES: u32 = 12;
+const LEN: usize = 256;
+
+/// A device, and what every thread shares on it.
+struct Station {
+    device: Device,
+    queues: [Queue; 2],
+    saxpy: Kernel<Saxpy>,
+    ones: Buffer<f32>,
+}
+
+impl Station {
+    fn new(device: Device) -> Result<Self> {
+        let queues = [device.queue()?, device.queue()?];
+        Ok(Self {
+            saxpy: load_saxpy(&device)?,
+            ones: queues[0].upload(&[1.0; LEN])?,
+            queues,
+            device,
+        })
+    }
+}
+
+fn load_saxpy(device: &Device) -> Result<Kernel<Saxpy>> {
+    // SAFETY: this is our own kernel.
+    unsafe { device.load(saxpy::IMAGE) }?.kernel(saxpy::SAXPY)
+}
+
+/// Adds to a new buffer in a random way, moves it to a random device, and checks it there.
+fn round(stations: &[Station], random: &mut fastrand::Rng) -> Result<()> {
+    let [here, there] = [(); 2].map(|()| &stations[random.usize(..stations.len())]);
+    let own_queue = (random.u8(..8) == 0)
+        .then(|| here.device.queue())
+        .transpose()?;
+    let own_kernel = (random.u8(..16) == 0)
+        .then(|| load_saxpy(&here.device))
+        .transpose()?;
+    let first = own_queue
+        .as_ref()
+        .unwrap_or(&here.queues[random.usize(..2)]);
+    let second = &here.queues[random.usize(..2)];
+    let kernel = own_kernel.as_ref().unwrap_or(&here.saxpy);
+
+    let (len, start) = (random.usize(1..=LEN), f32::from(random.u8(..)));
+    let mut sums = if random.bool() {
+        first.alloc(len)?
+    } else {
+        first.alloc_ordered(len)?
+    };
+    first.fill(&mut sums, start)?;
+    let (launch, arguments) = (
+        Launch::linear(len, 64),
+        (2.0, &here.ones, &mut sums, len as u32),
+    );
+    if random.u8(..8) == 0 {
+        let mut recording = second.record();
+        // SAFETY: both buffers have at least `len` elements.
+        unsafe { recording.launch(kernel, launch, arguments) }?;
+        second.replay(&recording.finish()?)?;
+    } else {
+        // SAFETY: as above.
+        unsafe { second.launch(kernel, launch, arguments) }?;
+    }
+
+    let sums = match random.u8(..8) {
+        0 => return first.callback(move || drop(sums)),
+        1 => return first.download_async(sums).map(drop),
+        2 => pollster::block_on(first.download_async(sums)?)?,
+        3 => {
+            let mut registered = here.device.context()?.register(vec![0.0; len])?;
+            first.copy(&mut registered, sums)?;
+            registered.into_vec()?
+        }
+        4 => {
+            let mut pinned = here.device.alloc_pinned(len)?;
+            first.copy(&mut pinned, sums)?;
+            first.event()?.fence().wait()?;
+            pinned.read()?.to_vec()
+        }
+        5 => {
+            let mut theirs = there.device.alloc(len)?;
+            first.copy(&mut theirs, sums)?;
+            there.queues[0].download(theirs)?
+        }
+        _ => first.download(sums)?,
+    };
+    assert_eq!(sums, vec![start + 2.0; len]);
+    Ok(())
+}
+
+/// What the process holds while it is at rest.
+#[derive(Clone, Copy, Debug)]
+struct Sample {
+    /// In use on the heap, where the simulators keep their memory too.
+    heap_bytes: usize,
+    handles: usize,
+    threads: usize,
+    files: usize,
+}
+
+impl Sample {
+    fn take(stations: &[Station], simulators: &[Simulator]) -> Result<Self> {
+        for station in stations {
+            station
+                .queues
+                .iter()
+                .try_for_each(|queue| queue.synchronize())?;
+        }
+        for station in stations {
+            let context = station.device.context()?;
+            context.trim_pool()?;
+            let failures = context.take_cleanup_errors();
+            assert!(failures.is_empty(), "{failures:?}");
+        }
+        let handles = simulators.iter().map(|sim| sim.ledger().live.len()).sum();
+        let entries = |folder| fs::read_dir(folder).unwrap().count();
+        // SAFETY: `mallinfo2` has no preconditions.
+        let heap = unsafe { libc::mallinfo2() };
+        Ok(Self {
+            heap_bytes: heap.uordblks + heap.hblkhd,
+            handles,
+            threads: entries("/proc/self/task"),
+            files: entries("/proc/self/fd"),
+        })
+    }
+}
+
+/// Pools of events and signals keep the most that was ever needed at once, so a later peak can still
+/// add to them. The allowance for that is the same however long the run is.
+fn assert_flat(samples: &[Sample]) {
+    let third = samples.len() / 3;
+    let growth = |count: fn(&Sample) -> usize| {
+        let early = samples[..third].iter().map(count).max().unwrap();
+        let late = samples[2 * third..].iter().map(count).min().unwrap();
+        late.saturating_sub(early)
+    };
+    assert!(growth(|it| it.heap_bytes) <= 2 << 20, "the heap grew");
+    assert!(growth(|it| it.handles) <= 256, "driver handles piled up");
+    assert!(growth(|it| it.threads) <= 4, "threads piled up");
+    assert_eq!(growth(|it| it.files), 0, "open files piled up");
+}
+
+fn soak(duration: Duration) -> Result<()> {
+    let (mut stations, mut simulators) = (Vec::new(), Vec::new());
+    for (vendor, devices) in EVERY_DRIVER {
+        let sim = (vendor.builder)().register(saxpy::IMAGE).build();
+        for device in devices(&sim)?.into_iter().take(2) {
+            stations.push(Station::new(device)?);
+        }
+        simulators.push(sim);
+    }
+    stations.push(Station::new(cpu::Device::host().into())?);
+
+    let (mut rounds, mut samples) = (0, Vec::new());
+    for period in 0..SAMPLES {
+        let (stations, end) = (&stations[..], Instant::now() + duration / SAMPLES);
+        let work = move |seed| {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let time_left = std::iter::repeat_with(Instant::now).take_while(|now| *now < end);
+            time_left
+                .map(|_| round(stations, &mut random).unwrap())
+                .count()
+        };
+        rounds += thread::scope(|scope| {
+            let seeds = (0..THREADS).map(|thread| u64::from(period) * THREADS + thread);
+            let threads = Vec::from_iter(seeds.map(|seed| scope.spawn(move || work(seed))));
+            threads
+                .into_iter()
+                .map(|it| it.join().unwrap())
+                .sum::<usize>()
+        });
+        samples.push(Sample::take(stations, &simulators)?);
+        println!("after {rounds} rounds: {:?}", samples[period as usize]);
+    }
+    assert_flat(&samples);
+    drop(stations);
+    simulators.iter().for_each(Simulator::assert_clean);
+    Ok(())
+}
+
+#[test]
+#[ignore = "a closing HSA queue can still have a packet pending"]
+fn memory_handles_and_threads_stay_flat() {
+    let duration = Duration::from_secs(number_in("OFFLOAD_SOAK_SECONDS").unwrap_or(3));
+    child::run(
+        "soak::memory_handles_and_threads_stay_flat",
+        0,
+        |_| {},
+        || {
+            soak(duration).unwrap();
+            0
+        },
+    );
+}
