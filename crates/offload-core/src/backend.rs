@@ -24,6 +24,7 @@ pub use crate::queue::callback::{Callback, panic_error};
 pub use crate::queue::callback_thread::CallbackThread;
 pub use crate::queue::event::{Event, Timestamp};
 pub use crate::queue::typed::{Dispatch, Queue};
+pub use crate::shield::shield;
 pub use crate::sync::lock;
 pub use crate::tracking::lane::Point;
 use crate::{DeviceInfo, Error, ErrorKind, MemoryKind, MemoryUsage, Result, Side};

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::shield::trace;
+
 /// The result of any fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -36,7 +38,8 @@ pub enum ErrorKind {
     DeviceLost,
     /// The process is a forked child, where no device works.
     Forked,
-    /// The call was made from inside a host callback.
+    /// The call was made from inside a host callback, a host kernel, or a `tracing` subscriber that
+    /// is handling one of this library's events.
     InCallback,
     /// A host kernel or a callback panicked.
     Panicked,
@@ -164,7 +167,7 @@ impl ErrorExt for Error {
             code,
             name,
         } = call;
-        tracing::debug!(function, code, name, "a driver call failed");
+        trace(|| tracing::debug!(function, code, name, "a driver call failed"));
         let message = match name {
             Some(name) => format!("{function} failed with {name} ({code})"),
             None => format!("{function} failed with the unknown code {code}"),

@@ -3,8 +3,8 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use crate::backend::{Health, Point};
 use crate::sync::{Mutex, lock};
@@ -87,9 +87,13 @@ impl Future for FenceFuture {
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
         self.fence.health.check()?;
         if let Some(waiter) = &self.waiter {
+            // Cloning and dropping a waker run the user's code, so neither happens under the lock.
+            let mut waker = task.waker().clone();
             let mut waiter = lock(waiter);
-            waiter.waker.clone_from(task.waker());
-            return waiter.outcome.clone().map_or(Poll::Pending, Poll::Ready);
+            mem::swap(&mut waiter.waker, &mut waker);
+            let outcome = waiter.outcome.clone();
+            drop((waiter, waker));
+            return outcome.map_or(Poll::Pending, Poll::Ready);
         }
         let point = self.fence.point;
         if !self.fence.is_done()?

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 
 use crate::error::ErrorExt;
+use crate::shield::trace;
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Releaser, Result, cleanup, process};
 
@@ -49,7 +50,7 @@ impl Health {
     /// Keeps a failure that has no caller to go to.
     #[cold]
     pub(crate) fn keep(&self, failure: Error) {
-        tracing::warn!(%failure, "cleanup failed");
+        trace(|| tracing::warn!(%failure, "cleanup failed"));
         let mut kept = lock(&self.cleanup_failures);
         if kept.len() < KEPT_FAILURES {
             kept.push(failure);

@@ -1,15 +1,15 @@
 //! The lock of the paths that every launch and every allocation takes.
 
 use std::cell::UnsafeCell;
-use std::hint;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::atomic::{Ordering, compiler_fence};
 use std::time::Duration;
 
+use crate::sync::{AtomicBool, Condvar, Mutex, lock, nap, spin_loop};
+
 /// How often a thread looks at a held lock before it sleeps.
-const SPINS: usize = 100;
+const SPINS: usize = if cfg!(loom) { 1 } else { 100 };
 /// The longest that a thread oversleeps if it was not woken.
 const NAP: Duration = Duration::from_millis(1);
 
@@ -70,25 +70,24 @@ impl<T> HotLock<T> {
     #[cold]
     fn wait_and_take(&self) {
         for _ in 0..SPINS {
-            hint::spin_loop();
+            spin_loop();
             if !self.held.load(Ordering::Relaxed) && self.try_take() {
                 return;
             }
         }
-        let mut bed = self.bed.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
+            let bed = lock(&self.bed);
             self.has_sleepers.store(true, Ordering::SeqCst);
             if self.try_take() {
                 return;
             }
-            let woken = self.alarm.wait_timeout(bed, NAP);
-            (bed, _) = woken.unwrap_or_else(PoisonError::into_inner);
+            nap(&self.alarm, bed, NAP);
         }
     }
 
     #[cold]
     fn wake_one(&self) {
-        let bed = self.bed.lock();
+        let bed = lock(&self.bed);
         self.has_sleepers.store(false, Ordering::Relaxed);
         drop(bed);
         self.alarm.notify_one();
@@ -129,7 +128,7 @@ impl<T> Drop for HotGuard<'_, T> {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(loom)))]
 mod tests {
     use std::thread;
 

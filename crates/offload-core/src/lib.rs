@@ -31,6 +31,7 @@ mod kernel;
 mod memory;
 mod process;
 mod queue;
+mod shield;
 #[cfg_attr(loom, path = "sync_under_loom.rs")]
 mod sync;
 mod tracking;

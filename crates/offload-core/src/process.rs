@@ -95,17 +95,17 @@ fn refusal() -> Error {
     } else {
         Error::new(
             ErrorKind::InCallback,
-            "devices cannot be used inside a host callback",
+            "devices cannot be used inside a host callback, a host kernel or a tracing subscriber",
         )
     }
 }
 
 /// Runs `callback`, which must not unwind, with our calls refused and our drops deferred.
 pub(crate) fn as_callback<R>(callback: impl FnOnce() -> R) -> (R, Deferred) {
-    let outer = IN_CALLBACK.replace(true);
+    let (was_in_callback, outer) = (IN_CALLBACK.replace(true), DEFERRED.take());
     let result = callback();
-    IN_CALLBACK.set(outer);
-    (result, ManuallyDrop::into_inner(DEFERRED.take()))
+    IN_CALLBACK.set(was_in_callback);
+    (result, ManuallyDrop::into_inner(DEFERRED.replace(outer)))
 }
 
 /// Puts off dropping `handle`: until the callback is retired, or for ever in a forked child.

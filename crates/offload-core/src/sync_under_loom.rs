@@ -5,15 +5,22 @@
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError};
+use std::time::Duration;
 
-use loom::sync::atomic::AtomicBool;
-pub(crate) use loom::sync::atomic::AtomicU64;
-pub(crate) use loom::sync::{Mutex, MutexGuard};
+pub(crate) use loom::hint::spin_loop;
+pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU64};
+pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
 pub(crate) use loom::thread;
 
 /// Locks a mutex of loom's or of `std`'s.
 pub fn lock<M: AnyMutex>(mutex: &M) -> M::Guard<'_> {
     mutex.acquire()
+}
+
+/// Loom has no timeouts, so every nap ends by itself once the other threads have had a turn.
+pub(crate) fn nap(_: &Condvar, bed: MutexGuard<'_, ()>, _: Duration) {
+    drop(bed);
+    thread::yield_now();
 }
 
 pub trait AnyMutex {
@@ -79,6 +86,10 @@ impl<T> OnceLock<T> {
             value
         })
     }
+
+    pub fn take(&mut self) -> Option<T> {
+        self.value.take()
+    }
 }
 
 impl<T> Default for OnceLock<T> {
@@ -91,7 +102,8 @@ impl<T> Default for OnceLock<T> {
     }
 }
 
-/// Loom has no timeouts, so its mutex stands in.
+/// The real lock has an interleaving test of its own. Its spinning would multiply the orders of the
+/// others, so there loom's mutex stands in.
 pub(crate) struct HotLock<T>(Mutex<T>);
 
 pub(crate) type HotGuard<'a, T> = MutexGuard<'a, T>;
@@ -103,5 +115,9 @@ impl<T> HotLock<T> {
 
     pub fn lock(&self) -> HotGuard<'_, T> {
         lock(&self.0)
+    }
+
+    pub fn try_lock(&self) -> Option<HotGuard<'_, T>> {
+        self.0.try_lock().ok()
     }
 }

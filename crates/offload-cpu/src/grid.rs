@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicPtr;
 
 use offload_core::backend::{self, Dispatch, Point, Shape};
 use offload_core::bytemuck;
@@ -23,8 +23,9 @@ const BATCHES_PER_THREAD: u64 = 16;
 #[derive(Debug, Default)]
 pub(crate) struct PackedArguments {
     values: Vec<u128>,
-    /// The address of each argument within `values`.
-    pointers: Vec<usize>,
+    /// Where each argument is within `values`. They are atomic only so as to be `Send` and `Sync`:
+    /// integers would not do, because a pointer that is read out of one has no provenance.
+    pointers: Vec<AtomicPtr<c_void>>,
 }
 
 impl PackedArguments {
@@ -33,7 +34,6 @@ impl PackedArguments {
         let slots = |argument: &Argument<'_>| argument.as_bytes().len().div_ceil(SLOT);
         self.values.clear();
         self.values.resize(arguments.iter().map(slots).sum(), 0);
-        self.pointers.clear();
         let mut start = 0;
         for argument in arguments {
             let (value, bytes) = (
@@ -44,13 +44,14 @@ impl PackedArguments {
             if let Some(size) = argument.memory_size() {
                 bytes[value.len()..SLOT].copy_from_slice(&(size as u64).to_ne_bytes());
             }
-            self.pointers.push(start * SLOT);
             start += slots(argument);
         }
-        let base = self.values.as_ptr().expose_provenance();
-        self.pointers
-            .iter_mut()
-            .for_each(|pointer| *pointer += base);
+        self.pointers.clear();
+        let mut next = self.values.as_mut_ptr();
+        for argument in arguments {
+            self.pointers.push(AtomicPtr::new(next.cast()));
+            next = next.wrapping_add(slots(argument));
+        }
     }
 }
 
@@ -95,16 +96,10 @@ impl Grid {
     /// Runs the launch, unless earlier work has failed. A failure goes to the queue. Returns the
     /// argument block for reuse.
     pub fn run(self) -> PackedArguments {
-        if self.point.check().is_ok() {
-            let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.run_all())).unwrap_or_else(
-                |payload| {
-                    Err(backend::panic_error(
-                        format_args!("kernel `{}`", self.code.kernel.name()),
-                        payload,
-                    ))
-                },
-            );
-            outcome.unwrap_or_else(|cause| self.point.fail(cause));
+        if self.point.check().is_ok()
+            && let Err(cause) = self.run_all()
+        {
+            self.point.fail(cause);
         }
         self.arguments
     }
@@ -112,7 +107,7 @@ impl Grid {
     fn run_all(&self) -> Result<()> {
         let groups: u64 = self.shape.groups.iter().copied().map(u64::from).product();
         if groups == 1 {
-            return self.run_groups(0..1);
+            return self.run_batch(0..1);
         }
         let pool = pool()?;
         let batch = groups.div_ceil(pool.current_num_threads() as u64 * BATCHES_PER_THREAD);
@@ -120,8 +115,14 @@ impl Grid {
             .into_par_iter()
             .map(|index| index * batch);
         pool.install(|| {
-            starts.try_for_each(|start| self.run_groups(start..start + batch.min(groups - start)))
+            starts.try_for_each(|start| self.run_batch(start..start + batch.min(groups - start)))
         })
+    }
+
+    /// No panic may reach rayon, which aborts if dropping the payload of a second one panics too.
+    fn run_batch(&self, numbers: Range<u64>) -> Result<()> {
+        let name = self.code.kernel.name();
+        backend::shield(format_args!("kernel `{name}`"), || self.run_groups(numbers))?
     }
 
     /// Runs the groups with these numbers, counting with x fastest.

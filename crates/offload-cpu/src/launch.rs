@@ -37,6 +37,7 @@ impl<S: Signature> Kernel<S> {
             .check(Launch::linear(1, group_size).shared_bytes(shared_bytes))
             .map(|_| 1)
     }
+
     fn code(&self) -> Code {
         Code {
             kernel: self.code,
@@ -70,14 +71,14 @@ impl<S> fmt::Debug for Kernel<S> {
 
 impl Queue {
     /// Queues a kernel. Its buffers and its module are kept alive until it is done. If it panics,
-    /// the queue fails.
+    /// the queue fails. Inside it, this library's calls return an error, as in a callback.
     ///
     /// # Safety
     ///
     /// With this geometry and these arguments, the kernel must touch only those arguments, within
-    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument, have
-    /// data races, or call this library. A kernel in safe Rust can break only the last of these,
-    /// unless the same global is passed twice.
+    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument or
+    /// have data races. A kernel in safe Rust keeps all of this, unless two of its arguments overlap
+    /// in one global and either is written.
     #[inline]
     pub unsafe fn launch<S: Signature>(
         &self,

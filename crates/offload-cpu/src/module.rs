@@ -1,6 +1,7 @@
 //! Host kernels, with a copy of their globals.
 
 use std::collections::HashSet;
+use std::sync::atomic::AtomicPtr;
 
 use offload_core::backend::{self, Expected, Symbols};
 use offload_core::bytemuck::Pod;
@@ -15,8 +16,8 @@ use crate::{
 pub(crate) struct HostModule {
     kernels: Vec<HostKernel>,
     globals: Vec<(HostGlobal, HostMemory)>,
-    /// The globals' addresses, as kernels get them.
-    pub global_table: Vec<usize>,
+    /// The globals, as kernels get them. The pointers are atomic only so as to be `Send` and `Sync`.
+    pub global_table: Vec<AtomicPtr<u8>>,
 }
 
 impl HostModule {
@@ -64,7 +65,7 @@ impl HostModule {
         let globals = globals.collect::<Result<Vec<_>>>()?;
         let global_table = globals
             .iter()
-            .map(|(_, memory)| memory.address() as usize)
+            .map(|(_, memory)| AtomicPtr::new(memory.start().as_ptr()))
             .collect();
         Ok((
             Self {

@@ -12,6 +12,7 @@ use super::launch::Shape;
 use super::signature::Expected;
 use crate::backend::{Commands, Deferrable, Dispatch, RecordedKernel};
 use crate::error::invalid;
+use crate::shield::trace;
 use crate::tracking::resource::{Block, Resource, Use};
 use crate::tracking::usage::Access;
 use crate::{
@@ -85,7 +86,8 @@ impl<M: Any + Send + Sync> Module<M> {
     pub fn load(context: &AnyContext, load: impl FnOnce() -> Result<(M, Symbols)>) -> Result<Self> {
         context.0.health.check()?;
         let (owner, symbols) = context.0.health.undoing(load)?;
-        tracing::debug!(device = %context.info(), kernels = ?symbols.kernels, "loaded a module");
+        let (device, kernels) = (context.info(), &symbols.kernels);
+        trace(|| tracing::debug!(%device, ?kernels, "loaded a module"));
         let block = Block::without_memory(MemoryKind::Global, Box::new(owner));
         block.set_aliased(symbols.partial || !symbols.globals.is_empty());
         Ok(Self {

@@ -10,6 +10,7 @@ use super::pool::SizeClass;
 use crate::backend::{Allocation, ErrorExt, Request};
 use crate::context::SharedContext;
 use crate::error::invalid;
+use crate::shield::trace;
 use crate::tracking::resource::{Block, Release, Resource};
 use crate::{AnyContext, Buffer, Error, ErrorKind, HostBuffer, MemoryKind, Result};
 
@@ -96,6 +97,20 @@ pub(crate) fn size_of_elements<T>(len: usize) -> Result<usize> {
         })
 }
 
+/// A copy of `values`, or an error where `to_vec` would abort.
+pub(crate) fn try_to_vec<T: Pod>(values: &[T]) -> Result<Vec<T>> {
+    let mut vec = Vec::new();
+    vec.try_reserve_exact(values.len())
+        .map_err(|_| host_is_full(values.len()))?;
+    vec.extend_from_slice(values);
+    Ok(vec)
+}
+
+pub(crate) fn host_is_full(len: usize) -> Error {
+    let message = format!("the host has no room for {len} elements");
+    Error::new(ErrorKind::OutOfMemory, message)
+}
+
 fn is_for_lack_of_room(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::TooLarge)
 }
@@ -152,7 +167,7 @@ impl SharedContext {
         }
         let allocation =
             self.making_room(bytes, || Arc::clone(&self.driver).allocate(request, bytes))?;
-        tracing::trace!(?kind, bytes, address = allocation.address, "allocated");
+        trace(|| tracing::trace!(?kind, bytes, address = allocation.address, "allocated"));
         if let Some(host) = allocation.host.filter(|_| !allocation.zeroed) {
             // SAFETY: the allocation is valid for `bytes`, and nobody else knows of it yet.
             unsafe { host.write_bytes(0, bytes) };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::ALIGNMENT;
 use crate::backend::Health;
-use crate::hot_lock::{HotGuard, HotLock};
+use crate::sync::{HotGuard, HotLock};
 use crate::tracking::resource::Block;
 use crate::{Error, Releaser, cleanup};
 

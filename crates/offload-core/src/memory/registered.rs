@@ -6,6 +6,7 @@ use std::{fmt, mem};
 
 use bytemuck::Pod;
 
+use super::allocate::try_to_vec;
 use crate::backend::{Allocation, Health, Owner};
 use crate::tracking::resource::Resource;
 use crate::{AnyContext, Buffer, Error, HostBuffer, MemoryKind, Result, cleanup};
@@ -141,12 +142,13 @@ impl<T: Pod + Send + Sync> HostBuffer<T> {
         let block = self.resource.block_mut();
         let Some(registered) = block.and_then(|block| block.owner.downcast_mut::<Registered<T>>())
         else {
-            return Ok(self.read()?.to_vec());
+            return try_to_vec(self.read()?);
         };
         let (host, len) = (registered.vec.as_ptr(), registered.vec.len());
-        Ok(registered.unregister().unwrap_or_else(|| {
+        match registered.unregister() {
+            Some(vec) => Ok(vec),
             // SAFETY: the vector was leaked, so its elements are still there, and no work uses them.
-            unsafe { std::slice::from_raw_parts(host, len) }.to_vec()
-        }))
+            None => try_to_vec(unsafe { std::slice::from_raw_parts(host, len) }),
+        }
     }
 }

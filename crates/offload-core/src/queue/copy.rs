@@ -6,10 +6,11 @@ use bytemuck::Pod;
 
 use super::staging::CHUNK_BYTES;
 use crate::error::invalid;
+use crate::memory::allocate::host_is_full;
 use crate::memory::view::Span;
 use crate::tracking::resource::Resource;
 use crate::tracking::usage::Access;
-use crate::{AnyContext, AnyQueue, Buffer, Error, ErrorKind, Result, Source, Target};
+use crate::{AnyContext, AnyQueue, Buffer, Result, Source, Target};
 
 impl AnyQueue {
     /// Makes a device buffer that holds a copy of `values`.
@@ -24,10 +25,8 @@ impl AnyQueue {
     /// Waits for the work so far, and returns the elements of `source`.
     pub fn download<T: Pod>(&self, source: impl Source<T>) -> Result<Vec<T>> {
         let source = source.view();
-        let mut values = bytemuck::allocation::try_zeroed_vec(source.len()).map_err(|()| {
-            let message = format!("the host has no room for {} elements", source.len());
-            Error::new(ErrorKind::OutOfMemory, message)
-        })?;
+        let mut values = bytemuck::allocation::try_zeroed_vec(source.len())
+            .map_err(|()| host_is_full(source.len()))?;
         self.copy_to_slice(&mut values, source)?;
         Ok(values)
     }

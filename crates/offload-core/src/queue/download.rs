@@ -5,6 +5,7 @@ use std::task::{Context, Poll, ready};
 
 use bytemuck::Pod;
 
+use crate::memory::allocate::try_to_vec;
 use crate::{AnyQueue, FenceFuture, HostBuffer, Result, Source};
 
 /// A copy on its way to the host, from [`AnyQueue::download_async`]. Dropping it cancels the wait,
@@ -41,6 +42,6 @@ impl<T: Pod> Future for Download<T> {
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
         ready!(Pin::new(&mut self.arrival).poll(task))?;
-        Poll::Ready(self.landing.read().map(<[T]>::to_vec))
+        Poll::Ready(self.landing.read().and_then(try_to_vec))
     }
 }

@@ -1,5 +1,7 @@
 //! Fills with a pattern of any length, although drivers take only a few.
 
+use std::borrow::Cow;
+
 use bytemuck::Pod;
 
 use crate::error::invalid;
@@ -57,8 +59,11 @@ impl AnyQueue {
 }
 
 /// The start of a fill of `bytes`: at least one `pattern`, and only whole ones.
-pub(crate) fn seed_for(pattern: &[u8], bytes: usize) -> Vec<u8> {
-    pattern.repeat((SEED_BYTES.min(bytes) / pattern.len()).max(1))
+pub(crate) fn seed_for(pattern: &[u8], bytes: usize) -> Cow<'_, [u8]> {
+    match SEED_BYTES.min(bytes) / pattern.len() {
+        0 | 1 => pattern.into(),
+        repeats => pattern.repeat(repeats).into(),
+    }
 }
 
 /// The copies, as target and source, that repeat the first `seeded` bytes of `target` throughout it.

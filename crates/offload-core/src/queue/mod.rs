@@ -41,6 +41,8 @@ pub struct AnyQueue {
     /// Earlier points on the lane are those of queues that had it before.
     start: Point,
     staging: Mutex<Staging>,
+    /// For uploads while `staging` is taken, which a download does until all earlier work is done.
+    spare_staging: Mutex<Staging>,
     context: AnyContext,
 }
 
@@ -61,6 +63,7 @@ impl AnyQueue {
             start: timeline.lane.at(timeline.lane.completed()),
             timeline: ManuallyDrop::new(timeline),
             staging: Mutex::default(),
+            spare_staging: Mutex::default(),
             context: context.clone(),
         }
     }

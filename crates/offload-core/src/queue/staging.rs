@@ -87,7 +87,7 @@ impl AnyQueue {
             });
             return self.wait_for_borrowed(copied?);
         }
-        let mut staging = lock(&self.staging);
+        let mut staging = (self.staging.try_lock()).unwrap_or_else(|_| lock(&self.spare_staging));
         for (index, piece) in bytes.chunks(CHUNK_BYTES).enumerate() {
             let (slot, host) = staging.reserve(self, piece.len())?;
             self.context.0.driver.check_host_memory()?;

@@ -30,13 +30,24 @@ type Lanes = std::sync::Mutex<Vec<&'static Lane>>;
 pub(super) static SPARE: Lanes = Lanes::new(Vec::new());
 static FAILED: Lanes = Lanes::new(Vec::new());
 
-impl Lane {
-    pub fn acquire() -> &'static Self {
-        lock(&SPARE)
-            .pop()
-            .unwrap_or_else(|| Box::leak(Box::default()))
-    }
+/// One queue's hold on a lane. By the time it drops, the lane is detached and can no longer fail.
+pub(super) struct Lease(pub &'static Lane);
 
+impl Lease {
+    pub fn acquire() -> Self {
+        let spare = lock(&SPARE).pop();
+        Self(spare.unwrap_or_else(|| Box::leak(Box::default())))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let has_failed = self.0.failure.get().is_some();
+        lock(if has_failed { &FAILED } else { &SPARE }).push(self.0);
+    }
+}
+
+impl Lane {
     pub fn attach(&self, timeline: &Arc<Timeline>) {
         *lock(&self.timeline) = Arc::downgrade(timeline);
     }
@@ -45,16 +56,6 @@ impl Lane {
     /// sees that too, which a `Weak` that merely fails to upgrade would not promise.
     pub fn detach(&self) {
         *lock(&self.timeline) = Weak::new();
-    }
-
-    /// Gives up a detached lane.
-    pub fn release(&'static self) {
-        lock(if self.failure.get().is_some() {
-            &FAILED
-        } else {
-            &SPARE
-        })
-        .push(self);
     }
 
     pub fn timeline(&self) -> Option<Arc<Timeline>> {
@@ -66,7 +67,7 @@ impl Lane {
         self.completed.load(Ordering::Acquire)
     }
 
-    /// The caller holds the lock of the lane's queue.
+    /// The caller has locked the backlog of the lane's queue.
     #[inline]
     pub fn complete(&self, serial: u64) {
         self.completed

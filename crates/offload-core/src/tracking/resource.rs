@@ -11,6 +11,7 @@ use crate::backend::{Allocation, Owner, Place};
 use crate::context::SharedContext;
 use crate::memory::directory::Listing;
 use crate::memory::pool::SizeClass;
+use crate::shield::trace;
 use crate::{MemoryKind, Result, graph, process};
 
 /// A piece of memory, or a module together with its globals.
@@ -298,10 +299,8 @@ impl Parts {
 
     fn abandon(mut self) {
         if !(self.context.health.is_lost() && self.context.driver.frees_nothing_once_lost()) {
-            tracing::warn!(
-                bytes = self.block.bytes,
-                "leaking what the device may still be using"
-            );
+            let bytes = self.block.bytes;
+            trace(|| tracing::warn!(bytes, "leaking what the device may still be using"));
             if !Arc::get_mut(&mut self.block).is_some_and(|block| graph::abandon(&mut block.owner))
             {
                 mem::forget(self.block);

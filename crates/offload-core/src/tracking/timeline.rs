@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use scopeguard::ScopeGuard;
 
-use super::lane::{Lane, Point};
+use super::lane::{Lane, Lease, Point};
 use super::resource::{Resource, Use};
 use super::waiters::Waiters;
 use crate::backend::{Callback, Commands, Health, Link, Marker, Progress, Purpose, QueueDriver};
@@ -20,30 +20,44 @@ const POLL_INTERVAL: usize = 64;
 const MOST_HELD: usize = 4096;
 
 /// The shared state of one queue.
+///
+/// A driver can block whoever adds work, for as long as the device is behind. So polls, waits and
+/// drops need only the backlog, under whose lock no driver is called. The intake is locked first.
 #[repr(align(128))] // Threads on different queues should share no cache line.
 pub(crate) struct Timeline {
     pub lane: &'static Lane,
     pub health: Arc<Health>,
     pub waiters: Waiters,
-    /// The newest work that the driver has been given. Stored only under the lock.
+    /// The newest work that the driver has been given. Stored only with the intake locked.
     submitted: AtomicU64,
-    state: HotLock<State>,
+    backlog: HotLock<Backlog>,
+    intake: HotLock<Intake>,
     progress: Arc<dyn Progress>,
+    // Declared last: until the commands are dropped, their threads can still fail the lane.
+    _lease: Lease,
 }
 
-struct State {
+/// What it takes to add work. Its lock is *the queue's lock*.
+struct Intake {
+    /// Per other lane, the newest work that this queue already waits for.
+    awaited: Vec<Point>,
+    /// Set together with the backlog's, so that a launch needs only one lock.
+    closed: bool,
+    commands: Box<dyn Commands>,
+}
+
+/// What is kept for the work that has been added.
+#[derive(Default)]
+struct Backlog {
     /// Markers that are not known to be done, oldest first.
     markers: VecDeque<(u64, Arc<dyn Marker>)>,
     /// What must live until the work with its serial has ended, oldest first.
     held: VecDeque<(u64, Held)>,
     held_bytes: usize,
     added_since_poll: usize,
-    /// Per other lane, the newest work that this queue already waits for.
-    awaited: Vec<Point>,
     /// Set once the queue is dropped or lost. It learns nothing more from then on.
     closed: bool,
     frees_in_order: bool,
-    commands: Box<dyn Commands>,
 }
 
 /// Something that pending work needs.
@@ -72,7 +86,7 @@ impl Held {
     }
 }
 
-impl State {
+impl Backlog {
     fn hold(&mut self, serial: u64, held: Held) {
         self.held_bytes += held.bytes();
         self.added_since_poll += 1;
@@ -101,7 +115,9 @@ impl State {
             .get(self.markers.partition_point(|(at, _)| *at < serial))
             .cloned()
     }
+}
 
+impl Intake {
     #[inline]
     fn awaits(&self, point: Point) -> bool {
         self.awaited
@@ -113,7 +129,7 @@ impl State {
 /// A queue, locked to add work.
 pub(crate) struct Submission<'a> {
     timeline: &'a Timeline,
-    state: HotGuard<'a, State>,
+    intake: HotGuard<'a, Intake>,
 }
 
 impl Submission<'_> {
@@ -130,9 +146,9 @@ impl Submission<'_> {
         let point = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
         // Only for a panic: a guard's drop is not inlined.
         let unwinding = scopeguard::guard(uses.clone(), move |uses| timeline.record(point, uses));
-        let queued = work(&mut *self.state.commands, point);
+        let queued = work(&mut *self.intake.commands, point);
         drop(ScopeGuard::into_inner(unwinding));
-        if queued.is_ok() || !self.state.commands.fails_whole() {
+        if queued.is_ok() || !self.intake.commands.fails_whole() {
             timeline.record(point, uses);
         }
         queued
@@ -140,8 +156,8 @@ impl Submission<'_> {
 
     /// Keeps `held` alive until all work so far has ended.
     pub fn hold(&mut self, held: Held) {
-        self.state
-            .hold(self.timeline.submitted.load(Ordering::Relaxed), held);
+        let newest = self.timeline.submitted.load(Ordering::Relaxed);
+        self.timeline.backlog.lock().hold(newest, held);
     }
 
     /// Adds the marker that `mark` queues, and passes on whatever else it returns.
@@ -149,11 +165,15 @@ impl Submission<'_> {
         &mut self,
         mark: impl FnOnce(&mut dyn Commands) -> Result<(Arc<dyn Marker>, R)>,
     ) -> Result<(Point, R)> {
-        let (point, (marker, kept)) =
-            self.add([], |commands, point| Ok((point, mark(commands)?)))?;
-        self.state.markers.push_back((point.serial, marker));
-        self.state.added_since_poll += 1;
-        Ok((point, kept))
+        let backlog = &self.timeline.backlog;
+        self.add([], |commands, point| {
+            let (marker, kept) = mark(commands)?;
+            // Listed before it counts as submitted, so that whoever sees it end also unlists it.
+            let mut backlog = backlog.lock();
+            backlog.markers.push_back((point.serial, marker));
+            backlog.added_since_poll += 1;
+            Ok((point, kept))
+        })
     }
 
     /// Work on another queue that has to end before `used` may begin here.
@@ -167,7 +187,7 @@ impl Submission<'_> {
             .filter(|visit| !std::ptr::eq(visit.lane, own))
         {
             let point = visit.last_conflict(access);
-            let pending = !point.has_ended() && !self.state.awaits(point);
+            let pending = !point.has_ended() && !self.intake.awaits(point);
             visit.last_write().check()?;
             if pending {
                 return Ok(Some(point));
@@ -179,23 +199,21 @@ impl Submission<'_> {
 
 impl Timeline {
     pub fn new(health: &Arc<Health>, driver: QueueDriver) -> Arc<Self> {
-        let lane = Lane::acquire();
+        let lease = Lease::acquire();
+        let lane = lease.0;
         let timeline = Arc::new(Self {
             lane,
             health: Arc::clone(health),
             waiters: Waiters::default(),
             submitted: AtomicU64::new(lane.completed()),
             progress: driver.progress,
-            state: HotLock::new(State {
-                markers: VecDeque::new(),
-                held: VecDeque::new(),
-                held_bytes: 0,
-                added_since_poll: 0,
+            backlog: HotLock::new(Backlog::default()),
+            intake: HotLock::new(Intake {
                 awaited: Vec::new(),
                 closed: false,
-                frees_in_order: false,
                 commands: driver.commands,
             }),
+            _lease: lease,
         });
         lane.attach(&timeline);
         timeline
@@ -226,13 +244,13 @@ impl Timeline {
     /// Locks the queue to add work. The caller has checked for a fork.
     #[inline(always)]
     pub fn lock(&self) -> Result<Submission<'_>> {
-        let state = self.state.lock();
-        if state.closed {
+        let intake = self.intake.lock();
+        if intake.closed {
             self.refuse_once_closed()?;
         }
         Ok(Submission {
             timeline: self,
-            state,
+            intake,
         })
     }
 
@@ -270,10 +288,10 @@ impl Timeline {
         }
         if queued? {
             submission
-                .state
+                .intake
                 .awaited
                 .retain(|known| !known.is_on(source.lane) || known.serial > source.serial);
-            submission.state.awaited.push(source);
+            submission.intake.awaited.push(source);
             drop(submission);
         } else {
             drop(submission);
@@ -287,16 +305,25 @@ impl Timeline {
     /// A marker that covers the work at `serial`, recorded now if need be. `None` if it has ended.
     pub fn marker_for(&self, serial: u64) -> Result<Option<Arc<dyn Marker>>> {
         self.health.check()?;
-        let (state, point) = (self.state.lock(), self.lane.at(serial));
-        if state.closed || point.has_ended() {
+        self.marker_through(self.intake.lock(), serial)
+    }
+
+    fn marker_through(
+        &self,
+        intake: HotGuard<'_, Intake>,
+        serial: u64,
+    ) -> Result<Option<Arc<dyn Marker>>> {
+        let (backlog, point) = (self.backlog.lock(), self.lane.at(serial));
+        if backlog.closed || point.has_ended() {
             return point.after_close().map(|()| None);
         }
-        if let Some((_, marker)) = state.marker_after(serial) {
+        if let Some((_, marker)) = backlog.marker_after(serial) {
             return Ok(Some(marker));
         }
+        drop(backlog);
         let mut submission = Submission {
             timeline: self,
-            state,
+            intake,
         };
         let (_, marker) = submission.mark(|queue| {
             queue
@@ -308,19 +335,23 @@ impl Timeline {
 
     /// The serial of the oldest pending marker.
     pub fn oldest_marker(&self) -> Option<u64> {
-        self.state.lock().markers.front().map(|(serial, _)| *serial)
+        self.backlog
+            .lock()
+            .markers
+            .front()
+            .map(|(serial, _)| *serial)
     }
 
     /// Blocks until the work at `serial` has ended. Without a marker after it, that takes a wait
     /// for the whole queue.
     pub fn wait(&self, serial: u64) -> Result<()> {
         self.health.check().map_err(|cause| self.failed(cause))?;
-        let (state, point) = (self.state.lock(), self.lane.at(serial));
-        if state.closed || point.has_ended() {
+        let (backlog, point) = (self.backlog.lock(), self.lane.at(serial));
+        if backlog.closed || point.has_ended() {
             return point.after_close();
         }
-        let marker = state.marker_after(serial);
-        drop(state);
+        let marker = backlog.marker_after(serial);
+        drop(backlog);
         let Some((reached, marker)) = marker else {
             return self.wait_idle().map(drop);
         };
@@ -352,12 +383,12 @@ impl Timeline {
 
     fn poll_until(&self, newest: Point) -> Result<()> {
         while !newest.has_ended() {
-            let state = self.state.lock();
-            if state.closed {
+            let backlog = self.backlog.lock();
+            if backlog.closed {
                 return newest.after_close();
             }
-            let oldest = state.markers.front().cloned();
-            drop(state);
+            let oldest = backlog.markers.front().cloned();
+            drop(backlog);
             match oldest {
                 Some((serial, marker)) if marker.is_done()? => {
                     drop(marker);
@@ -373,29 +404,29 @@ impl Timeline {
     /// Notes that the work up to `serial` has ended, and releases what only it needed.
     #[inline]
     fn complete(&self, serial: u64) {
-        let mut state = self.state.lock();
+        let mut backlog = self.backlog.lock();
         self.lane.complete(serial);
-        while let Some(held) = state.pop_until(serial) {
+        while let Some(held) = backlog.pop_until(serial) {
             // A release calls the driver, and may park its resource on another queue.
-            drop(state);
+            drop(backlog);
             cleanup::unrelated(|| drop(held));
-            state = self.state.lock();
+            backlog = self.backlog.lock();
         }
     }
 
     /// Keeps `held` alive until the work at `serial` has ended.
     pub fn park(&self, serial: u64, held: Held) {
-        let mut state = self.state.lock();
+        let mut backlog = self.backlog.lock();
         if self.lane.at(serial).has_ended() {
-            drop(state);
+            drop(backlog);
             drop(held);
-        } else if state.closed {
-            drop(state);
+        } else if backlog.closed {
+            drop(backlog);
             held.abandon();
         } else {
-            state.hold(serial, held);
-            let due = state.added_since_poll >= POLL_INTERVAL;
-            drop(state);
+            backlog.hold(serial, held);
+            let due = backlog.added_since_poll >= POLL_INTERVAL;
+            drop(backlog);
             if due {
                 self.reap();
             }
@@ -404,7 +435,7 @@ impl Timeline {
 
     /// Polls if many things have piled up since the last time.
     fn tidy(&self) {
-        if self.state.lock().added_since_poll >= POLL_INTERVAL {
+        if self.backlog.lock().added_since_poll >= POLL_INTERVAL {
             self.reap();
         }
     }
@@ -412,37 +443,43 @@ impl Timeline {
     /// Releases what the device has finished with. Never blocks.
     pub fn reap(&self) {
         {
-            let mut state = self.state.lock();
-            state.added_since_poll = 0;
-            if state.held.is_empty() && state.markers.is_empty() {
+            let mut backlog = self.backlog.lock();
+            backlog.added_since_poll = 0;
+            if backlog.held.is_empty() && backlog.markers.is_empty() {
                 return;
             }
         }
         self.in_passing(|| {
             self.poll()?;
-            // A queue that never drains shows its progress only through markers.
-            let newest_held = self.state.lock().held.back().map(|(serial, _)| *serial);
-            newest_held.map_or(Ok(()), |serial| self.marker_for(serial).map(drop))
+            // A queue that never drains shows its progress only through markers. If someone is
+            // adding work right now, a later call adds the marker.
+            let newest_held = self.backlog.lock().held.back().map(|(serial, _)| *serial);
+            if let Some(serial) = newest_held
+                && let Some(intake) = self.intake.try_lock()
+            {
+                self.marker_through(intake, serial)?;
+            }
+            Ok(())
         });
     }
 
     /// Bounds what is held for this queue, by waiting for half of it if the host has run far ahead.
     pub fn keep_pace(&self, most_bytes: usize) {
         self.tidy();
-        let state = self.state.lock();
-        let middle = if state.held.len() > MOST_HELD || state.held_bytes > most_bytes {
-            state
+        let backlog = self.backlog.lock();
+        let middle = if backlog.held.len() > MOST_HELD || backlog.held_bytes > most_bytes {
+            backlog
                 .held
-                .get((state.held.len() - 1) / 2)
+                .get((backlog.held.len() - 1) / 2)
                 .map(|(serial, _)| *serial)
         } else {
-            state
+            backlog
                 .markers
                 .get(MOST_HELD)
-                .and(state.markers.get(MOST_HELD / 2))
+                .and(backlog.markers.get(MOST_HELD / 2))
                 .map(|(at, _)| *at)
         };
-        drop(state);
+        drop(backlog);
         if let Some(serial) = middle {
             self.in_passing(|| self.wait(serial));
         }
@@ -450,15 +487,15 @@ impl Timeline {
 
     /// Waits until no memory is parked here or queued to be freed. Returns whether any was parked.
     pub fn release_parked_memory(&self) -> bool {
-        let state = self.state.lock();
+        let backlog = self.backlog.lock();
         // A graph or a module has no size of its own, but may be all that holds on to memory.
-        let newest = state
+        let newest = backlog
             .held
             .iter()
             .rfind(|(_, held)| matches!(held, Held::Resource(_)))
             .map(|(at, _)| *at);
-        let frees_in_order = state.frees_in_order && !state.closed;
-        drop(state);
+        let frees_in_order = backlog.frees_in_order && !backlog.closed;
+        drop(backlog);
         if let Some(serial) = newest {
             self.in_passing(|| self.wait(serial));
         }
@@ -470,7 +507,7 @@ impl Timeline {
 
     /// Notes that the driver's queue may hold frees, which have no serial.
     pub fn expect_frees_in_order(&self) {
-        self.state.lock().frees_in_order = true;
+        self.backlog.lock().frees_in_order = true;
     }
 
     /// Runs housekeeping. Its failure is kept on the context, and never fails the caller.
@@ -498,9 +535,10 @@ impl Timeline {
         loop {
             self.wait_idle().inspect_err(|cause| self.give_up(cause))?;
             // Another queue may have added a marker meanwhile.
-            let mut state = self.state.lock();
-            if state.closed || self.newest().has_ended() {
-                state.closed = true;
+            let mut intake = self.intake.lock();
+            if intake.closed || self.newest().has_ended() {
+                intake.closed = true;
+                self.backlog.lock().closed = true;
                 return Ok(());
             }
         }
@@ -508,21 +546,23 @@ impl Timeline {
 
     fn give_up(&self, cause: &Error) {
         self.complete(self.lane.seen_ended.load(Ordering::Acquire));
-        let mut state = self.state.lock();
-        if !mem::replace(&mut state.closed, true) && !self.newest().has_ended() {
+        let mut intake = self.intake.lock();
+        let mut backlog = self.backlog.lock();
+        backlog.closed = true;
+        let is_unfinished = !mem::replace(&mut intake.closed, true) && !self.newest().has_ended();
+        if is_unfinished {
             self.lane.at(self.lane.completed() + 1).fail(cause.clone());
-            state.commands.abandon();
         }
-        while let Some(held) = state.pop_until(u64::MAX) {
-            drop(state);
+        drop(backlog);
+        if is_unfinished {
+            intake.commands.abandon();
+        }
+        drop(intake);
+        let mut backlog = self.backlog.lock();
+        while let Some(held) = backlog.pop_until(u64::MAX) {
+            drop(backlog);
             cleanup::unrelated(|| held.abandon());
-            state = self.state.lock();
+            backlog = self.backlog.lock();
         }
-    }
-}
-
-impl Drop for Timeline {
-    fn drop(&mut self) {
-        self.lane.release();
     }
 }

@@ -58,6 +58,16 @@ impl Visit<'_> {
     }
 }
 
+// Each queue that fails adds a node for good, so dropping them recursively could overflow the stack.
+impl Drop for Usage {
+    fn drop(&mut self) {
+        let mut next = self.next.take();
+        while let Some(mut node) = next {
+            next = node.next.take();
+        }
+    }
+}
+
 impl Usage {
     #[inline]
     pub fn visits(&self) -> impl Iterator<Item = Visit<'_>> {

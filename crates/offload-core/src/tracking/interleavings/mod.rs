@@ -6,11 +6,13 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
+use loom::cell::UnsafeCell;
 use loom::future::block_on;
 use loom::thread::{self, JoinHandle};
 
 use self::machine::{Machine, Stream};
 use super::lane::SPARE;
+use crate::hot_lock::HotLock;
 use crate::sync::lock;
 use crate::{AnyQueue, Buffer, Error, ErrorKind};
 
@@ -192,5 +194,39 @@ fn a_task_is_not_kept_waiting_by_one_that_awaits_later_work() {
         block_on(early.into_future()).unwrap();
         machine.open_gate();
         other.join().unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_task_is_woken_after_a_wait_that_raced_with_an_earlier_fence() {
+    in_every_order(|machine| {
+        let queue = Arc::new(machine.queue(&machine.context()));
+        let shared = Arc::clone(&queue);
+        let other = spawn(move || shared.synchronize());
+        queue.fence().unwrap();
+        other.join().unwrap().unwrap();
+        let _buffer = being_written(&queue);
+        block_on(queue.fence().unwrap().into_future()).unwrap();
+    });
+}
+
+#[test]
+fn the_hot_lock_gives_each_thread_a_turn_that_follows_the_last() {
+    in_every_order(|_| {
+        let count = Arc::new(HotLock::new(UnsafeCell::new(0)));
+        // SAFETY: the lock is held, and loom checks that it orders the accesses.
+        let add_one = |count: &UnsafeCell<u32>| {
+            count.with_mut(|count| unsafe {
+                *count += 1;
+                *count
+            })
+        };
+        let [first, second] = [(); 2].map(|()| Arc::clone(&count));
+        let waiter = spawn(move || add_one(&first.lock()));
+        let trier = spawn(move || second.try_lock().map(|count| add_one(&count)));
+        add_one(&count.lock());
+        waiter.join().unwrap();
+        let turns = 3 + u32::from(trier.join().unwrap().is_some());
+        assert_eq!(add_one(&count.lock()), turns);
     });
 }
