@@ -20,7 +20,7 @@ pub use crate::kernel::module::{Kernel, Module, Symbols, image_error};
 pub use crate::kernel::signature::{Expected, Parameter, ParameterType};
 pub use crate::memory::ALIGNMENT;
 pub use crate::process::{Deferrable, enter};
-pub use crate::queue::callback::{Callback, panic_error};
+pub use crate::queue::callback::Callback;
 pub use crate::queue::callback_thread::CallbackThread;
 pub use crate::queue::event::{Event, Timestamp};
 pub use crate::queue::typed::{Dispatch, Queue};

@@ -25,7 +25,7 @@ pub struct Fence {
 }
 
 impl Fence {
-    /// Whether the work is done. Never blocks.
+    /// Whether the work is done. It waits neither for the device nor for a thread that is adding work.
     pub fn is_done(&self) -> Result<bool> {
         self.health.check()?;
         if let Some(timeline) = self.point.pending_on()? {
@@ -74,6 +74,8 @@ impl IntoFuture for Fence {
 }
 
 /// A [`Fence`] being awaited. Dropping it cancels the wait, not the work.
+///
+/// One thread wakes all the tasks that await a queue, so a waker that blocks holds up the others.
 #[derive(Debug)]
 #[must_use = "futures do nothing unless awaited"]
 pub struct FenceFuture {

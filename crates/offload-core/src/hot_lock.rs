@@ -64,7 +64,10 @@ impl<T> HotLock<T> {
 
     #[inline]
     fn try_take(&self) -> bool {
-        !self.held.swap(true, Ordering::Acquire)
+        // Not a swap, whose store on failure loom cannot order against the unlock.
+        (self.held)
+            .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
+            .is_ok()
     }
 
     #[cold]

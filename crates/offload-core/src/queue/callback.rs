@@ -66,7 +66,7 @@ pub(crate) fn contain_panic(code: impl FnOnce()) {
 }
 
 /// The error for a panic in `what`.
-pub fn panic_error(what: impl fmt::Display, payload: Box<dyn Any + Send>) -> Error {
+pub(crate) fn panic_error(what: impl fmt::Display, payload: Box<dyn Any + Send>) -> Error {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text
         .or_else(|| payload.downcast_ref::<&str>().copied())

@@ -156,7 +156,8 @@ impl AnyQueue {
         self.timeline.wait_idle()?.check()
     }
 
-    /// Whether all work so far is done. Never blocks.
+    /// Whether all work so far is done. It waits neither for the device nor for a thread that is
+    /// adding work.
     pub fn is_idle(&self) -> Result<bool> {
         let newest = self.timeline.poll()?;
         let ended = newest.has_ended();

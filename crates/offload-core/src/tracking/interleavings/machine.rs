@@ -109,7 +109,7 @@ impl Machine {
         lock(&self.state).violations.clone()
     }
 
-    fn stream(self: &Arc<Self>) -> QueueDriver<Stream> {
+    pub fn stream(self: &Arc<Self>) -> QueueDriver<Stream> {
         let streams = &mut lock(&self.state).streams;
         let stream = Stream(Arc::clone(self), streams.len());
         streams.push(Backlog::default());

@@ -3,7 +3,7 @@
 mod machine;
 
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Waker};
 
 use loom::cell::UnsafeCell;
@@ -12,9 +12,10 @@ use loom::thread::{self, JoinHandle};
 
 use self::machine::{Machine, Stream};
 use super::lane::SPARE;
+use crate::backend::{Point, Progress, Queue};
 use crate::hot_lock::HotLock;
 use crate::sync::lock;
-use crate::{AnyQueue, Buffer, Error, ErrorKind};
+use crate::{AnyQueue, Buffer, Error, ErrorKind, Result};
 
 /// Unless `LOOM_MAX_PREEMPTIONS` says otherwise.
 const PREEMPTIONS: usize = 2;
@@ -198,15 +199,38 @@ fn a_task_is_not_kept_waiting_by_one_that_awaits_later_work() {
 }
 
 #[test]
-fn a_task_is_woken_after_a_wait_that_raced_with_an_earlier_fence() {
+fn a_failure_that_a_driver_reports_as_it_shuts_down_spares_the_next_queue() {
+    #[derive(Debug, Default)]
+    struct Straggler(OnceLock<Point>);
+
+    // SAFETY: its queue is given no work.
+    unsafe impl Progress for Straggler {
+        fn is_idle(&self) -> Result<bool> {
+            Ok(true)
+        }
+
+        fn wait_idle(&self) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    impl Drop for Straggler {
+        fn drop(&mut self) {
+            let cause = Error::new(ErrorKind::Driver, "the last queue's failure");
+            self.0.get().unwrap().fail(cause);
+        }
+    }
+
     in_every_order(|machine| {
-        let queue = Arc::new(machine.queue(&machine.context()));
-        let shared = Arc::clone(&queue);
-        let other = spawn(move || shared.synchronize());
-        queue.fence().unwrap();
-        other.join().unwrap().unwrap();
-        let _buffer = being_written(&queue);
-        block_on(queue.fence().unwrap().into_future()).unwrap();
+        let (context, straggler) = (machine.context(), Arc::new(Straggler::default()));
+        let mut driver = machine.stream();
+        driver.progress = straggler.clone();
+        let queue = Queue::new(&context, || Ok(driver)).unwrap();
+        straggler.0.set(queue.fence().unwrap().point).unwrap();
+        let closer = spawn(|| drop((straggler, queue)));
+        machine.queue(&context).fence().unwrap();
+        closer.join().unwrap();
+        machine.queue(&context).fence().unwrap();
     });
 }
 
