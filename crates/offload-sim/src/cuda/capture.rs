@@ -25,7 +25,7 @@ const ILLEGAL_STATE: CUresult = CUresult::CUDA_ERROR_ILLEGAL_STATE;
 exports! {
     10010 fn cuStreamBeginCapture_v2(stream: Handle, mode: Mode) = |call| begin(call, stream, mode);
     10000 fn cuStreamEndCapture(stream: Handle, out: Out<Handle>) = |call| end(call, stream, &out);
-    10000 fn cuStreamIsCapturing(stream: Handle, out: Out<Status>) = |call| out.set(status(call, stream)?);
+    10000 fn cuStreamIsCapturing(stream: Handle, out: Out<Status>) [out.check()] = |call| out.set(status(call, stream)?);
     10010 fn cuThreadExchangeStreamCaptureMode(mode: *mut c_uint) = |_| {
         // SAFETY: the API takes a pointer that is null, or readable and writable.
         let mode = unsafe { mode.as_mut() }.filter(|mode| **mode <= RELAXED.0);

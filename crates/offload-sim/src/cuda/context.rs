@@ -30,7 +30,8 @@ exports! {
         call.object::<Context>(context)?.flags = flags;
         Ok(())
     };
-    7000 fn cuDevicePrimaryCtxGetState(device: CUdevice, flags: Out<c_uint>, active: Out<c_int>) = |call| {
+    7000 fn cuDevicePrimaryCtxGetState(device: CUdevice, flags: Out<c_uint>, active: Out<c_int>)
+        [flags.check().and(active.check())] = |call| {
         let context = device::index(call, device).map(|device| primary(call, device).context)?;
         let context = call.object::<Context>(context)?;
         flags.set(context.flags)?;
@@ -45,7 +46,7 @@ exports! {
         };
     12050 fn cuCtxCreate_v4(out: Out<Handle>, _parameters: *const c_void, flags: c_uint, device: CUdevice) =
         |call| create(call, &out, flags, device);
-    4000 fn cuCtxDestroy_v2(context: Handle) = |call| destroy(call, context),
+    4000 fn cuCtxDestroy_v2(context: Handle) [require(context != 0)] = |call| destroy(call, context),
         else |state| state.destructor_failed(context);
 
     4000 fn cuCtxGetCurrent(out: Out<Handle>) = |_| out.set(top()), else |_| BINDING_FAILED.set(true);
@@ -59,12 +60,12 @@ exports! {
         else |_| BINDING_FAILED.set(true);
     4000 fn cuCtxPopCurrent_v2(out: Out<Handle>) = |_| pop().map(|it| out.set_if_wanted(it)).ok_or(INVALID_CONTEXT);
 
-    2000 fn cuCtxGetDevice(out: Out<CUdevice>) = |call| out.set(active(call, top())?.device as CUdevice);
-    13000 fn cuCtxGetDevice_v2(out: Out<CUdevice>, context: Handle) =
+    2000 fn cuCtxGetDevice(out: Out<CUdevice>) [out.check()] = |call| out.set(active(call, top())?.device as CUdevice);
+    13000 fn cuCtxGetDevice_v2(out: Out<CUdevice>, context: Handle) [out.check()] =
         |call| out.set(active(call, or_current(context))?.device as CUdevice);
-    12000 fn cuCtxGetId(context: Handle, out: Out<u64>) =
+    12000 fn cuCtxGetId(context: Handle, out: Out<u64>) [out.check()] =
         |call| out.set(active(call, or_current(context))?.id.unwrap_or(0));
-    7000 fn cuCtxGetFlags(out: Out<c_uint>) = |call| out.set(active(call, top())?.flags);
+    7000 fn cuCtxGetFlags(out: Out<c_uint>) [out.check()] = |call| out.set(active(call, top())?.flags);
     3020 fn cuCtxGetApiVersion(context: Handle, out: Out<c_uint>) =
         |call| active(call, or_current(context)).and_then(|_| out.set(3020));
     5050 fn cuCtxGetStreamPriorityRange(least: Out<c_int>, greatest: Out<c_int>) = |call| {
@@ -103,6 +104,8 @@ pub(super) struct Context {
     pub per_thread: BTreeMap<libc::pthread_t, QueueId>,
     /// The contexts whose memory its kernels may reach.
     pub peers: BTreeSet<Handle>,
+    /// Those that have been read or set, by the value of their `CUlimit`.
+    pub limits: BTreeMap<u32, usize>,
 }
 
 /// A device's primary context, whose handle never changes.

@@ -40,7 +40,7 @@ exports! {
     11040 fn cuDeviceGetUuid_v2(out: Out<[u8; 16]>, device: CUdevice) = |call| out.set(uuid(index(call, device)?));
     3020 fn cuDeviceTotalMem_v2(out: Out<u64>, device: CUdevice) =
         |call| index(call, device).and_then(|_| out.set(call.config.memory));
-    2000 fn cuDeviceGetAttribute(out: Out<c_int>, which: Attribute, device: CUdevice) =
+    2000 fn cuDeviceGetAttribute(out: Out<c_int>, which: Attribute, device: CUdevice) [out.check()] =
         |call| index(call, device).and_then(|device| out.set(attribute(call, device, which)? as c_int));
     4000 fn cuDeviceCanAccessPeer(out: Out<c_int>, device: CUdevice, peer: CUdevice) =
         |call| out.set(can_access_peer(call, index(call, device)?, index(call, peer)?).into());

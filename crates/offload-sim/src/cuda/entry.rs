@@ -6,7 +6,7 @@ use cuda_sys::CUresult;
 
 use super::{Driver, VENDOR};
 use crate::ViolationKind;
-use crate::engine::{self, Call, Code, Refused, State, Stopped, thread};
+use crate::engine::{self, Call, Code, Handle, Refused, State, Stopped, thread};
 
 pub(super) type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -50,6 +50,11 @@ pub(super) fn require(condition: bool) -> Result {
     }
 }
 
+/// Fails with [`INVALID_HANDLE`] if `handle` is null.
+pub(super) fn not_null(handle: Handle) -> Result {
+    require(handle != 0).map_err(|_| INVALID_HANDLE)
+}
+
 /// An output parameter, which has the ABI of `*mut T`. Only C callers make one.
 #[repr(transparent)]
 pub(super) struct Out<T>(*mut T);
@@ -87,9 +92,13 @@ pub(super) struct Symbol {
 /// The number is the version that introduced the symbol, from `cudaTypedefs.h`. The first closure is
 /// the function's body. The one after `else` runs if the call is made to fail. Handles are declared
 /// as `Handle`, which has the ABI of a pointer.
+///
+/// In brackets is the check of the arguments that NVIDIA's driver makes before it looks whether it
+/// has started. It only chooses the error of a driver that has not.
 macro_rules! exports {
     ($(
-        $since:literal fn $name:ident($($parameter:ident: $type:ty),* $(,)?) = $body:expr $(, else $failed:expr)?;
+        $since:literal fn $name:ident($($parameter:ident: $type:ty),* $(,)?) $([$early:expr])?
+            = $body:expr $(, else $failed:expr)?;
     )*) => {
         $(
             #[unsafe(no_mangle)]
@@ -105,7 +114,8 @@ macro_rules! exports {
             use super::*;
 
             $(pub(super) unsafe extern "C" fn $name($($parameter: $type),*) -> cuda_sys::CUresult {
-                crate::cuda::entry::serve(stringify!($name), exports!(@or_nothing $($failed)?), $body)
+                let early = Ok(())$(.and($early))?;
+                crate::cuda::entry::serve(stringify!($name), early, exports!(@or_nothing $($failed)?), $body)
             })*
         }
 
@@ -121,11 +131,12 @@ macro_rules! exports {
 
 pub(super) fn serve(
     function: &'static str,
+    early: Result,
     failed: impl Fn(&mut State),
     body: impl FnOnce(&mut Call) -> Result,
 ) -> CUresult {
     let code = engine::call(&VENDOR, function, &failed, |call| {
-        let result = admit(call, function).and_then(|()| body(call));
+        let result = admit(call, function, early).and_then(|()| body(call));
         // A call that fails only because binding its context was made to fail was still tried.
         if result == Err(INVALID_CONTEXT) && super::context::binding_failed() {
             failed(call);
@@ -135,7 +146,7 @@ pub(super) fn serve(
     CUresult(code as u32)
 }
 
-fn admit(state: &mut State, function: &str) -> Result {
+fn admit(state: &mut State, function: &str, early: Result) -> Result {
     if state.config.stub {
         return Err(Failure(CUresult::CUDA_ERROR_STUB_LIBRARY));
     }
@@ -162,7 +173,7 @@ fn admit(state: &mut State, function: &str) -> Result {
         } => Err(Failure(CUresult::CUDA_ERROR_DEINITIALIZED)),
         Driver {
             initialized: false, ..
-        } if function != "cuInit" => Err(Failure(CUresult::CUDA_ERROR_NOT_INITIALIZED)),
+        } if function != "cuInit" => early.and(Err(Failure(CUresult::CUDA_ERROR_NOT_INITIALIZED))),
         _ => super::capture::admit(state, function),
     }
 }

@@ -7,7 +7,7 @@ use cuda_sys::CUresult;
 
 use super::capture::{self, Position};
 use super::context::{self, Current};
-use super::entry::{Failure, INVALID_HANDLE, Out, Result, require};
+use super::entry::{Failure, INVALID_HANDLE, Out, Result, not_null, require};
 use super::stream;
 use crate::engine::{Call, Clock, Handle, Object, Op, State};
 use crate::{ViolationKind, kind};
@@ -17,11 +17,14 @@ const INTERPROCESS: c_uint = 4;
 
 exports! {
     2000 fn cuEventCreate(out: Out<Handle>, flags: c_uint) = |call| create(call, &out, flags);
-    4000 fn cuEventDestroy_v2(event: Handle) = |call| destroy(call, event), else |state| state.destructor_failed(event);
+    2000 fn cuEventDestroy(event: Handle) [not_null(event)] = |call| destroy(call, event),
+        else |state| state.destructor_failed(event);
+    4000 fn cuEventDestroy_v2(event: Handle) [not_null(event)] =
+        |call| destroy(call, event), else |state| state.destructor_failed(event);
     2000 fn cuEventRecord(event: Handle, stream: Handle) = |call| record(call, event, stream);
     11010 fn cuEventRecordWithFlags(event: Handle, stream: Handle, flags: c_uint) =
         |call| require(flags == 0).and_then(|()| record(call, event, stream));
-    2000 fn cuEventSynchronize(event: Handle) = |call| {
+    2000 fn cuEventSynchronize(event: Handle) [not_null(event)] = |call| {
         let context = context::current(call)?;
         let Event { context: owner, captured, .. } = outside_capture(call, event)?;
         context.must_be(call, Some(owner.handle), "event")?;
@@ -29,14 +32,16 @@ exports! {
         context::usable(call, owner.handle).map(drop)
     }, else |state| wait_failed(state, event);
     // The header gives this one no invalid-context error, so any context may be current.
-    2000 fn cuEventQuery(event: Handle) = |call| {
+    2000 fn cuEventQuery(event: Handle) [not_null(event)] = |call| {
         let Event { context, captured, .. } = outside_capture(call, event)?;
         context::usable(call, context.handle)?;
         call.poll(&captured)?;
         context::usable(call, context.handle).map(drop)
     }, else |state| wait_failed(state, event);
-    2000 fn cuEventElapsedTime(out: Out<f32>, start: Handle, end: Handle) = |call| out.set(elapsed(call, start, end)?);
-    12080 fn cuEventElapsedTime_v2(out: Out<f32>, start: Handle, end: Handle) = |call| out.set(elapsed(call, start, end)?);
+    2000 fn cuEventElapsedTime(out: Out<f32>, start: Handle, end: Handle) [out.check().and(not_null(start)).and(not_null(end))] =
+        |call| out.set(elapsed(call, start, end)?);
+    12080 fn cuEventElapsedTime_v2(out: Out<f32>, start: Handle, end: Handle) [out.check().and(not_null(start)).and(not_null(end))] =
+        |call| out.set(elapsed(call, start, end)?);
 }
 
 #[derive(Clone)]

@@ -16,7 +16,7 @@ use super::module;
 use crate::engine::{Call, Handle, State};
 
 exports! {
-    2020 fn cuFuncGetAttribute(out: Out<c_int>, which: Attribute, function: Handle) = |call| {
+    2020 fn cuFuncGetAttribute(out: Out<c_int>, which: Attribute, function: Handle) [require(function != 0)] = |call| {
         let compute_capability = device::compute_capability(call);
         out.set(resolve(call, function)?.attribute(which, compute_capability)?)
     };
@@ -25,9 +25,10 @@ exports! {
     3000 fn cuFuncSetCacheConfig(function: Handle, config: c_uint) =
         |call| resolve(call, function).and_then(|_| require(config <= 3));
     11000 fn cuFuncGetModule(out: Out<Handle>, function: Handle) = |call| out.set(resolve(call, function)?.module);
-    12030 fn cuFuncGetName(out: Out<*const c_char>, function: Handle) =
+    12030 fn cuFuncGetName(out: Out<*const c_char>, function: Handle) [require(function != 0)] =
         |call| out.set(resolve(call, function)?.signature.name.as_ptr());
-    12040 fn cuFuncGetParamInfo(function: Handle, index: usize, offset: Out<usize>, size: Out<usize>) = |call| {
+    12040 fn cuFuncGetParamInfo(function: Handle, index: usize, offset: Out<usize>, size: Out<usize>)
+        [require(function != 0)] = |call| {
         let param = resolve(call, function)?.signature.params()?.get(index).ok_or(INVALID_VALUE)?;
         offset.set(param.start)?;
         size.set_if_wanted(param.len());
@@ -46,7 +47,8 @@ exports! {
         grid: Out<c_int>, block: Out<c_int>, function: Handle, shared_for: CUoccupancyB2DSize, shared: usize, limit: c_int,
         flags: c_uint,
     ) = |call| require(flags <= 1).and_then(|()| best_block(call, [&grid, &block], function, shared_for, shared, limit));
-    11080 fn cuOccupancyMaxPotentialClusterSize(out: Out<c_int>, function: Handle, config: *const CUlaunchConfig) = |call| {
+    11080 fn cuOccupancyMaxPotentialClusterSize(out: Out<c_int>, function: Handle, config: *const CUlaunchConfig)
+        [require(function != 0)] = |call| {
         let has_clusters = device::has_clusters(call);
         let function = resolve(call, function)?;
         // SAFETY: the API takes a configuration that is null or readable.

@@ -42,7 +42,7 @@ exports! {
     // `cudaTypedefs.h` dates it 11.6, but the clusters that it is needed for came with 11.8.
     11080 fn cuLaunchKernelEx(
         config: *const CUlaunchConfig, function: Handle, params: *const *mut c_void, extra: *const *mut c_void,
-    ) = |call| {
+    ) [require(!config.is_null())] = |call| {
         // SAFETY: the API takes a whole configuration, and arguments that fit the kernel.
         unsafe {
             let config = config.as_ref().ok_or(INVALID_VALUE)?;

@@ -10,7 +10,7 @@ use cuda_sys::{CUjit_option, CUjitInputType as InputType, CUresult};
 use offload_image::Format;
 
 use super::context;
-use super::entry::{Failure, INVALID_VALUE, Out, Result, require};
+use super::entry::{Failure, INVALID_VALUE, Out, Result, not_null, require};
 use super::module::{build, write_log};
 use super::symbols::c_text;
 use crate::engine::kernels::array;
@@ -40,14 +40,14 @@ exports! {
     6050 fn cuLinkAddData_v2(
         linker: Handle, of_type: InputType, data: *const u8, len: usize, name: *const c_char,
         _count: c_uint, _options: *const CUjit_option, _values: *mut *mut c_void,
-    ) = |call| {
+    ) [not_null(linker)] = |call| {
         resolve(call, linker)?;
         require(!data.is_null() && len > 0)?;
         // SAFETY: the API takes `len` bytes, and a name that is null or a C string.
         let (data, name) = unsafe { (array(data, len), c_text(name).unwrap_or("an input")) };
         add(call, linker, of_type, data, name)
     };
-    5050 fn cuLinkComplete(linker: Handle, image: Out<*const c_void>, len: Out<usize>) = |call| {
+    5050 fn cuLinkComplete(linker: Handle, image: Out<*const c_void>, len: Out<usize>) [not_null(linker)] = |call| {
         let linker = resolve(call, linker)?;
         image.check()?;
         require(!linker.inputs.is_empty())?;
@@ -55,7 +55,7 @@ exports! {
         len.set_if_wanted(linker.output.len());
         image.set(linker.output.as_ptr().cast())
     };
-    5050 fn cuLinkDestroy(linker: Handle) = |call| {
+    5050 fn cuLinkDestroy(linker: Handle) [not_null(linker)] = |call| {
         call.object_to_destroy::<Linker>(linker)?;
         // Whoever kept the pointer from `cuLinkComplete` must not find the image still there.
         resolve(call, linker)?.output.fill(0);

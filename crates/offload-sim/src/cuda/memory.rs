@@ -15,16 +15,13 @@ use crate::kind::{
 };
 
 exports! {
-    3020 fn cuMemGetInfo_v2(free: Out<u64>, total: Out<u64>) = |call| {
-        let device = context::current(call)?.device;
-        free.set_if_wanted(call.config.memory.saturating_sub(call.memory.used(device)));
-        total.set_if_wanted(call.config.memory);
-        Ok(())
-    };
+    2000 fn cuMemGetInfo(free: Out<c_uint>, total: Out<c_uint>) =
+        |call| report_usage(call, [&free, &total], |bytes| bytes.try_into().unwrap_or(c_uint::MAX));
+    3020 fn cuMemGetInfo_v2(free: Out<u64>, total: Out<u64>) = |call| report_usage(call, [&free, &total], |bytes| bytes);
 
     3020 fn cuMemAlloc_v2(out: Out<CUdeviceptr>, len: u64) =
         |call| allocate(call, &out, DEVICE_MEMORY, Place::Device, len).map(drop);
-    6000 fn cuMemAllocManaged(out: Out<CUdeviceptr>, len: u64, flags: c_uint) = |call| {
+    6000 fn cuMemAllocManaged(out: Out<CUdeviceptr>, len: u64, flags: c_uint) [out.check().and(require(len > 0 && flags != 0))] = |call| {
         const ATTACH_GLOBAL: c_uint = 1;
         const ATTACH_HOST: c_uint = 2;
         require(matches!(flags, ATTACH_GLOBAL | ATTACH_HOST))?;
@@ -57,6 +54,14 @@ exports! {
             other => other,
         })
     }, else |state| state.free_failed(address);
+}
+
+fn report_usage<T>(state: &mut State, [free, total]: [&Out<T>; 2], narrow: fn(u64) -> T) -> Result {
+    let device = context::current(state)?.device;
+    let used = state.memory.used(device);
+    free.set_if_wanted(narrow(state.config.memory.saturating_sub(used)));
+    total.set_if_wanted(narrow(state.config.memory));
+    Ok(())
 }
 
 fn request(context: Current, kind: &'static str, place: Place, len: u64) -> Request {

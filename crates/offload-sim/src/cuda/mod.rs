@@ -10,6 +10,7 @@ mod event;
 mod function;
 mod graph;
 mod launch;
+mod limits;
 mod linker;
 mod memory;
 mod module;
@@ -18,6 +19,7 @@ mod pointer;
 mod stream;
 mod symbols;
 mod transfer;
+mod unsupported;
 
 use std::collections::BTreeMap;
 

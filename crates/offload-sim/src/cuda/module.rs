@@ -58,14 +58,15 @@ exports! {
     3020 fn cuModuleGetGlobal_v2(address: Out<CUdeviceptr>, len: Out<usize>, module: Handle, name: *const c_char) = |call| {
         // SAFETY: the API takes a C string.
         let name = unsafe { c_text(name) }?;
+        address.check().or(len.check())?;
         let Module { declared, globals, .. } = resolve(call, module)?;
         len.set_if_wanted(declared.iter().find(|global| global.name == name).ok_or(NOT_FOUND)?.size);
         address.set_if_wanted(globals.address(name).ok_or(NOT_FOUND)?);
         Ok(())
     };
-    12040 fn cuModuleGetFunctionCount(out: Out<c_uint>, module: Handle) =
+    12040 fn cuModuleGetFunctionCount(out: Out<c_uint>, module: Handle) [require(module != 0)] =
         |call| out.set(resolve(call, module)?.functions.len() as c_uint);
-    12040 fn cuModuleEnumerateFunctions(out: *mut Handle, count: c_uint, module: Handle) = |call| {
+    12040 fn cuModuleEnumerateFunctions(out: *mut Handle, count: c_uint, module: Handle) [require(module != 0)] = |call| {
         require(!out.is_null())?;
         for (index, &(_, function)) in resolve(call, module)?.functions.iter().take(count as usize).enumerate() {
             // SAFETY: the API takes room for `count` handles.

@@ -18,7 +18,8 @@ use crate::kind::{PINNED_MEMORY, REGISTERED_MEMORY, SHARED_MEMORY, STREAM_ORDERE
 exports! {
     3020 fn cuMemHostGetDevicePointer_v2(out: Out<CUdeviceptr>, address: u64, flags: c_uint) =
         |call| require(flags == 0).and_then(|()| page_locked(call, address)).and_then(|_| out.set(address));
-    2030 fn cuMemHostGetFlags(out: Out<c_uint>, address: u64) = |call| out.set(page_locked(call, address)?.flags as c_uint);
+    2030 fn cuMemHostGetFlags(out: Out<c_uint>, address: u64) [out.check()] =
+        |call| out.set(page_locked(call, address)?.flags as c_uint);
     3020 fn cuMemGetAddressRange_v2(base: Out<CUdeviceptr>, len: Out<u64>, address: CUdeviceptr) = |call| {
         context::current(call)?;
         let allocation = call.memory.find(address).ok_or(Failure(CUresult::CUDA_ERROR_NOT_FOUND))?;
@@ -44,11 +45,13 @@ exports! {
 
     8000 fn cuMemPrefetchAsync(address: CUdeviceptr, len: u64, to: CUdevice, stream: Handle) =
         |call| prefetch(call, address, len, to, stream);
-    12020 fn cuMemPrefetchAsync_v2(address: CUdeviceptr, len: u64, to: CUmemLocation, flags: c_uint, stream: Handle) =
+    12020 fn cuMemPrefetchAsync_v2(address: CUdeviceptr, len: u64, to: CUmemLocation, flags: c_uint, stream: Handle)
+        [located(to).map(drop)] =
         |call| require(flags == 0).and_then(|()| prefetch(call, address, len, located(to)?, stream));
     8000 fn cuMemAdvise(address: CUdeviceptr, len: u64, advice: c_uint, _device: CUdevice) =
         |call| advise(call, address, len, advice);
-    12020 fn cuMemAdvise_v2(address: CUdeviceptr, len: u64, advice: c_uint, _location: CUmemLocation) =
+    12020 fn cuMemAdvise_v2(address: CUdeviceptr, len: u64, advice: c_uint, location: CUmemLocation)
+        [located(location).and(require(advice != 0))] =
         |call| advise(call, address, len, advice);
 }
 

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use cuda_sys::{CUdevice, CUhostFn};
 
 use super::context::{self, Context, Current};
-use super::entry::{INVALID_VALUE, Out, Result, require};
+use super::entry::{INVALID_VALUE, Out, Result, not_null, require};
 use super::{capture, event};
 use crate::engine::{Call, Clock, Handle, Object, QueueId, State};
 use crate::kind;
@@ -18,15 +18,16 @@ const PER_THREAD: Handle = 2;
 const NON_BLOCKING: c_uint = 1;
 
 exports! {
-    2000 fn cuStreamCreate(out: Out<Handle>, flags: c_uint) = |call| create(call, &out, flags, 0);
-    5050 fn cuStreamCreateWithPriority(out: Out<Handle>, flags: c_uint, priority: c_int) =
+    2000 fn cuStreamCreate(out: Out<Handle>, flags: c_uint) [out.check()] = |call| create(call, &out, flags, 0);
+    5050 fn cuStreamCreateWithPriority(out: Out<Handle>, flags: c_uint, priority: c_int) [out.check()] =
         |call| create(call, &out, flags, priority);
-    4000 fn cuStreamDestroy_v2(stream: Handle) = |call| destroy(call, stream),
+    4000 fn cuStreamDestroy_v2(stream: Handle) [not_null(stream)] = |call| destroy(call, stream),
         else |state| state.destructor_failed(stream);
-    5050 fn cuStreamGetPriority(stream: Handle, out: Out<c_int>) = |call| out.set(resolve(call, stream)?.priority);
-    5050 fn cuStreamGetFlags(stream: Handle, out: Out<c_uint>) = |call| out.set(resolve(call, stream)?.flags);
-    9020 fn cuStreamGetCtx(stream: Handle, out: Out<Handle>) = |call| out.set(owner(call, stream)?.handle);
-    12080 fn cuStreamGetDevice(stream: Handle, out: Out<CUdevice>) =
+    5050 fn cuStreamGetPriority(stream: Handle, out: Out<c_int>) [out.check()] =
+        |call| out.set(resolve(call, stream)?.priority);
+    5050 fn cuStreamGetFlags(stream: Handle, out: Out<c_uint>) [out.check()] = |call| out.set(resolve(call, stream)?.flags);
+    9020 fn cuStreamGetCtx(stream: Handle, out: Out<Handle>) [out.check()] = |call| out.set(owner(call, stream)?.handle);
+    12080 fn cuStreamGetDevice(stream: Handle, out: Out<CUdevice>) [out.check()] =
         |call| out.set(owner(call, stream)?.device as CUdevice);
 
     2000 fn cuStreamSynchronize(stream: Handle) = |call| resolve(call, stream)?.synchronize(call),

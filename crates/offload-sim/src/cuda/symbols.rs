@@ -8,9 +8,10 @@ use cuda_sys::{CUdriverProcAddressQueryResult as Found, CUresult};
 
 use super::entry::{Failure, INVALID_VALUE, Out, Result, Symbol, require};
 use super::{
-    Driver, capture, context, device, event, function, graph, launch, linker, memory, module,
-    pointer, stream, transfer, version,
+    Driver, capture, context, device, event, function, graph, launch, limits, linker, memory,
+    module, pointer, stream, transfer, unsupported, version,
 };
+use crate::ViolationKind;
 use crate::calls::names_function;
 use crate::engine::State;
 
@@ -22,18 +23,24 @@ exports! {
     6000 fn cuGetErrorString(status: CUresult, out: Out<*const c_char>) =
         |call| error_text(call, status.name().map(in_words), &out);
     11030 fn cuGetProcAddress(name: *const c_char, out: Out<*mut c_void>, version: c_int, flags: u64) = |call| {
+        let version = checked_version(call, version, flags)?;
         // SAFETY: the API takes a C string.
-        let (address, _) = look_up(call, unsafe { c_text(name) }?, version, flags)?;
-        out.set(address)?;
-        if address.is_null() { Err(Failure(CUresult::CUDA_ERROR_NOT_FOUND)) } else { Ok(()) }
+        let name = unsafe { symbol_name(call, name) }?;
+        match look_up(call, &name, version) {
+            (address, Found::CU_GET_PROC_ADDRESS_SUCCESS) => followed(call, out.set(address)),
+            _ => Err(Failure(CUresult::CUDA_ERROR_NOT_FOUND)),
+        }
     };
     12000 fn cuGetProcAddress_v2(
         name: *const c_char, out: Out<*mut c_void>, version: c_int, flags: u64, status: Out<Found>,
     ) = |call| {
+        let version = checked_version(call, version, flags)?;
         // SAFETY: the API takes a C string.
-        let (address, found) = look_up(call, unsafe { c_text(name) }?, version, flags)?;
+        let name = unsafe { symbol_name(call, name) }?;
+        let (address, found) = look_up(call, &name, version);
+        followed(call, out.set(address))?;
         status.set_if_wanted(found);
-        out.set(address)
+        Ok(())
     };
 }
 
@@ -47,12 +54,14 @@ fn all() -> impl Iterator<Item = &'static Symbol> {
         function::SYMBOLS,
         graph::SYMBOLS,
         launch::SYMBOLS,
+        limits::SYMBOLS,
         linker::SYMBOLS,
         memory::SYMBOLS,
         module::SYMBOLS,
         pointer::SYMBOLS,
         stream::SYMBOLS,
         transfer::SYMBOLS,
+        unsupported::SYMBOLS,
     ];
     modules.into_iter().flatten()
 }
@@ -70,6 +79,20 @@ pub(super) unsafe fn c_text<'a>(text: *const c_char) -> Result<&'a str> {
     unsafe { CStr::from_ptr(text) }
         .to_str()
         .map_err(|_| INVALID_VALUE)
+}
+
+/// Passes on the check of a pointer that NVIDIA's driver follows unchecked.
+fn followed(state: &mut State, is_not_null: Result) -> Result {
+    is_not_null.inspect_err(|_| _ = state.violation(ViolationKind::Crash, "a pointer is null"))
+}
+
+/// # Safety
+///
+/// `name` must be null or a C string.
+unsafe fn symbol_name(state: &mut State, name: *const c_char) -> Result<String> {
+    followed(state, require(!name.is_null()))?;
+    // SAFETY: by the contract.
+    Ok(unsafe { CStr::from_ptr(name) }.to_string_lossy().into())
 }
 
 fn init(state: &mut State, flags: c_uint) -> Result {
@@ -102,12 +125,16 @@ fn in_words(name: &str) -> String {
         .to_lowercase()
 }
 
-/// The newest form of the function `name` that CUDA `wanted` had.
-fn look_up(state: &State, name: &str, wanted: c_int, flags: u64) -> Result<(*mut c_void, Found)> {
+fn checked_version(state: &State, wanted: c_int, flags: u64) -> Result<u32> {
     let wanted = u32::try_from(wanted).map_err(|_| INVALID_VALUE)?;
-    require(wanted <= version(state) && flags <= 2)?;
+    require(wanted <= version(state) && flags <= 2).map(|()| wanted)
+}
+
+/// The newest form of the function `name` that CUDA `wanted` had.
+fn look_up(state: &State, name: &str, wanted: u32) -> (*mut c_void, Found) {
     let forms = || {
-        let forms = all().filter(|symbol| names_function(name, symbol.name));
+        // Only a base name is known: `cuMemAlloc`, and not `cuMemAlloc_v2`.
+        let forms = all().filter(|symbol| !name.contains('_') && names_function(name, symbol.name));
         forms.filter(|symbol| symbol.since <= version(state))
     };
     let best = forms()
@@ -120,7 +147,7 @@ fn look_up(state: &State, name: &str, wanted: c_int, flags: u64) -> Result<(*mut
             .iter()
             .any(|it| names_function(it, symbol.name))
     };
-    Ok(match best {
+    match best {
         Some(symbol) if !is_hidden(symbol) => {
             ((symbol.address)(), Found::CU_GET_PROC_ADDRESS_SUCCESS)
         }
@@ -129,5 +156,5 @@ fn look_up(state: &State, name: &str, wanted: c_int, flags: u64) -> Result<(*mut
             Found::CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT,
         ),
         _ => (null_mut(), Found::CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND),
-    })
+    }
 }

@@ -52,6 +52,12 @@ exports! {
         |call| fill(call, to, &value.to_ne_bytes(), count, Some(stream));
     3020 fn cuMemsetD32Async(to: CUdeviceptr, value: u32, count: u64, stream: Handle) =
         |call| fill(call, to, &value.to_ne_bytes(), count, Some(stream));
+    3020 fn cuMemsetD2D8Async(to: CUdeviceptr, pitch: u64, value: u8, width: u64, height: u64, stream: Handle) =
+        |call| fill_rows(call, to, &[value], [pitch, width, height], stream);
+    3020 fn cuMemsetD2D16Async(to: CUdeviceptr, pitch: u64, value: u16, width: u64, height: u64, stream: Handle) =
+        |call| fill_rows(call, to, &value.to_ne_bytes(), [pitch, width, height], stream);
+    3020 fn cuMemsetD2D32Async(to: CUdeviceptr, pitch: u64, value: u32, width: u64, height: u64, stream: Handle) =
+        |call| fill_rows(call, to, &value.to_ne_bytes(), [pitch, width, height], stream);
 }
 
 /// An address, and what the function says that it is.
@@ -253,6 +259,26 @@ fn fill(call: &mut Call, to: u64, pattern: &[u8], count: u64, stream: Option<Han
     })?;
     let blocks = synchronous && Device(to).is_on_host(call);
     finish(call, stream, blocks)
+}
+
+/// `pitch` counts bytes, and `width` patterns.
+fn fill_rows(
+    call: &mut Call,
+    to: u64,
+    pattern: &[u8],
+    [pitch, width, height]: [u64; 3],
+    stream: Handle,
+) -> Result {
+    stream::resolve(call, stream)?;
+    if width == 0 || height == 0 {
+        return Ok(());
+    }
+    let size = pattern.len() as u64;
+    let row = width.checked_mul(size).ok_or(INVALID_VALUE)?;
+    require(height == 1 || (row <= pitch && pitch.is_multiple_of(size)))?;
+    let extent = (height - 1).saturating_mul(pitch).saturating_add(row);
+    Device(to).resolve(call, extent)?;
+    (0..height).try_for_each(|y| fill(call, to + y * pitch, pattern, width, Some(stream)))
 }
 
 fn finish(call: &mut Call, stream: Stream, blocks: bool) -> Result {

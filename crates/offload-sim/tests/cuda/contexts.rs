@@ -119,3 +119,30 @@ fn each_device_has_its_own_limited_memory() {
     );
     assert_eq!(device, 1);
 }
+
+#[test]
+fn limits_belong_to_their_context() {
+    let (cu, stack) = (Client::new(), cuda_sys::CUlimit::CU_LIMIT_STACK_SIZE);
+    ok!(cu, cuCtxSetLimit(stack, 4096));
+    assert_eq!(get!(cu, cuCtxGetLimit(stack)), 4096);
+    cu.bind(1);
+    assert_eq!(get!(cu, cuCtxGetLimit(stack)), 1024);
+    let set = |limit| status!(cu, cuCtxSetLimit(cuda_sys::CUlimit(limit), 1));
+    assert_eq!([set(3), set(99)], [215, INVALID_VALUE]);
+}
+
+#[test]
+fn the_first_form_of_the_memory_query_writes_32_bits() {
+    let cu = Client::with(Builder::cuda().memory(5 << 30));
+    let (mut address, mut values) = (std::ptr::null_mut(), [7u32; 3]);
+    ok!(
+        cu,
+        cuGetProcAddress(c"cuMemGetInfo".as_ptr(), &mut address, 2000, 0)
+    );
+    // SAFETY: this is the signature of that form, and both pointers are valid.
+    let status = unsafe {
+        let query: extern "C" fn(*mut u32, *mut u32) -> u32 = std::mem::transmute(address);
+        query(&raw mut values[0], &raw mut values[1])
+    };
+    assert_eq!((status, values), (0, [u32::MAX, u32::MAX, 7]));
+}

@@ -267,3 +267,12 @@ fn occupancy_follows_threads_and_shared_memory() {
         (8, 768)
     );
 }
+
+#[test]
+fn a_global_is_looked_up_for_its_address_or_its_size() {
+    let cu = Client::new();
+    let (module, name, mut size) = (cu.module(), c"counter".as_ptr(), 0);
+    let find = |size| status!(cu, cuModuleGetGlobal_v2(null_mut(), size, module, name));
+    assert_eq!([find(&raw mut size), find(null_mut())], [0, INVALID_VALUE]);
+    assert_eq!(size, 4);
+}

@@ -276,3 +276,22 @@ fn a_host_function_may_not_call_the_driver() {
     assert_eq!(pair.1.load(Ordering::Relaxed), 800);
     pair.0.assert_violations(&[CallFromHostFunction]);
 }
+
+#[test]
+fn a_2d_fill_sets_its_rows_or_nothing() {
+    let cu = Client::new();
+    let data = cu.upload(&[0; 5]);
+    let fill = |pitch, value, height| {
+        status!(
+            cu,
+            cuMemsetD2D32Async(data, pitch, value, 2, height, null_mut())
+        )
+    };
+    assert_eq!(fill(12, 7, 2), 0);
+    assert_eq!(
+        [fill(4, 8, 2), fill(10, 8, 2), fill(12, 8, 3)],
+        [INVALID_VALUE; 3]
+    );
+    assert_eq!(cu.download(data), [7, 7, 0, 7, 7]);
+    cu.assert_violations(&[offload_sim::ViolationKind::OutOfBounds]);
+}
