@@ -136,15 +136,6 @@ pub(super) fn fill(call: &mut Call, target: *mut c_void, value: u32, count: usiz
     finish(call, lane)
 }
 
-/// The GPU that an end's agent is. A null agent stands for the memory's owner.
-fn gpu_of(state: &mut State, agent: hsa_agent_t, end: End) -> Result<Option<usize>> {
-    if agent.handle == 0 {
-        Ok(end.owner)
-    } else {
-        Ok(Agent::get(state, agent)?.gpu())
-    }
-}
-
 /// Each GPU among the agents must reach both ends. The CPU need not, unless it is both agents.
 fn check_reach(
     state: &State,
@@ -185,11 +176,12 @@ pub(super) unsafe fn copy_async(
     completion: hsa_signal_t,
 ) -> Result {
     require(
-        !target.is_null() && !source.is_null() && completion.handle != 0,
+        !target.is_null() && !source.is_null() && dependencies.is_null() == (count == 0),
         INVALID_ARGUMENT,
     )?;
     let dependencies = dependencies.take(count as usize)?;
     for signal in dependencies.iter().chain([&completion]) {
+        require(signal.handle != 0, INVALID_ARGUMENT)?;
         call.object::<Signal>(signal.handle)
             .or(Err(INVALID_SIGNAL))?;
     }
@@ -199,9 +191,10 @@ pub(super) unsafe fn copy_async(
     };
     let (target, to) = End::resolve(call, target, len)?;
     let (source, from) = End::resolve(call, source, len)?;
+    // The header lets a null agent stand for the memory's owner, but ROCr does not.
     let gpus = [
-        gpu_of(call, source_agent, source)?,
-        gpu_of(call, target_agent, target)?,
+        Agent::get(call, source_agent)?.gpu(),
+        Agent::get(call, target_agent)?.gpu(),
     ];
     if let Err(what) = check_reach(call, gpus, [source, target]) {
         call.violation(ViolationKind::Misuse, what);

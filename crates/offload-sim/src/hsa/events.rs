@@ -1,7 +1,10 @@
 //! Telling the application that a GPU is lost.
 //!
 //! A memory fault goes to the system event handlers. Any other loss goes to the error callback of
-//! each queue on that GPU or, where it has none, to the handlers as a hardware exception.
+//! each queue on that GPU or, where it has none, to the handlers as a reset, which stops every GPU.
+//!
+//! ROCr stops listening for memory faults after the first. Here, GPUs that fault together are each
+//! reported, and a later fault is not.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,6 +42,8 @@ pub(super) struct Events {
     /// The address that each GPU failed to reach, where it is known.
     pub fault_addresses: BTreeMap<usize, u64>,
     reported: BTreeSet<usize>,
+    has_reported_memory_fault: bool,
+    has_reported_reset: bool,
     /// Reports on their way, and callbacks that are running.
     unfinished: usize,
 }
@@ -61,9 +66,13 @@ pub(super) unsafe fn add_handler(
 /// Reports each loss that the application has not heard of. As in ROCr, another thread does it.
 pub(super) fn report_losses(call: &mut Call) {
     let mut reported = false;
+    let hears_memory_faults = !call.hsa().events.has_reported_memory_fault;
     for device in 0..call.config.devices {
-        if let Some(code) = call.lost(device) {
-            reported |= report(call, device, status::from_code(code));
+        if let Some(status) = call.lost(device).map(status::from_code)
+            && (hears_memory_faults || status != MEMORY_FAULT)
+            && !call.hsa().events.has_reported_reset
+        {
+            reported |= report(call, device, status);
         }
     }
     if reported {
@@ -117,6 +126,7 @@ fn report_event(state: &mut State, device: usize, status: hsa_status_t) -> bool 
     let agent = Agent::Gpu(device).handle(state);
     let mut event = hsa_amd_event_t::default();
     if status == MEMORY_FAULT {
+        state.hsa().events.has_reported_memory_fault = true;
         let fault_reason_mask =
             hsa_amd_memory_fault_reason_t::HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT.0;
         event.event_type = hsa_amd_event_type_t::HSA_AMD_GPU_MEMORY_FAULT_EVENT;
@@ -126,6 +136,8 @@ fn report_event(state: &mut State, device: usize, status: hsa_status_t) -> bool 
             fault_reason_mask,
         };
     } else {
+        state.hsa().events.has_reported_reset = true;
+        state.lose_all_devices(status::code(status));
         event.event_type = hsa_amd_event_type_t::HSA_AMD_GPU_HW_EXCEPTION_EVENT;
         event.__bindgen_anon_1.hw_exception = hsa_amd_gpu_hw_exception_info_t {
             agent,

@@ -16,8 +16,8 @@ use super::isa::Isa;
 use super::pointer::{Answer, Out};
 use super::runtime::Runtime;
 use super::status::{
-    FROZEN_EXECUTABLE, INCOMPATIBLE_ARGUMENTS, INVALID_AGENT, INVALID_ARGUMENT,
-    INVALID_CODE_OBJECT, INVALID_EXECUTABLE, INVALID_READER, OUT_OF_RESOURCES, Result, require,
+    FROZEN_EXECUTABLE, INCOMPATIBLE_ARGUMENTS, INVALID_ARGUMENT, INVALID_CODE_OBJECT,
+    INVALID_EXECUTABLE, INVALID_READER, OUT_OF_RESOURCES, Result, VARIABLE_DEFINED, require,
 };
 use super::symbol::{Definition, Kernel, Symbol};
 use crate::engine::{Call, Clock, Handle, Object, State};
@@ -37,7 +37,10 @@ pub(super) struct Executable {
     readers: Vec<Handle>,
 }
 
-pub(super) fn create_reader(
+/// # Safety
+///
+/// As much of `bytes` as is mapped must be readable, up to `size`, until the reader is destroyed.
+pub(super) unsafe fn create_reader(
     call: &mut Call,
     bytes: *const c_void,
     size: usize,
@@ -45,7 +48,8 @@ pub(super) fn create_reader(
 ) -> Result {
     reader.check()?;
     require(size > 0 && !bytes.is_null(), INVALID_ARGUMENT)?;
-    let copy = snapshot(bytes as usize, size).ok_or(INVALID_ARGUMENT)?;
+    // SAFETY: by the contract.
+    let copy = unsafe { snapshot(bytes as usize, size) }.ok_or(INVALID_ARGUMENT)?;
     let data = Reader {
         address: bytes as usize,
         bytes: copy.into(),
@@ -56,12 +60,19 @@ pub(super) fn create_reader(
 }
 
 /// Copies the application's memory, unless it has been given back to the system.
-fn snapshot(address: usize, len: usize) -> Option<Vec<u8>> {
+///
+/// # Safety
+///
+/// The range must be readable if it is mapped.
+unsafe fn snapshot(address: usize, len: usize) -> Option<Vec<u8>> {
+    // `msync` accepts a length that wraps around to nothing when it is rounded up.
+    let end = address
+        .checked_add(len)
+        .filter(|&end| isize::try_from(end).is_ok())?;
     // SAFETY: `sysconf` has no preconditions.
     let page = address - address % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
     // SAFETY: with `MS_ASYNC` this only asks whether the range is mapped.
-    let is_mapped =
-        unsafe { libc::msync(page as *mut c_void, address - page + len, libc::MS_ASYNC) } == 0;
+    let is_mapped = unsafe { libc::msync(page as *mut c_void, end - page, libc::MS_ASYNC) } == 0;
     // SAFETY: the range is mapped, and the application promised that it is readable.
     is_mapped.then(|| unsafe { std::slice::from_raw_parts(address as *const u8, len) }.to_vec())
 }
@@ -69,7 +80,8 @@ fn snapshot(address: usize, len: usize) -> Option<Vec<u8>> {
 /// The reader's bytes. It is a violation if the application no longer has them.
 fn read(state: &mut State, reader: Handle) -> Result<Arc<[u8]>> {
     let Reader { address, bytes } = state.object(reader).or(Err(INVALID_READER))?;
-    let (now, bytes) = (snapshot(*address, bytes.len()), bytes.clone());
+    // SAFETY: by the contract of `create_reader`.
+    let (now, bytes) = (unsafe { snapshot(*address, bytes.len()) }, bytes.clone());
     if now.as_deref() != Some(&bytes) {
         state.violation(
             ViolationKind::UseAfterFree,
@@ -171,7 +183,8 @@ pub(super) fn load(
     loaded: Out<hsa_loaded_code_object_t>,
 ) -> Result {
     require(!get(call, executable)?.frozen, FROZEN_EXECUTABLE)?;
-    let device = Agent::get(call, agent)?.gpu().ok_or(INVALID_AGENT)?;
+    let device = Agent::get(call, agent).ok().and_then(Agent::gpu);
+    let device = device.ok_or(INCOMPATIBLE_ARGUMENTS)?;
     let bytes = read(call, reader.handle)?;
     let code = parse(call, device, &bytes)?;
     call.config.next_build().or(Err(INVALID_CODE_OBJECT))?;
@@ -217,6 +230,16 @@ fn define_symbols(state: &mut State, executable: Handle, device: usize, code: Se
     let variables = &code.description.globals;
     let sizes: Vec<_> = variables.iter().map(|it| (&*it.name, it.size)).collect();
     let names: Vec<_> = code.kernels.iter().map(|it| &*it.name).collect();
+    let is_new = |symbol: &Symbol| {
+        symbol.device != device
+            || variables.iter().all(|it| it.name != symbol.name)
+                && code.kernels.iter().all(|it| it.symbol != symbol.name)
+    };
+    let parts = state.objects.children(executable);
+    require(
+        parts.filter_map(|(_, it)| it.data()).all(is_new),
+        VARIABLE_DEFINED,
+    )?;
     let globals = state
         .load_globals(executable, device, &sizes, &names)
         .ok_or(OUT_OF_RESOURCES)?;

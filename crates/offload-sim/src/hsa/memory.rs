@@ -14,7 +14,7 @@ use super::agent::Agent;
 use super::pointer::{List, Out};
 use super::pool::{Grain, Pool};
 use super::status::{
-    INVALID_ALLOCATION, INVALID_ARGUMENT, INVALID_POOL, OUT_OF_RESOURCES, Result, require,
+    ERROR, INVALID_ALLOCATION, INVALID_ARGUMENT, INVALID_POOL, OUT_OF_RESOURCES, Result, require,
 };
 use crate::engine::memory::{Allocation, Place, Request};
 use crate::engine::{Call, Handle, State};
@@ -155,17 +155,18 @@ pub(super) fn allow_access(
     flags: *const u32,
     pointer: *const c_void,
 ) -> Result {
-    require(count > 0 && flags.is_null(), INVALID_ARGUMENT)?;
-    let found = call
-        .memory
-        .find(pointer as u64)
-        .map(|it| (it.handle, it.base));
-    let found = found.and_then(|(handle, base)| Some((*call.hsa().pools.get(&handle)?, base)));
-    let Some((pool, base)) = found else {
-        return Err(misuse(
-            call,
+    require(
+        count > 0 && flags.is_null() && !pointer.is_null(),
+        INVALID_ARGUMENT,
+    )?;
+    let base = pointer as u64;
+    let handle = call.memory.at(base).map(|it| it.handle);
+    let Some(pool) = handle.and_then(|handle| call.hsa().pools.get(&handle).copied()) else {
+        call.violation(
+            ViolationKind::Misuse,
             format_args!("{pointer:p} was not allocated from a pool"),
-        ));
+        );
+        return Err(INVALID_ALLOCATION);
     };
     let grants = grants(call, pool, agents.take(count as usize)?)?;
     call.memory.at(base).ok_or(INVALID_ARGUMENT)?.flags = grants;
@@ -226,14 +227,17 @@ unsafe fn lock_as(
 ) -> Result {
     pointer.check()?;
     let data = NonNull::new(host.cast()).ok_or(INVALID_ARGUMENT)?;
+    require(size > 0, INVALID_ARGUMENT)?;
+    pointer.set(null_mut())?;
     let count = usize::try_from(count).or(Err(INVALID_ARGUMENT))?;
-    require(
-        size > 0 && agents.is_null() == (count == 0),
-        INVALID_ARGUMENT,
-    )?;
+    require(agents.is_null() == (count == 0), INVALID_ARGUMENT)?;
     let (host, len) = (host as u64, size as u64);
     if state.memory.overlaps(host..host.saturating_add(len)) {
-        return Err(misuse(state, "the runtime's own memory cannot be locked"));
+        state.violation(
+            ViolationKind::Misuse,
+            "the runtime's own memory cannot be locked",
+        );
+        return Err(ERROR);
     }
     let grants = if count == 0 {
         EVERY_GPU

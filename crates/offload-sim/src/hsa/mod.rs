@@ -73,6 +73,11 @@ impl Builder {
     pub fn hsa_code_object_version(self, newest: u32) -> Self {
         self.with(format!("hsa code-object-version {newest}"))
     }
+
+    /// Sets the most items that an HSA ISA reports for a whole grid. The default is `u64::MAX`.
+    pub fn hsa_grid_items(self, max: u64) -> Self {
+        self.with(format!("hsa grid-items {max}"))
+    }
 }
 
 impl Simulator {
@@ -107,6 +112,8 @@ impl Simulator {
 
     /// Loses a GPU as a kernel's trap does: its queues' error callbacks get
     /// `HSA_STATUS_ERROR_EXCEPTION`. [`lose_device`](Self::lose_device) is a memory fault instead.
+    ///
+    /// A GPU that has no queue is reset, which loses all the others too.
     #[track_caller]
     pub fn fail_hsa_queues(&self, device: usize) {
         self.set(&format!("lose {device} {}", status::EXCEPTION.0));

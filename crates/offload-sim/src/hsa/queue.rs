@@ -13,7 +13,8 @@ use super::pointer::Out;
 use super::runtime::Runtime;
 use super::signal::Doorbell;
 use super::status::{
-    INVALID_ARGUMENT, INVALID_QUEUE, INVALID_QUEUE_CREATION, OUT_OF_RESOURCES, Result, require,
+    ERROR, INVALID_ARGUMENT, INVALID_QUEUE, INVALID_QUEUE_CREATION, OUT_OF_RESOURCES, Result,
+    require,
 };
 use super::{events, wait};
 use crate::engine::memory::{Place, Request};
@@ -77,9 +78,7 @@ pub(super) unsafe fn create(
     queue: Out<*mut hsa_queue_t>,
 ) -> Result {
     queue.check()?;
-    let device = Agent::get(call, agent)?
-        .gpu()
-        .ok_or(INVALID_QUEUE_CREATION)?;
+    let device = Agent::get(call, agent)?.gpu().ok_or(ERROR)?;
     let has_one_producer = match hsa_queue_type_t(queue_type) {
         hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI => false,
         hsa_queue_type_t::HSA_QUEUE_TYPE_SINGLE => true,
@@ -87,9 +86,12 @@ pub(super) unsafe fn create(
         _ => return Err(INVALID_ARGUMENT),
     };
     let settings = &call.driver::<Runtime>().settings;
-    require(size.is_power_of_two(), INVALID_ARGUMENT)?;
+    // The header says that a small size is raised to the least, but ROCr refuses it.
+    require(
+        size.is_power_of_two() && size >= settings.min_queue_size,
+        INVALID_ARGUMENT,
+    )?;
     require(size <= settings.max_queue_size, OUT_OF_RESOURCES)?;
-    let size = size.max(settings.min_queue_size);
     require(
         on_device(call, device).len() < MAX_QUEUES as usize,
         OUT_OF_RESOURCES,
@@ -228,7 +230,11 @@ pub(super) fn destroy(call: &mut Call, queue: *mut hsa_queue_t) -> Result {
     }
     let memory = call
         .allocation_to_free(queue as u64, &[kind::QUEUE])
-        .or(Err(INVALID_QUEUE))?;
+        .or(Err(if queue.is_null() {
+            INVALID_ARGUMENT
+        } else {
+            INVALID_QUEUE
+        }))?;
     let (memory, handle) = (memory.handle, memory.flags);
     let submitted = get(call, queue)?.submitted.clone();
     if call.work.any_in_flight(&submitted) && call.excuse(memory).is_none() {
@@ -255,7 +261,7 @@ pub(super) fn set_priority(
 }
 
 pub(super) fn enable_profiling(call: &mut Call, queue: *mut hsa_queue_t, enable: c_int) -> Result {
-    get(call, queue)?.is_timed = enable != 0;
+    get(call, queue).or(Err(INVALID_QUEUE))?.is_timed = enable != 0;
     Ok(())
 }
 

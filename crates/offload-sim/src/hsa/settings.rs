@@ -13,6 +13,8 @@ pub(super) struct Settings {
     pub min_queue_size: u32,
     pub max_queue_size: u32,
     pub max_code_object_version: u32,
+    /// The most items in a grid, over all its dimensions.
+    pub max_grid_items: u64,
     /// Whether the next asynchronous copy fails.
     pub fail_copy: bool,
 }
@@ -24,6 +26,7 @@ impl Default for Settings {
             min_queue_size: 64,
             max_queue_size: 128 << 10,
             max_code_object_version: 6,
+            max_grid_items: u64::MAX,
             fail_copy: false,
         }
     }
@@ -76,6 +79,7 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
             (settings.min_queue_size, settings.max_queue_size) = (min, max);
         }
         ["code-object-version", max] => settings.max_code_object_version = max.parse().ok()?,
+        ["grid-items", max] => settings.max_grid_items = max.parse().ok()?,
         ["fail-copy"] => settings.fail_copy = true,
         ["users"] => return Some(Ok(runtime.users.to_string())),
         _ => return None,

@@ -9,7 +9,7 @@ use hsa_sys::{
 
 use super::agent::Agent;
 use super::pointer::{List, Out};
-use super::status::{INVALID_ARGUMENT, INVALID_SIGNAL, Result, require};
+use super::status::{INVALID_AGENT, INVALID_ARGUMENT, INVALID_SIGNAL, Result, require};
 use super::{processor, wait};
 use crate::engine::{Call, Clock, Handle, Object, Op, Point, QueueId, Refused, State};
 use crate::kind;
@@ -273,6 +273,7 @@ pub(super) fn dispatch_time(
     time: Out<hsa_amd_profiling_dispatch_time_t>,
 ) -> Result {
     let agent = Agent::get(call, agent)?;
+    require(agent != Agent::Cpu, INVALID_AGENT)?;
     let (start, end) = times(call, signal, Timed::Packet(agent))?;
     time.set(hsa_amd_profiling_dispatch_time_t { start, end })
 }

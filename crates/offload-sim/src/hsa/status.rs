@@ -35,6 +35,7 @@ pub(super) const INVALID_WAVEFRONT: Status = Status::HSA_STATUS_ERROR_INVALID_WA
 pub(super) const MEMORY_FAULT: Status = Status::HSA_STATUS_ERROR_MEMORY_FAULT;
 pub(super) const NOT_INITIALIZED: Status = Status::HSA_STATUS_ERROR_NOT_INITIALIZED;
 pub(super) const OUT_OF_RESOURCES: Status = Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+pub(super) const VARIABLE_DEFINED: Status = Status::HSA_STATUS_ERROR_VARIABLE_ALREADY_DEFINED;
 
 pub(super) const fn code(status: Status) -> Code {
     status.0 as Code

@@ -93,7 +93,9 @@ pub(super) unsafe fn by_name(
     let device = if agent.is_null() {
         None
     } else {
-        Agent::get(call, agent.take(1)?[0])?.gpu()
+        Agent::get(call, agent.take(1)?[0])
+            .ok()
+            .and_then(Agent::gpu)
     };
     let found = symbols(call, executable, |it| {
         Some(it.device) == device && it.name.as_bytes() == name

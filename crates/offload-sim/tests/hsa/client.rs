@@ -214,7 +214,7 @@ impl Client {
                 gpu,
                 size,
                 after.len() as u32,
-                after.as_ptr(),
+                after.first().map_or(null(), std::ptr::from_ref),
                 done
             )
         );

@@ -175,3 +175,18 @@ fn a_sweep_fails_every_function_that_has_a_status() {
 fn a_sweep_finds_a_leak() {
     Sweep::new(builder()).run(|sim| scenario(sim, true));
 }
+
+#[test]
+fn only_the_first_memory_fault_is_reported() {
+    let client = Client::new();
+    let (events, signal) = (client.handle_events(), client.signal(0));
+    for device in [1, 0] {
+        client.sim.lose_device(device);
+        call!(client, hsa_signal_load_relaxed(signal));
+    }
+    ok!(client, hsa_shut_down());
+    assert_eq!(
+        *events.lock().unwrap(),
+        [(MEMORY_FAULT, client.gpus[1].handle, 0)]
+    );
+}
