@@ -1,4 +1,4 @@
-/* The driver's events, which ROCr sleeps on and through which it learns of memory faults. */
+/* The driver's events, which ROCr sleeps on and through which it learns of faults and resets. */
 #include "stand_in.h"
 
 #include <stdatomic.h>
@@ -12,6 +12,8 @@ _Static_assert(sizeof(struct kfd_event_data) == 48, "ROCr passes an array of the
 static _Atomic uint32_t memory_event_id;
 static _Atomic uint32_t faulted_gpu_id;
 static _Atomic uint64_t faulted_address;
+static _Atomic uint32_t reset_event_id;
+static _Atomic uint32_t reset_gpu_id;
 
 void create_event(struct kfd_ioctl_create_event_args *args) {
   static _Atomic uint32_t count;
@@ -21,6 +23,8 @@ void create_event(struct kfd_ioctl_create_event_args *args) {
     args->event_page_offset = EVENT_PAGE_OFFSET;
   if (args->event_type == KFD_IOC_EVENT_MEMORY)
     memory_event_id = id;
+  if (args->event_type == KFD_IOC_EVENT_HW_EXCEPTION)
+    reset_event_id = id;
 }
 
 void raise_memory_fault(uint32_t gpu_id, uint64_t address) {
@@ -28,16 +32,32 @@ void raise_memory_fault(uint32_t gpu_id, uint64_t address) {
   faulted_gpu_id = gpu_id;
 }
 
-/* Reports a fault if there is one. Otherwise it naps and times out, and ROCr looks at its signals. */
+void raise_reset(uint32_t gpu_id) { reset_gpu_id = gpu_id; }
+
+/* Fills in the event's data, if it has happened. */
+static bool has_happened(struct kfd_event_data *event) {
+  if (faulted_gpu_id && event->event_id == memory_event_id)
+    event->memory_exception_data = (struct kfd_hsa_memory_exception_data){
+        .failure.NotPresent = 1,
+        .va = faulted_address,
+        .gpu_id = faulted_gpu_id,
+    };
+  else if (reset_gpu_id && event->event_id == reset_event_id)
+    event->hw_exception_data = (struct kfd_hsa_hw_exception_data){
+        .reset_cause = KFD_HW_EXCEPTION_GPU_HANG,
+        .memory_lost = 1,
+        .gpu_id = reset_gpu_id,
+    };
+  else
+    return false;
+  return true;
+}
+
+/* Reports an event if there is one. Otherwise it naps and times out, and ROCr looks at its signals. */
 void wait_for_events(struct kfd_ioctl_wait_events_args *args) {
   struct kfd_event_data *events = (void *)args->events_ptr;
-  for (uint32_t i = 0; faulted_gpu_id && i < args->num_events; i++) {
-    if (events[i].event_id == memory_event_id) {
-      events[i].memory_exception_data = (struct kfd_hsa_memory_exception_data){
-          .failure.NotPresent = 1,
-          .va = faulted_address,
-          .gpu_id = faulted_gpu_id,
-      };
+  for (uint32_t i = 0; i < args->num_events; i++) {
+    if (has_happened(&events[i])) {
       args->wait_result = KFD_IOC_WAIT_RESULT_COMPLETE;
       return;
     }

@@ -15,6 +15,7 @@
 /* Tests ask for a fault by launching groups of one of these heights. */
 #define MEMORY_FAULT_HEIGHT 13
 #define ILLEGAL_INSTRUCTION_HEIGHT 17
+#define HANG_HEIGHT 19
 
 #define FAULT_ADDRESS 0xbad000
 /* What the trap handler tells ROCr after an illegal instruction. */
@@ -34,6 +35,10 @@ typedef struct {
 } queue;
 
 static queue queues[MOST_QUEUES];
+
+/* The driver evicts a process's queues for good, later ones too: those of one GPU after a memory
+ * fault, and those of all after a reset. */
+static atomic_bool evicted[GPU_COUNT];
 
 static amd_signal_t *signal_of(hsa_signal_t signal) { return (amd_signal_t *)signal.handle; }
 
@@ -57,7 +62,13 @@ static bool faults(const queue *self, const packet *slot) {
     return false;
   switch (slot->dispatch.workgroup_size_y) {
   case MEMORY_FAULT_HEIGHT:
+    evicted[self->gpu_id - FIRST_GPU_ID] = true;
     raise_memory_fault(self->gpu_id, FAULT_ADDRESS);
+    return true;
+  case HANG_HEIGHT:
+    for (int gpu = 0; gpu < GPU_COUNT; gpu++)
+      evicted[gpu] = true;
+    raise_reset(self->gpu_id);
     return true;
   case ILLEGAL_INSTRUCTION_HEIGHT:
     signal_of(self->state->queue_inactive_signal)->value = ILLEGAL_INSTRUCTION_CODE;
@@ -82,7 +93,7 @@ static void complete(queue *self, packet *slot) {
 /* Polls the ring in place of a doorbell. A fault stops the queue for good. */
 static void *process(void *data) {
   queue *self = data;
-  while (self->running) {
+  while (self->running && !evicted[self->gpu_id - FIRST_GPU_ID]) {
     uint64_t next = self->state->read_dispatch_id;
     packet *slot = &self->ring[next % self->slots];
     if (next >= self->state->write_dispatch_id || !is_ready(slot))

@@ -23,6 +23,7 @@ bool is_kfd(int fd);
 void create_event(struct kfd_ioctl_create_event_args *args);
 void wait_for_events(struct kfd_ioctl_wait_events_args *args);
 void raise_memory_fault(uint32_t gpu_id, uint64_t address);
+void raise_reset(uint32_t gpu_id);
 
 /* queues.c */
 int create_queue(struct kfd_ioctl_create_queue_args *args);

@@ -136,7 +136,7 @@ impl QueueCommands {
             // SAFETY: of another context, only device memory is within reach.
             unsafe {
                 match place.kind {
-                    MemoryKind::Imported => memory::extend_imported_to(context, place.address),
+                    MemoryKind::Imported => memory::grant(context, place.address),
                     _ => owner.grants.extend_to(context, place.address),
                 }
             }?;
@@ -160,10 +160,7 @@ unsafe impl Commands for QueueCommands {
             agents => agents,
         };
         let room = self.ring.reserve::<2>(progress)?;
-        let backlog = &context.agent.record.copy_backlog;
-        let vacancy = (agents[0] == agents[1])
-            .then(|| backlog.wait_for_room())
-            .transpose()?;
+        let vacancy = context.agent.record.copy_backlog.wait_for_room(agents)?;
         let is_idle = progress.retire()? == progress.queued();
         let copied = Signal::new(context, 1)?;
 

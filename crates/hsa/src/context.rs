@@ -36,6 +36,8 @@ impl Context {
     /// Loads an AMDGPU code object of version 4, 5 or 6. With the `bundle` feature, this also picks
     /// the best one out of a bundle.
     ///
+    /// The loader shares a queue with the agent's copies on the device, so this waits for those.
+    ///
     /// # Safety
     ///
     /// The runtime's loader gets the image, and we check only its structure. It must be code that

@@ -1,43 +1,72 @@
-//! Keeps the runtime's own queue of copies from filling up.
+//! Keeps us from waiting inside the runtime for its own queue of copies.
 //!
-//! ROCr makes a copy that names one agent twice with a kernel, on a queue of 64 packets that the
-//! process shares. When that is full it spins, and after a fault it would spin for ever. So we do
-//! the waiting, in a way that notices the fault.
+//! ROCr makes some copies with a kernel, on a queue of 64 packets that the process shares. It spins
+//! while that is full, and its loader waits its turn there. After a fault, neither would ever end.
+//! So we do the waiting, in a way that notices the fault.
 
 use std::collections::VecDeque;
+use std::env;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
+use hsa_sys::{hsa_agent_t, hsa_profile_t};
 use offload_core::backend::{Purpose, lock};
 
 use crate::Result;
 use crate::progress::QueueProgress;
 
-/// Each takes two packets. The rest are left for the runtime's loader.
+/// Each takes two packets. The rest are left for the runtime's other users.
 const MOST_PENDING: usize = 28;
 
 /// For each of the newest such copies, oldest first, its queue and the step that ends it.
 type Copies = VecDeque<(Weak<QueueProgress>, u64)>;
 
 /// The copies of all contexts on one agent that may still be in that queue.
-#[derive(Default)]
-pub(crate) struct CopyBacklog(Mutex<Copies>);
+pub(crate) struct CopyBacklog {
+    copies: Mutex<Copies>,
+    uses_copy_engines: bool,
+}
 
 impl CopyBacklog {
-    /// Blocks until the runtime can take one more copy at once, or the agent is lost.
-    pub fn wait_for_room(&self) -> Result<Vacancy<'_>> {
-        let mut copies = lock(&self.0);
-        // A queue that is gone has either finished its work or lost the agent.
-        if copies.len() == MOST_PENDING
+    pub fn new(architecture: &str, profile: hsa_profile_t) -> Self {
+        // No query tells this, so these are the conditions in ROCr's `GpuAgent::InitDma`.
+        let is_enabled = match env::var("HSA_ENABLE_SDMA").as_deref() {
+            Ok("0") => false,
+            Ok("1") => true,
+            _ => !architecture.starts_with("gfx8") && architecture != "gfx1013",
+        };
+        Self {
+            copies: Mutex::default(),
+            uses_copy_engines: is_enabled && profile == hsa_profile_t::HSA_PROFILE_BASE,
+        }
+    }
+
+    /// Blocks until the runtime can take a copy between `agents` at once, or the agent is lost.
+    /// `None` if that copy does not go on its queue.
+    pub fn wait_for_room(&self, [to, from]: [hsa_agent_t; 2]) -> Result<Option<Vacancy<'_>>> {
+        let takes_a_kernel = to == from || !self.uses_copy_engines;
+        (takes_a_kernel.then(|| self.wait_until_at_most(MOST_PENDING - 1))).transpose()
+    }
+
+    /// Blocks until none of our copies is on the runtime's queue, or the agent is lost.
+    pub fn wait_until_empty(&self) -> Result<Vacancy<'_>> {
+        self.wait_until_at_most(0)
+    }
+
+    fn wait_until_at_most(&self, pending: usize) -> Result<Vacancy<'_>> {
+        let mut copies = lock(&self.copies);
+        while copies.len() > pending
             && let Some((queue, step)) = copies.pop_front()
-            && let Some(queue) = queue.upgrade()
         {
-            queue.wait(step, Purpose::Tracking)?;
+            // A queue that is gone has either finished its work or lost the agent.
+            if let Some(queue) = queue.upgrade() {
+                queue.wait(step, Purpose::Tracking)?;
+            }
         }
         Ok(Vacancy(copies))
     }
 }
 
-/// Room for one copy, which nobody else can take.
+/// Room on the runtime's queue, which nobody else can take.
 pub(crate) struct Vacancy<'a>(MutexGuard<'a, Copies>);
 
 impl Vacancy<'_> {

@@ -13,6 +13,7 @@ use crate::info::{self, Inquiry};
 use crate::loss::Loss;
 use crate::occupancy::ComputeUnit;
 use crate::raw_context::RawContext;
+use crate::watchdog::Watchdog;
 use crate::{
     Context, DeviceInfo, Error, ErrorKind, Isa, MemoryPool, PoolKind, Result, Runtime, Version,
     query,
@@ -62,8 +63,11 @@ pub(crate) struct AgentRecord {
     open_to: Vec<hsa_agent_t>,
     pub profile: hsa_profile_t,
     pub most_packets: u32,
+    /// Over all dimensions.
+    pub most_grid_items: u64,
     pub compute_unit: ComputeUnit,
     pub loss: Arc<Loss>,
+    pub watchdog: Watchdog,
     pub copy_backlog: CopyBacklog,
     shared_context: Mutex<WeakContext<RawContext>>,
 }
@@ -105,16 +109,19 @@ impl AgentRecord {
         })?;
         info.total_memory = device_pool.size();
         info.max_allocation = device_pool.max_allocation(inquiry.library)?;
+        let profile = hsa_profile_t(inquiry.get(info::PROFILE)?);
         Ok(Self {
             raw: inquiry.agent,
-            profile: hsa_profile_t(inquiry.get(info::PROFILE)?),
+            profile,
+            most_grid_items: isas.first().map_or(u64::MAX, |isa| isa.most_grid_items),
             most_packets: inquiry.get(info::MOST_PACKETS)?,
             compute_unit: ComputeUnit {
                 wavefronts: inquiry.get(info::WAVEFRONTS)?,
                 shared_bytes: info.limits.shared_bytes,
             },
             loss: Arc::new(Loss::new(inquiry.agent)),
-            copy_backlog: CopyBacklog::default(),
+            watchdog: Watchdog::new(),
+            copy_backlog: CopyBacklog::new(&info.architecture, profile),
             open_to: Vec::new(),
             shared_context: Mutex::default(),
             info,

@@ -10,6 +10,8 @@ use crate::{Result, query};
 pub struct Isa {
     raw: hsa_isa_t,
     name: String,
+    /// Over all dimensions. The agent's attribute for this is deprecated, and has only 32 bits.
+    pub(crate) most_grid_items: u64,
 }
 
 impl Isa {
@@ -24,13 +26,22 @@ impl Isa {
             let length: u32 = query::value(|value| unsafe {
                 call!(library, hsa_isa_get_info_alt(raw, attribute, value))
             })?;
-            // The header does not say whether the length counts a final NUL.
+            // ROCr's length counts a final NUL, though the header says that it does not.
             let mut name = vec![0u8; length as usize + 1];
             let (attribute, value) = (Attribute::HSA_ISA_INFO_NAME, name.as_mut_ptr().cast());
             // SAFETY: there is room for the name.
             unsafe { call!(library, hsa_isa_get_info_alt(raw, attribute, value)) }?;
             let name = query::text(&name);
-            Ok(Self { raw, name })
+            let attribute = Attribute::HSA_ISA_INFO_GRID_MAX_SIZE;
+            // SAFETY: this is a `uint64_t`.
+            let most_grid_items = query::value(|value| unsafe {
+                call!(library, hsa_isa_get_info_alt(raw, attribute, value))
+            })?;
+            Ok(Self {
+                raw,
+                name,
+                most_grid_items,
+            })
         };
         handles.into_iter().map(read).collect()
     }

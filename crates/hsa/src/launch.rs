@@ -33,6 +33,7 @@ struct RawKernel {
     stack_bytes: Option<AtomicU32>,
     required_group_size: Option<[u32; 3]>,
     wavefront_size: u32,
+    most_grid_items: u64,
 }
 
 impl RawKernel {
@@ -76,24 +77,43 @@ impl RawKernel {
             stack_bytes: (declared.uses_dynamic_stack).then(|| DEFAULT_STACK_BYTES.into()),
             required_group_size: declared.required_workgroup_size,
             wavefront_size: declared.wavefront_size,
+            most_grid_items: executable.context.agent.record.most_grid_items,
         };
         Ok((kernel, Expected::Image(declared.params.clone()), limits))
     }
 
+    /// With the stack that it has now.
+    #[inline]
+    fn code(&self) -> Code {
+        let mut code = self.code;
+        if let Some(stack_bytes) = &self.stack_bytes {
+            let stack_bytes = stack_bytes.load(Ordering::Relaxed);
+            code.private_bytes = code.private_bytes.saturating_add(stack_bytes);
+        }
+        code
+    }
+
     /// # Safety
     ///
-    /// As [`Queue::launch`], and the queue is of the kernel's context.
+    /// As [`Queue::launch`]. The queue is of the kernel's context, and `code` is this kernel's.
     #[inline]
-    unsafe fn dispatch(&self, commands: &mut QueueCommands, launch: Dispatch<'_>) -> Result<()> {
+    unsafe fn dispatch(
+        &self,
+        code: Code,
+        commands: &mut QueueCommands,
+        launch: Dispatch<'_>,
+    ) -> Result<()> {
         let given = launch.shape.group_size;
         if let Some(required) = self.required_group_size.filter(|size| *size != given) {
             let message = format!("the kernel was built for groups of {required:?}, not {given:?}");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        let mut code = self.code;
-        if let Some(stack_bytes) = &self.stack_bytes {
-            let stack_bytes = stack_bytes.load(Ordering::Relaxed);
-            code.private_bytes = code.private_bytes.saturating_add(stack_bytes);
+        // A shape's items are known to fit in 64 bits.
+        let sizes = launch.shape.groups.into_iter().chain(given);
+        let (items, limit) = (sizes.map(u64::from).product::<u64>(), self.most_grid_items);
+        if items > limit {
+            let message = format!("a grid of {items} items is over the limit of {limit}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         // SAFETY: the caller vouches for what the kernel does, and tracking keeps it loaded.
         unsafe { commands.dispatch(code, &self.layout, launch) }
@@ -147,7 +167,8 @@ impl<S: Signature> Kernel<S> {
         Ok(unit.active_groups(demand, group_size))
     }
 
-    /// Gives each item of later launches and replays `bytes` of stack, in place of 1024.
+    /// Gives each item of later launches `bytes` of stack, in place of 1024. A launch that has been
+    /// recorded keeps the stack that it had then.
     ///
     /// This matters only where the compiler could not bound the stack: with recursion, or calls
     /// through pointers. In a code object of version 4 the compiler's own guess stands.
@@ -182,10 +203,13 @@ impl<S: Signature> Kernel<S> {
 
 impl<S: Signature> Recordable<S> for Kernel<S> {
     fn to_recorded(&self) -> RecordedKernel<'_, S> {
-        let symbol = Arc::clone(&self.symbol);
+        // Replaying is safe, so nothing may shrink the stack after the launch has been vouched for.
+        let (symbol, code) = (Arc::clone(&self.symbol), self.symbol.code());
         // SAFETY: an HSA context has no other commands. Whoever records a launch vouches for it,
         // and a graph keeps the executable loaded and is queued only in its context.
-        unsafe { (self.kernel).recorded(move |queue, checked| symbol.dispatch(queue, checked)) }
+        unsafe {
+            (self.kernel).recorded(move |queue, checked| symbol.dispatch(code, queue, checked))
+        }
     }
 }
 
@@ -213,7 +237,7 @@ impl Queue {
         // SAFETY: the caller vouches for the kernel, and `launch` refuses one of another context.
         self.queue
             .launch(&kernel.kernel, launch, args, |queue, checked| unsafe {
-                kernel.symbol.dispatch(queue, checked)
+                kernel.symbol.dispatch(kernel.symbol.code(), queue, checked)
             })
     }
 }

@@ -59,6 +59,7 @@ mod queue;
 mod raw_context;
 mod ring;
 mod signal;
+mod watchdog;
 
 pub use context::Context;
 pub use device::{Agent, Device};

@@ -2,9 +2,11 @@
 //!
 //! A fault loses every context on its agent, for good. The kernel driver stops all of the agent's
 //! queues after a memory fault. After any other, a copy that waits for the failed work blocks a
-//! copy engine that all contexts share.
+//! copy engine that all contexts share. A reset of any GPU stops the process's queues on all of them.
 
+use std::env;
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use hsa_sys::{
@@ -22,6 +24,7 @@ use crate::{Error, ErrorKind, Result, error};
 pub(crate) struct Loss {
     agent: hsa_agent_t,
     state: Mutex<State>,
+    may_go_unreported: AtomicBool,
 }
 
 #[derive(Debug, Default)]
@@ -32,8 +35,18 @@ struct State {
 
 impl Loss {
     pub fn new(agent: hsa_agent_t) -> Self {
-        let state = Mutex::default();
-        Self { agent, state }
+        let is_polling = env::var_os("HSA_ENABLE_INTERRUPT").is_some_and(|value| value == "0");
+        Self {
+            agent,
+            state: Mutex::default(),
+            may_go_unreported: is_polling.into(),
+        }
+    }
+
+    /// Whether the runtime would be silent about a memory fault. ROCr stops listening for them
+    /// after the process's first, and without interrupts it never starts.
+    pub fn may_go_unreported(&self) -> bool {
+        self.may_go_unreported.load(Ordering::Relaxed)
     }
 
     /// The health of a new context, which will be lost along with the agent.
@@ -98,18 +111,20 @@ unsafe extern "C" fn on_event(event: *const hsa_amd_event_t, losses: *mut c_void
         EventType::HSA_AMD_GPU_MEMORY_FAULT_EVENT => {
             // SAFETY: the type says which member is set.
             let fault = unsafe { event.__bindgen_anon_1.memory_fault };
+            for loss in losses {
+                loss.may_go_unreported.store(true, Ordering::Relaxed);
+            }
             (Some(fault.agent), memory_fault(fault))
         }
         EventType::HSA_AMD_GPU_HW_EXCEPTION_EVENT => {
             // SAFETY: as above.
             let exception = unsafe { event.__bindgen_anon_1.hw_exception };
             let message = match exception.reset_cause {
-                ResetCause::HSA_AMD_HW_EXCEPTION_CAUSE_GPU_HANG => "it hung, and was reset",
-                ResetCause::HSA_AMD_HW_EXCEPTION_CAUSE_ECC => "it was reset after an ECC error",
-                _ => "it was reset",
+                ResetCause::HSA_AMD_HW_EXCEPTION_CAUSE_GPU_HANG => "a GPU hung, and was reset",
+                ResetCause::HSA_AMD_HW_EXCEPTION_CAUSE_ECC => "a GPU was reset after an ECC error",
+                _ => "a GPU was reset",
             };
-            let cause = Error::new(ErrorKind::DeviceLost, message);
-            (Some(exception.agent), cause)
+            (None, Error::new(ErrorKind::DeviceLost, message))
         }
         // A free has failed, and goes on to tell its caller so.
         EventType::HSA_AMD_GPU_MEMORY_ERROR_EVENT => return Status::HSA_STATUS_SUCCESS,

@@ -86,7 +86,7 @@ unsafe fn allow_access(caller: &RawContext, start: u64, agents: &[hsa_agent_t]) 
     }
 }
 
-/// The peers that can use each of a context's device allocations, by its start.
+/// The peers that we have let use each of a context's device allocations, by its start.
 ///
 /// Mapping memory into a peer is slow, so that is put off until a copy needs it.
 #[derive(Debug, Default)]
@@ -101,25 +101,25 @@ impl Grants {
     pub unsafe fn extend_to(&self, peer: &RawContext, address: u64) -> Result<()> {
         let (agent, mut grants) = (peer.agent.as_raw(), lock(&self.0));
         match grants.range_mut(..=address).next_back() {
-            Some((&start, agents)) if !agents.contains(&agent) => {
-                // Each call replaces the whole set, so earlier peers are named again.
-                let extended = [agents.as_slice(), &[agent]].concat();
-                // SAFETY: allocations do not overlap, so this is the start of the caller's.
-                unsafe { allow_access(peer, start, &extended) }.map(|()| *agents = extended)
+            // Allocations do not overlap, so this is the caller's.
+            Some((_, agents)) if !agents.contains(&agent) => {
+                // SAFETY: the caller's promise.
+                unsafe { grant(peer, address) }.map(|()| agents.push(agent))
             }
             _ => Ok(()),
         }
     }
 }
 
-/// Adds the agent of `peer` to those that can use the imported memory at `address`.
+/// Adds the agent of `peer` to those that can use the memory at `address`.
 ///
-/// Only the runtime knows where its allocation starts, and whom its maker has let in.
+/// A grant replaces the whole set. Only the runtime knows who else is in it, and where the
+/// allocation starts.
 ///
 /// # Safety
 ///
 /// `address` is in a live allocation from a pool of the same runtime.
-pub(crate) unsafe fn extend_imported_to(peer: &RawContext, address: u64) -> Result<()> {
+pub(crate) unsafe fn grant(peer: &RawContext, address: u64) -> Result<()> {
     unsafe extern "C" {
         fn malloc(bytes: usize) -> *mut c_void;
         fn free(start: *mut c_void);

@@ -13,7 +13,7 @@ use offload_core::bytemuck::{self, Pod};
 use offload_image::amdgpu::KernelInfo;
 
 use crate::raw_context::RawContext;
-use crate::{Buffer, Context, ErrorKind, Kernel, KernelName, Result, Signature, query};
+use crate::{Buffer, Context, ErrorKind, Kernel, KernelName, Result, Signature, query, watchdog};
 
 /// The owner of a code object reader, and of the bytes that it reads in place.
 ///
@@ -78,9 +78,14 @@ impl RawExecutable {
     ///
     /// `image` is trusted, and holds all that its headers claim: the loader does not check.
     unsafe fn load(context: Arc<RawContext>, image: &[u8]) -> Result<Self> {
+        // The loader waits for the agent, and no fault ends that wait.
+        watchdog::look_for_unreported_fault(&context)?;
+        let record = context.agent.record;
+        let _first_in_line = record.copy_backlog.wait_until_empty()?;
         let reader = Reader::create(Arc::clone(&context), image)?;
-        let (agent, profile) = (context.agent.as_raw(), context.agent.record.profile);
-        let rounding = Rounding::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT;
+        let (agent, profile) = (context.agent.as_raw(), record.profile);
+        // The header forbids the mode that is named "default".
+        let rounding = Rounding::HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR;
         let (code, no_options, mut raw) = (reader.raw, ptr::null(), hsa_executable_t::default());
         // SAFETY: the pointer is valid.
         unsafe {

@@ -34,9 +34,8 @@ impl QueueProgress {
             queued: AtomicU64::new(0),
             in_use: Mutex::default(),
         });
-        let mut queues = lock(&context.queues.0);
-        queues.retain(|queue| queue.strong_count() > 0);
-        queues.push(Arc::downgrade(&progress));
+        context.queues.add(&progress);
+        context.agent.record.watchdog.queues.add(&progress);
         Ok(progress)
     }
 
@@ -137,7 +136,7 @@ unsafe impl Marker for Step {
     }
 }
 
-/// A context's queues.
+/// The queues of a context, or of an agent.
 ///
 /// A failed copy only makes its own signal negative. Its queue then waits for ever, and so does any
 /// queue that waits for that one, so whoever is kept waiting has to look at all of them.
@@ -145,7 +144,13 @@ unsafe impl Marker for Step {
 pub(crate) struct Watchlist(Mutex<Vec<Weak<QueueProgress>>>);
 
 impl Watchlist {
-    /// Loses the context, which the caller keeps alive, if one of its copies has failed.
+    fn add(&self, queue: &Arc<QueueProgress>) {
+        let mut queues = lock(&self.0);
+        queues.retain(|queue| queue.strong_count() > 0);
+        queues.push(Arc::downgrade(queue));
+    }
+
+    /// Loses the agent if a copy on one of the queues has failed.
     #[cold]
     pub fn look_for_failures(&self) -> Result<()> {
         (lock(&self.0).iter())

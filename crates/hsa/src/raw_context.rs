@@ -56,6 +56,13 @@ impl RawContext {
         self.health.lose(cause)
     }
 
+    /// Fails if work that is unfinished never will be, though the runtime has reported nothing.
+    #[cold]
+    pub fn look_for_failures(self: &Arc<Self>) -> Result<()> {
+        self.queues.look_for_failures()?;
+        self.agent.record.watchdog.make_round(self)
+    }
+
     /// `driver`, if it is an HSA context too.
     pub fn downcast(driver: &dyn ContextDriver) -> Option<&Self> {
         (driver as &dyn Any).downcast_ref()

@@ -96,11 +96,18 @@ impl Ring {
     /// Waits until `N` slots are free. All that can fail is over before any is claimed.
     #[inline]
     pub fn reserve<const N: usize>(&mut self, progress: &QueueProgress) -> Result<Room<'_, N>> {
-        let (_, size, _) = self.layout();
-        if self.written - self.read + N as u64 > size {
+        if !self.has_room(N as u64) {
             self.wait_for_room(N as u64, progress)?;
         }
         Ok(Room(self))
+    }
+
+    /// The read index can pass a kernel that is still running, and that reads its own packet. Only
+    /// one runs at a time, so one slot is left to it.
+    #[inline]
+    fn has_room(&self, slots: u64) -> bool {
+        let (_, size, _) = self.layout();
+        self.written - self.read + slots < size
     }
 
     #[cold]
@@ -116,7 +123,7 @@ impl Ring {
                     hsa_queue_load_read_index_scacquire(self.raw)
                 )
             };
-            if self.written - self.read + slots <= size {
+            if self.has_room(slots) {
                 return Ok(());
             }
             // The read index cannot be waited for, and can lag behind the signal.

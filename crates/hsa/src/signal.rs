@@ -78,7 +78,7 @@ impl Signal {
         if self.load()? <= target {
             return Ok(true);
         }
-        self.context.queues.look_for_failures().map(|()| false)
+        self.context.look_for_failures().map(|()| false)
     }
 
     /// Blocks until the value has come down to `target`, which is below `i64::MAX`, or never will.
@@ -102,7 +102,7 @@ impl Signal {
             if self.vet(value)? <= target {
                 return Ok(());
             }
-            self.context.queues.look_for_failures()?;
+            self.context.look_for_failures()?;
             state = WaitState::HSA_WAIT_STATE_BLOCKED;
         }
     }

@@ -168,6 +168,67 @@ fn an_unbounded_stack_gets_a_size_that_can_be_changed() {
 }
 
 #[test]
+fn a_graph_keeps_the_stack_that_its_launch_was_vouched_for_with() {
+    rig::run(rig::builder(), |_, queue| {
+        let kernel = fixture(queue, VERSION_5, "grow_stack");
+        launch(queue, &kernel, Launch::linear(1, 1)).unwrap();
+        let private_bytes = || rig::newest_dispatch(queue, 0).0.private_segment_size;
+        let vouched_for = private_bytes();
+        let (mut out, mut recording) = (queue.alloc(1).unwrap(), queue.record());
+        // SAFETY: the simulator's build of the kernel does nothing.
+        unsafe { recording.launch(&kernel, Launch::linear(1, 1), (&mut out,)) }.unwrap();
+        let graph = recording.finish().unwrap();
+        kernel.set_stack_bytes(1).unwrap();
+        queue.replay(&graph).unwrap();
+        assert_eq!(private_bytes(), vouched_for);
+    });
+}
+
+#[test]
+fn a_grid_of_more_items_than_the_isa_allows_in_all_is_refused() {
+    rig::run(rig::builder().hsa_grid_items(1000), |_, queue| {
+        let geometry = fixture(queue, VERSION_5, "geometry");
+        let result = launch(queue, &geometry, Launch::groups([1, 11, 13], [7, 1, 1]));
+        assert_fails(result, ErrorKind::InvalidInput, &["1001", "1000"]);
+        assert_eq!(rig::write_index(queue), 0);
+        launch(queue, &geometry, Launch::groups([5, 5, 5], [2, 2, 2])).unwrap();
+    });
+}
+
+#[test]
+fn an_executable_has_a_rounding_mode_that_the_header_allows() {
+    use hsa::sys::{hsa_default_float_rounding_mode_t as Rounding, hsa_executable_info_t as Info};
+    rig::run(rig::builder(), |_, queue| {
+        let api = queue.context().device().runtime().as_raw();
+        let attribute = Info::HSA_EXECUTABLE_INFO_DEFAULT_FLOAT_ROUNDING_MODE;
+        let mut mode = Rounding::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT;
+        // SAFETY: the image is our own, and the attribute is a rounding mode.
+        let _ = unsafe {
+            let executable = queue.context().load(VERSION_5).unwrap();
+            api.hsa_executable_get_info.unwrap()(
+                executable.as_raw(),
+                attribute,
+                (&raw mut mode).cast(),
+            )
+        };
+        assert_eq!(mode, Rounding::HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR);
+    });
+}
+
+#[test]
+fn a_kernels_descriptor_is_no_global_that_safe_code_could_overwrite() {
+    rig::run(rig::builder(), |_, queue| {
+        // SAFETY: the image is our own.
+        let executable = unsafe { queue.context().load(VERSION_5) }.unwrap();
+        assert_fails(
+            executable.global::<u8>("geometry.kd"),
+            ErrorKind::NotFound,
+            &[],
+        );
+    });
+}
+
+#[test]
 fn a_required_group_size_is_suggested_and_enforced() {
     rig::run(rig::builder(), |_, queue| {
         let kernel = fixture(queue, VERSION_5, "fixed_group");

@@ -1,6 +1,8 @@
 //! The three ways in which HSA reports failed work, none of which ends a wait by itself.
 
+use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use hsa::{ErrorKind, Launch};
 use offload_kernels::conformance;
@@ -103,7 +105,7 @@ fn a_producer_that_waits_for_room_is_woken_by_a_fault() {
         });
         assert_eq!(
             rig::write_index(queue),
-            8,
+            7,
             "no slot is left claimed but unwritten"
         );
     });
@@ -152,5 +154,68 @@ fn a_lost_agent_does_not_hang_a_queue_that_was_waiting_for_it() {
             assert_fails(copier.join().unwrap(), ErrorKind::DeviceLost, &[]);
         });
         assert_eq!(peer.download(&target).unwrap(), [2]);
+    });
+}
+
+#[test]
+fn a_failed_copy_that_nobody_waits_for_ends_the_wait_of_another_context() {
+    rig::run(rig::builder(), |sim, queue| {
+        let other = queue.context().device().create_context().unwrap();
+        let other = other.queue().unwrap();
+        // This stands for work that is stuck behind it, on an engine that all contexts share.
+        let (_release, released) = mpsc::channel::<()>();
+        other.callback(move || _ = released.recv()).unwrap();
+        sim.hold(0);
+        sim.fail_next_hsa_copy();
+        let _values = queue.upload(&[1u8]).unwrap();
+        sim.release(0);
+        sim.run_pending();
+        let wait = rig::must_end(move || other.synchronize());
+        assert_fails(wait(), ErrorKind::DeviceLost, &["copy", "-1"]);
+    });
+}
+
+#[test]
+fn a_reset_of_one_gpu_loses_them_all() {
+    rig::run(rig::builder(), |sim, queue| {
+        let values = queue.upload(&[1u8]).unwrap();
+        let other = queue.context().queue().unwrap();
+        sim.fail_hsa_queues(1);
+        let wait =
+            rig::must_end(move || (0..2).try_for_each(|_| other.download(&values).map(drop)));
+        assert_fails(wait(), ErrorKind::DeviceLost, &["reset"]);
+    });
+}
+
+#[test]
+fn a_memory_fault_that_the_runtime_no_longer_reports_is_told_from_slow_work() {
+    rig::run(rig::builder().devices(4), |sim, queue| {
+        let [awaited, polled, slow] = [1, 2, 3].map(|device| rig::queue_on(sim, device));
+        sim.lose_device(0);
+        assert_fails(
+            queue.event().and_then(|event| event.fence().wait()),
+            ErrorKind::DeviceLost,
+            &["a fault at"],
+        );
+
+        sim.lose_device(1);
+        sim.lose_device(2);
+        let (release, released) = mpsc::channel::<()>();
+        slow.callback(move || _ = released.recv()).unwrap();
+        let slow = rig::must_end(move || slow.download(slow.upload(&[3u8])?));
+        let waits = [(awaited, false), (polled, true)].map(|(queue, polls)| {
+            rig::must_end(move || {
+                let event = queue.event()?;
+                while polls && !event.fence().is_done()? {
+                    thread::sleep(Duration::from_millis(10));
+                }
+                event.fence().wait()
+            })
+        });
+        for wait in waits {
+            assert_fails(wait(), ErrorKind::DeviceLost, &["stopped running"]);
+        }
+        drop(release);
+        assert_eq!(slow().unwrap(), [3]);
     });
 }

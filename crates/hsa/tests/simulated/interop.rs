@@ -16,14 +16,17 @@ use crate::rig::{self, assert_fails};
 const FREE: &str = "hsa_amd_memory_pool_free";
 
 fn their_allocate(agent: Agent, bytes: usize) -> *mut c_void {
+    try_their_allocate(agent, bytes).unwrap()
+}
+
+pub fn try_their_allocate(agent: Agent, bytes: usize) -> Option<*mut c_void> {
     let mut pools = agent.memory_pools().iter();
     let pool = pools.find(|pool| pool.kind() == PoolKind::CoarseGrained);
     let (api, mut start) = (agent.runtime().as_raw(), ptr::null_mut());
     let allocate = api.hsa_amd_memory_pool_allocate.unwrap();
     // SAFETY: the pool is this runtime's, and the pointer is valid.
     let status = unsafe { allocate(pool.unwrap().as_raw(), bytes, 0, &mut start) };
-    assert_eq!(status, Status::HSA_STATUS_SUCCESS);
-    start
+    (status == Status::HSA_STATUS_SUCCESS).then_some(start)
 }
 
 /// # Safety
@@ -36,7 +39,7 @@ unsafe fn their_free(agent: Agent, start: *mut c_void) {
 }
 
 /// Copies the first element, as foreign work.
-fn their_copy(queue: &Queue, target: &mut Buffer<u32>, source: &Buffer<u32>) -> Result<()> {
+pub fn their_copy(queue: &Queue, target: &mut Buffer<u32>, source: &Buffer<u32>) -> Result<()> {
     let device = queue.context().device();
     let (agent, api) = (device.as_raw(), device.runtime().as_raw());
     let (to, from) = (target.as_raw() as *mut c_void, source.as_raw() as _);
@@ -119,6 +122,26 @@ fn a_peer_reaches_the_middle_of_imported_memory_and_its_makers_grants_stand() {
         source.close().unwrap();
         // SAFETY: closing has ended the borrow.
         unsafe { their_free(agent, start) };
+    });
+}
+
+#[test]
+fn a_grant_for_a_buffer_does_not_revoke_one_made_for_a_loan_of_it() {
+    rig::run(rig::builder().devices(3), |sim, queue| {
+        let lender = queue.upload(&[7u32]).unwrap();
+        queue.synchronize().unwrap();
+        let (context, start) = (queue.context(), lender.as_raw() as *mut c_void);
+        // SAFETY: `lender` outlives the loan, and both are only read.
+        let loan = unsafe { context.import_memory::<u32>(start, 1, Ownership::Borrowed) }.unwrap();
+        let peers = [1, 2].map(|device| rig::queue_on(sim, device));
+        let mut targets = peers.each_ref().map(|peer| peer.alloc(1).unwrap());
+        sim.hold(1);
+        peers[0].copy(&mut targets[0], &loan).unwrap();
+        peers[1].copy(&mut targets[1], &lender).unwrap();
+        sim.release(1);
+        for (peer, target) in peers.iter().zip(&targets) {
+            assert_eq!(peer.download(target).unwrap(), [7]);
+        }
     });
 }
 

@@ -1,6 +1,7 @@
 //! A fresh simulator for each test, and the kernels of `fixtures/dispatch.cl`.
 
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{slice, thread};
 
@@ -104,4 +105,13 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "it never happened");
         thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// Runs `wait` on a thread of its own, and gives a function that fails the test if it hangs.
+pub fn must_end<T: Send + 'static>(
+    wait: impl FnOnce() -> T + Send + 'static,
+) -> impl FnOnce() -> T {
+    let (ended, outcome) = mpsc::channel();
+    thread::spawn(move || ended.send(wait()));
+    move || (outcome.recv_timeout(Duration::from_secs(60))).expect("the wait should end")
 }

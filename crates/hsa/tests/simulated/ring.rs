@@ -42,7 +42,8 @@ fn a_full_ring_holds_the_producer_back_and_then_wraps_around() {
             sim.wait_until_blocked(1);
             let (held_at, written) = (launched.load(Ordering::Relaxed), rig::write_index(queue));
             sim.release(0);
-            assert_eq!((held_at, written), (SLOTS, SLOTS.into()));
+            // One slot is left to the kernel that may be running, and reading its packet.
+            assert_eq!((held_at, written), (SLOTS - 1, u64::from(SLOTS - 1)));
             assert_eq!(producer.join().unwrap(), 50 * SLOTS);
         });
     });

@@ -1,54 +1,179 @@
-//! Fails each call in turn, on the paths that only HSA has.
+//! Makes every runtime function that the crate calls fail, and loses the GPUs at those that cannot.
 
-use hsa::{Launch, Priority, Result, Runtime};
-use offload_kernels::conformance;
-use offload_sim::{Simulator, Sweep};
+use std::collections::BTreeSet;
+use std::{fs, thread};
 
-use crate::rig;
+use hsa::sys::{
+    Api, hsa_queue_t, hsa_signal_condition_t, hsa_signal_t, hsa_status_t as Status,
+    hsa_wait_state_t,
+};
+use hsa::{Context, ErrorKind, Launch, Ownership, Priority, Result, Runtime};
+use offload_kernels::{conformance, globals, saxpy};
+use offload_sim::{Builder, Mode, Simulator, Sweep, SweepReport};
 
-fn scenario(sim: &Simulator) -> Result<()> {
-    let runtime = rig::start(sim)?;
-    let queue = runtime
-        .device(0)?
-        .context()?
-        .queue_with_priority(Priority::High)?;
-    let add_one = rig::find(
-        queue.context(),
-        conformance::HSACO_GFX90A,
-        conformance::ONE_ITEM,
-    )?;
-    let mut total = queue.context().register(vec![0])?;
-    let start = queue.event()?;
+use crate::{interop, rig};
+
+type Scenario = fn(&Context) -> Result<()>;
+
+/// This compiles only if each function is declared with that return type.
+macro_rules! without_status {
+    ($($function:ident($($parameter:ty),*) -> $output:ty;)*) => {
+        const WITHOUT_STATUS: &[&str] = &[$(stringify!($function)),*];
+        $(const _: fn(&Api) -> Option<unsafe extern "C" fn($($parameter),*) -> $output> =
+            |api| api.$function;)*
+    };
+}
+
+without_status! {
+    hsa_queue_load_read_index_scacquire(*const hsa_queue_t) -> u64;
+    hsa_queue_store_write_index_relaxed(*const hsa_queue_t, u64) -> ();
+    hsa_signal_load_scacquire(hsa_signal_t) -> i64;
+    hsa_signal_silent_store_relaxed(hsa_signal_t, i64) -> ();
+    hsa_signal_store_screlease(hsa_signal_t, i64) -> ();
+    hsa_signal_wait_scacquire(hsa_signal_t, hsa_signal_condition_t, i64, u64, hsa_wait_state_t) -> i64;
+}
+
+fn priorities_a_full_ring_and_locked_memory(context: &Context) -> Result<()> {
+    let queue = context.queue_with_priority(Priority::High)?;
+    let add_one = rig::find(context, conformance::HSACO_GFX90A, conformance::ONE_ITEM)?;
+    let (mut total, mut copy) = (context.register(vec![0])?, queue.alloc(1)?);
     for _ in 0..5 {
         // SAFETY: the one group updates total[0].
         unsafe { queue.launch(&add_one, Launch::linear(1, 1), (&mut total,)) }?;
     }
-    let mut theirs = runtime.device(1)?.context()?.alloc(1)?;
-    queue.copy(&mut theirs, &total)?;
-    queue.copy(&mut total, theirs)?;
-    queue.event()?.duration_since(&start)?;
+    queue.copy(&mut copy, &total)?;
+    queue.synchronize()?;
+    assert_eq!(queue.download(copy)?, [5]);
     assert_eq!(total.into_vec()?, [5]);
     Ok(())
 }
 
-#[test]
-fn through_priorities_a_full_ring_locked_memory_and_grants() {
-    let report = Sweep::new(rig::builder().hsa_queue_sizes(4, 4))
-        .second_failures(1)
-        .after(|sim| drop(rig::start(sim)))
-        .run(scenario);
-    for function in [
-        "hsa_amd_queue_set_priority",
-        "hsa_amd_agents_allow_access",
-        "hsa_amd_memory_lock",
-    ] {
-        assert!(report.failed.contains(function), "{report}");
-    }
-    assert!(
-        report
-            .called
-            .iter()
-            .all(|name| Runtime::FUNCTIONS.contains(&name.as_str())),
-        "{report}"
+fn globals_events_and_callbacks(context: &Context) -> Result<()> {
+    let queue = context.queue()?;
+    // SAFETY: a simulator runs no code from the image.
+    let executable = unsafe { context.load(globals::HSACO_GFX90A) }?;
+    let (mut counter, start) = (executable.global::<u32>("counter")?, queue.event()?);
+    queue.callback(|| ())?;
+    queue.fill(&mut counter, 7)?;
+    queue.event()?.duration_since(&start)?;
+    assert_eq!(queue.download(counter)?, [7]);
+    context.memory_usage().map(drop)
+}
+
+fn peers_imports_and_foreign_work(context: &Context) -> Result<()> {
+    let (queue, peer) = (
+        context.queue()?,
+        context.device().runtime().device(1)?.context()?,
     );
+    let Some(start) = interop::try_their_allocate(peer.device(), 4) else {
+        return Ok(());
+    };
+    // SAFETY: the allocation holds one element, and is handed over.
+    let mut imported = unsafe { peer.import_memory(start, 1, Ownership::Owned) }?;
+    let (mut theirs, mut ours) = (peer.alloc(1)?, queue.alloc(1)?);
+    interop::their_copy(&queue, &mut ours, &queue.upload(&[3])?)?;
+    queue.copy(&mut imported, &ours)?;
+    queue.copy(&mut theirs, imported)?;
+    queue.copy(&mut ours, theirs)?;
+    assert_eq!(queue.download(ours)?, [3]);
+    Ok(())
+}
+
+fn run_saxpy(context: &Context) -> Result<()> {
+    let queue = context.queue()?;
+    let saxpy = rig::find(context, saxpy::HSACO_GFX90A, saxpy::SAXPY)?;
+    let (x, mut y) = (queue.upload(&[1.0, 2.0])?, queue.upload(&[10.0, 20.0])?);
+    // SAFETY: both buffers have two elements.
+    unsafe { queue.launch(&saxpy, Launch::linear(2, 2), (2.0, &x, &mut y, 2)) }?;
+    assert_eq!(queue.download(y)?, [12.0, 24.0]);
+    Ok(())
+}
+
+fn machine() -> Builder {
+    (rig::builder()
+        .hsa_queue_sizes(4, 4)
+        .register(globals::IMAGE))
+    .register(saxpy::IMAGE)
+}
+
+fn context_on(sim: &Simulator) -> Result<Context> {
+    rig::start(sim)?.device(0)?.context()
+}
+
+/// Sweeps in every mode. After failures that lose nothing, the same context has to run saxpy.
+fn sweep(scenario: Scenario) -> [SweepReport; 2] {
+    let recovering_after = |failed_functions: usize| {
+        move |sim: &Simulator| {
+            let context = context_on(sim)?;
+            let outcome = scenario(&context);
+            if sim.calls().made_to_fail().len() >= failed_functions && !sim.is_lost(0) {
+                sim.disarm();
+                run_saxpy(&context).expect("the context should still work");
+            }
+            outcome
+        }
+    };
+    let sweep = Sweep::new(machine()).after(|sim| drop(rig::start(sim)));
+    let first = sweep.clone().modes(&[Mode::Once, Mode::FromThenOn]);
+    // Second failures are spread over the calls after the first, so those must not be saxpy's.
+    let second = sweep.modes(&[Mode::Once, Mode::LoseDevices]);
+    [
+        first.second_failures(0).run(recovering_after(1)),
+        second.second_failures(1).run(recovering_after(2)),
+    ]
+}
+
+#[test]
+fn every_function_that_has_a_status_is_made_to_fail() {
+    let scenarios: [Scenario; 3] = [
+        priorities_a_full_ring_and_locked_memory,
+        globals_events_and_callbacks,
+        peers_imports_and_foreign_work,
+    ];
+    let sweeps = scenarios.map(|scenario| thread::spawn(move || sweep(scenario)));
+    let discovery = Sweep::new(machine()).second_failures(1);
+    let mut total = discovery.run(|sim| rig::start(sim).map(drop));
+    for reports in sweeps.map(|sweep| sweep.join().unwrap()) {
+        total.points += reports[0].points;
+        for report in reports {
+            total.runs += report.runs;
+            total.called.extend(report.called);
+            total.failed.extend(report.failed);
+        }
+    }
+    println!("{total}");
+
+    let listed = BTreeSet::from_iter(Runtime::FUNCTIONS.iter().map(|&name| name.to_owned()));
+    assert_eq!(total.called, listed);
+    let never_failed = Vec::from_iter(listed.difference(&total.failed));
+    assert_eq!(never_failed, WITHOUT_STATUS);
+}
+
+#[test]
+fn the_gpus_are_lost_at_every_function_that_has_no_status() {
+    for &function in WITHOUT_STATUS {
+        let sim = machine().build();
+        sim.fail(
+            function,
+            Mode::LoseDevices,
+            Status::HSA_STATUS_ERROR_MEMORY_FAULT.0,
+        );
+        let outcome = priorities_a_full_ring_and_locked_memory(&context_on(&sim).unwrap());
+        assert_eq!(
+            outcome.map_err(|error| error.kind()),
+            Err(ErrorKind::DeviceLost),
+            "{function}"
+        );
+        sim.assert_clean();
+    }
+}
+
+/// The `invoke!` macro compiles only for a function on the list. This shows that nothing goes round it.
+#[test]
+fn no_function_is_taken_from_the_table_by_name() {
+    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap() {
+        let path = file.unwrap().path();
+        let source = fs::read_to_string(&path).unwrap();
+        assert!(!source.contains(".hsa_"), "{path:?}");
+    }
 }
