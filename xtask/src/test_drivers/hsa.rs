@@ -1,7 +1,9 @@
 //! AMD's real ROCr: with no kernel driver, and over the stand-in for one in `xtask/kfd-stand-in`.
+//! And AMD's `rocminfo`, on our simulator.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::{env, iter};
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -26,12 +28,72 @@ pub fn run(sh: &Shell) -> Result<()> {
         run_ignored_tests(sh, "hsa", "real_driver", &[("REAL_ROCR", library)])?;
     }
 
+    rocminfo_lists_the_simulators_agents(sh)?;
+
     with_stand_in(sh, |variables| {
         run_ignored_tests(sh, "hsa", "stand_in", variables)?;
+        run_ignored_tests(sh, "hsa", "probes", variables)?;
+        // These mostly sleep.
+        let _all_at_once = sh.push_env("RUST_TEST_THREADS", "8");
         run_ignored_tests(sh, "hsa", "stand_in_faults", variables)?;
         expect_mismatch(sh, "hsa", "hsa_saxpy", variables)?;
         expect_mismatch(sh, "offload", "saxpy", variables)
     })
+}
+
+fn rocminfo_lists_the_simulators_agents(sh: &Shell) -> Result<()> {
+    let rocminfo = TOOLS.fetch(sh, "rocminfo")?.join("usr/bin/rocminfo");
+    let folder = sh.create_temp_dir()?;
+    let folder = folder.path();
+    // These are the packages that other suites build it with, so it is built only once.
+    cmd!(sh, "cargo build -p offload-sim -p offload-kernels").run()?;
+    let target = sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
+    let simulator = Path::new(&target).join("debug/liboffload_sim.so");
+    sh.copy_file(simulator, folder.join("libhsa-runtime64.so.1"))?;
+
+    // Before it calls the runtime, rocminfo looks for the kernel module and opens /dev/kfd.
+    let headers = TOOLS.fetch(sh, "rocr-6")?.join("include");
+    let stand_in = build_stand_in(sh, &headers, folder)?;
+    let programs = iter::once(sh.current_dir().join(STAND_IN).join("bin"));
+    let path = env::join_paths(programs.chain(env::split_paths(&sh.var("PATH")?)))?;
+    let report = folder.join("report");
+    let listing = cmd!(sh, "{rocminfo}")
+        .env("PATH", path)
+        .env("LD_PRELOAD", stand_in)
+        .env("LD_LIBRARY_PATH", folder)
+        .env("OFFLOAD_SIM", "hsa isa gfx90a:sramecc+:xnack- gfx1100")
+        .env("OFFLOAD_SIM_REPORT", &report)
+        .read()?;
+
+    let names: Vec<_> = (listing.lines())
+        .filter_map(|line| line.split_once(':'))
+        .filter(|(key, _)| matches!(key.trim(), "Name" | "Marketing Name"))
+        .map(|(_, name)| name.trim())
+        .collect();
+    let expected = [
+        ["Simulated CPU", "Simulated CPU"].as_slice(),
+        &[
+            "gfx90a",
+            "Simulated AMD GPU 0",
+            "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-",
+        ],
+        &[
+            "gfx1100",
+            "Simulated AMD GPU 1",
+            "amdgcn-amd-amdhsa--gfx1100",
+        ],
+    ];
+    ensure!(
+        names == expected.concat() && listing.contains("*** Done ***"),
+        "rocminfo should list {expected:?}, but printed:\n{listing}"
+    );
+    let report = sh.read_file(report)?;
+    ensure!(
+        report.starts_with("ledger\tclean"),
+        "rocminfo left this ledger:\n{report}"
+    );
+    eprintln!("rocminfo lists {names:?}");
+    Ok(())
 }
 
 /// Gives `test` the variables with which a program finds ROCr, and ROCr finds two GPUs.
