@@ -31,7 +31,6 @@ const SIMULATED_VERSIONS: [u32; 2] = [1 << 16 | 3, 1 << 16 | 12];
 pub fn run(sh: &Shell) -> Result<()> {
     let (loader, _settings) = use_intels_loader(sh)?;
     over_intels_driver(sh, &loader)?;
-    run_ignored_tests(sh, "offload-sim", "ze", &[("REAL_ZE_LOADER", &loader)])?;
     over_the_simulator(sh)
 }
 
@@ -57,7 +56,10 @@ pub fn use_intels_driver(sh: &Shell) -> Result<Vec<PushEnv<'_>>> {
 
 fn over_intels_driver(sh: &Shell, loader: &Path) -> Result<()> {
     let _settings = use_intels_driver(sh)?;
-    run_ignored_tests(sh, "ze-sys", "real_driver", &[("REAL_ZE_LOADER", loader)])?;
+    let paths = [("REAL_ZE_LOADER", loader)];
+    run_ignored_tests(sh, "ze-sys", "real_driver", &paths)?;
+    // One compares the simulator with this driver. The other puts the simulator in its place.
+    run_ignored_tests(sh, "offload-sim", "ze", &paths)?;
 
     let tests = || cmd!(sh, "cargo test -p ze --test real_driver -- --ignored");
     let folder = sh.create_temp_dir()?;

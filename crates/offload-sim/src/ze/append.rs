@@ -58,6 +58,7 @@ exports! {
         let limit = queue_groups(call)[ordinal as usize].maxMemoryFillPatternSize;
         let otherwise = format!("a pattern of {pattern_len} bytes is not a power of two up to {limit}");
         rule(pattern_len.is_power_of_two() && pattern_len <= limit, INVALID_SIZE, otherwise)?;
+        rule(len.is_multiple_of(pattern_len as u64), INVALID_SIZE, "the size is not a multiple of the pattern's")?;
         // SAFETY: the API takes a pattern of that length.
         let pattern = unsafe { bytes(pattern, pattern_len) }?;
         append(call, list, Action::Fill { target, pattern, len }, signal, waits.get(count)?)

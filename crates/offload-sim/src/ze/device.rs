@@ -2,10 +2,10 @@
 
 use ze_sys::*;
 
-use super::driver;
 use super::pointers::{Capacity, Out, Properties, Room};
 use super::settings::settings;
-use super::status::{NULL_HANDLE, Result, UNKNOWN, lost, require, violation};
+use super::status::{NULL_HANDLE, Result, UNKNOWN, UNSUPPORTED_FEATURE, lost, require, violation};
+use super::{driver, has};
 use crate::ViolationKind;
 use crate::engine::{Handle, State};
 
@@ -33,7 +33,12 @@ exports! {
         let device = resolve(call, device)?;
         out.set(device.sub.map_or(0, |_| Device::root(device.index).handle()))
     };
-    0 fn zeDeviceGetStatus(device: Handle) = |call| resolve(call, device)?.alive(call);
+    0 fn zeDeviceGetStatus(device: Handle) = |call| {
+        let device = resolve(call, device)?;
+        // Intel's API 1.3 driver has the function, but does not implement it.
+        require(has(call, 4), UNSUPPORTED_FEATURE)?;
+        device.alive(call)
+    };
     0 fn zeDeviceCanAccessPeer(device: Handle, peer: Handle, out: Out<ze_bool_t>) =
         |call| out.set(are_peers(call, device, peer)?.into());
     0 fn zeDeviceGetP2PProperties(device: Handle, peer: Handle, out: Properties<ze_device_p2p_properties_t>) = |call| {

@@ -17,6 +17,7 @@ use crate::engine::{Handle, State};
 
 const FIRST_HANDLE: Handle = 0x0052_0000_0000_0000;
 const HANDLE_STEP: Handle = 16;
+const ZEL_HANDLE_DRIVER: u32 = 0;
 
 /// Each extension, and the minor version from which the driver has it.
 const EXTENSIONS: [(&[u8], u32); 2] = [
@@ -58,6 +59,13 @@ exports! {
             .map(|(name, _)| ze_driver_extension_properties_t { name: c_name(name), version: ZE_MAKE_VERSION(1, 0) })
             .collect();
         out.fill(&capacity, &extensions)
+    };
+    // The loader's own function, from `ze_loader.h`. No handle is wrapped here.
+    0 fn zelLoaderTranslateHandle(kind: u32, handle: Handle, out: Out<Handle>) = |call| {
+        if kind == ZEL_HANDLE_DRIVER {
+            resolve(call, handle)?;
+        }
+        out.set(handle)
     };
     // This finds a vendor's own functions.
     1 fn zeDriverGetExtensionFunctionAddress(driver: Handle, name: *const c_char, out: Out<*mut c_void>) = |call| {

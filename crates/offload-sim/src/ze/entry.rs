@@ -1,12 +1,13 @@
 //! What every exported Level Zero function does first.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ze_sys::ze_result_t;
 
-use super::status::{Failure, Result, UNINITIALIZED, UNSUPPORTED_FEATURE, require};
-use super::{VENDOR, driver, has};
+use super::status::{Failure, Result, UNINITIALIZED, UNSUPPORTED_FEATURE, null_handle, require};
+use super::{VENDOR, driver, has, returning};
 use crate::ViolationKind;
 use crate::engine::{self, Call, Code, Handle, State};
 
@@ -44,7 +45,8 @@ macro_rules! exports {
 
             $(pub(super) unsafe extern "C" fn $name($($parameter: $type),*) -> ze_sys::ze_result_t {
                 let claim = exports!(@or None, $(Some(crate::ze::entry::Claim::new($alone)))?);
-                crate::ze::entry::serve(stringify!($name), $since, claim, exports!(@or |_| {}, $($failed)?), $body)
+                let has_null_handle = crate::ze::entry::starts_with_null_handle(&[$(&$parameter),*]);
+                crate::ze::entry::serve(stringify!($name), $since, has_null_handle, claim, exports!(@or |_| {}, $($failed)?), $body)
             })*
         }
 
@@ -58,20 +60,39 @@ macro_rules! exports {
     (@or $default:expr, $given:expr) => { $given };
 }
 
+/// A handle that comes first is never optional.
+pub(super) fn starts_with_null_handle(arguments: &[&dyn Any]) -> bool {
+    arguments[0].downcast_ref::<Handle>() == Some(&0)
+}
+
 pub(super) fn serve(
     function: &'static str,
     since: u32,
+    has_null_handle: bool,
     claim: Option<Claim>,
     failed: impl FnOnce(&mut State),
     body: impl FnOnce(&mut Call) -> Result,
 ) -> ze_result_t {
+    let failed = |state: &mut State| {
+        returning::has_returned(state);
+        failed(state);
+    };
     let code = engine::call(&VENDOR, function, failed, |call| {
+        returning::has_returned(call);
         if let Some(Claim::Contested(handle)) = claim {
             let what =
                 format!("another thread is in a call with {handle:#x}, which is not thread-safe");
             call.violation(ViolationKind::Race, what);
         }
-        let result = admit(call, function, since).and_then(|()| body(call));
+        let result = admit(call, function, since)
+            .and_then(|()| {
+                if has_null_handle {
+                    Err(null_handle())
+                } else {
+                    Ok(())
+                }
+            })
+            .and_then(|()| body(call));
         result.map_err(|Failure { status, violation }| {
             if let Some((kind, what)) = violation {
                 call.violation(kind, what);

@@ -15,7 +15,7 @@ use super::pointers::{Array, Count, In, Out};
 use super::status::{
     INVALID_ARGUMENT, INVALID_SIZE, INVALID_SYNCHRONIZATION, NOT_READY, Result, known, rule,
 };
-use super::{LOST, has, order};
+use super::{LOST, has, order, returning};
 use crate::engine::work::Readiness;
 use crate::engine::{Call, Clock, Code, Handle, Object, Op, Point, QueueId, State};
 use crate::{ViolationKind, kind};
@@ -121,6 +121,7 @@ fn create_pool(
         INVALID_SIZE,
         "a pool needs room for an event",
     )?;
+    rule(!named.contains(&0), INVALID_ARGUMENT, "a device is null")?;
     let traits = Arc::new(Traits {
         context,
         devices: context::choose(state, all, named)?,
@@ -194,7 +195,10 @@ fn synchronize(call: &mut Call, event: Handle, timeout: u64) -> Result {
                 "the event has no host scope, so the host may not see what was written before it";
             call.violation(ViolationKind::Race, what);
         }
-        readiness(call, event)
+        Ok(match readiness(call, event)? {
+            Readiness::Ready(clock) => Readiness::Ready(returning::succeeding(call, clock)),
+            pending => pending,
+        })
     })
 }
 

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use ze_sys::*;
 
 use super::driver;
-use super::status::{INVALID_ARGUMENT, NULL_POINTER, require};
+use super::status::{INVALID_ARGUMENT, require};
 use crate::engine::Handle;
 use crate::engine::memory::{Allocation, Memory, Place, Request};
 use crate::kind::REGISTERED_MEMORY;
@@ -14,9 +14,10 @@ use crate::kind::REGISTERED_MEMORY;
 exports! {
     0 fn zexDriverImportExternalPointer(driver: Handle, data: *mut u8, len: u64) = |call| {
         let driver = driver::resolve(call, driver)?;
-        let (start, data) = (data as u64, NonNull::new(data).ok_or(NULL_POINTER)?);
+        let (start, data) = (data as u64, NonNull::new(data).ok_or(INVALID_ARGUMENT)?);
         let end = start.checked_add(len).ok_or(INVALID_ARGUMENT)?;
         require(len > 0 && !Memory::is_device_address(start), INVALID_ARGUMENT)?;
+        require(call.memory.find(start).is_none(), ze_result_t::ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE)?;
         require(!call.memory.overlaps(start..end), ze_result_t::ZE_RESULT_ERROR_OVERLAPPING_REGIONS)?;
         let device = driver::devices(call, driver).next();
         let request = Request { kind: REGISTERED_MEMORY, owner: None, device, place: Place::Host, len };

@@ -43,7 +43,8 @@ exports! {
         call.check_idle(list, &Clock::default());
         Ok(())
     };
-    6 fn zeCommandListHostSynchronize(list: Handle, timeout: u64) = |call| {
+    // The specification lets threads share this call, but Intel's changes the list without a lock.
+    6 fn zeCommandListHostSynchronize(list: Handle, timeout: u64) alone(list) = |call| {
         let is_immediate = matches!(call.object::<List>(list)?.mode, Mode::Immediate { .. });
         rule(is_immediate, INVALID_ARGUMENT, "only an immediate list can be waited for")?;
         let site = site(call, list)?;

@@ -6,8 +6,9 @@ use super::context::{self, Context};
 use super::device::Device;
 use super::pointers::{In, Out, Properties};
 use super::status::{
-    INVALID_ARGUMENT, NULL_POINTER, OUT_OF_DEVICE_MEMORY, Result, known, require, rule,
+    INVALID_ARGUMENT, NULL_POINTER, OUT_OF_DEVICE_MEMORY, Result, known, require, rule, violation,
 };
+use crate::ViolationKind;
 use crate::engine::launch::GLOBAL;
 use crate::engine::memory::{Allocation, Place, Request};
 use crate::engine::transfer::Span;
@@ -220,6 +221,21 @@ pub(super) fn allocated(
         context::must_match(context, owner, "memory")?;
     }
     Ok(span)
+}
+
+/// Checks the value of a kernel's pointer argument. Intel's driver looks it up among its allocations,
+/// and finds neither zero nor the address just past one.
+pub(super) fn check_argument(state: &State, address: u64) -> Result {
+    if state.memory.find(address).is_some() {
+        return Ok(());
+    }
+    let kind =
+        match state.memory.was_freed(address) && state.memory.find_with_end(address).is_none() {
+            true => ViolationKind::UseAfterFree,
+            false => ViolationKind::Misuse,
+        };
+    let what = format!("the argument {address:#x} is in no allocation");
+    Err(violation(kind, INVALID_ARGUMENT, what))
 }
 
 /// Whether the host can read `address`.

@@ -201,6 +201,12 @@ impl<T: Copy> Array<T> {
         !self.0.is_null()
     }
 
+    /// As [`get`](Self::get), for an array that is not optional.
+    pub fn required(&self, count: Count) -> Result<Vec<T>> {
+        not_null(self.0)?;
+        self.get(count)
+    }
+
     pub fn get(&self, Count(count): Count) -> Result<Vec<T>> {
         rule(
             count == 0 || self.is_given(),

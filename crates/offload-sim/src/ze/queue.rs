@@ -27,7 +27,7 @@ exports! {
         Ok(())
     }, else |state| state.destructor_failed(queue);
     0 fn zeCommandQueueExecuteCommandLists(queue: Handle, count: Count, lists: Array<Handle>, fence: Handle) =
-        |call| execute(call, queue, &lists.get(count)?, (fence != 0).then_some(fence));
+        |call| execute(call, queue, &lists.required(count)?, (fence != 0).then_some(fence));
     0 fn zeCommandQueueSynchronize(queue: Handle, timeout: u64) = |call| {
         let device = call.object::<Queue>(queue)?.site.device;
         order::synchronize(call, queue, timeout)?;

@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use ze_sys::ze_result_t;
 
+use super::has;
 use crate::ViolationKind;
-use crate::engine::{Code, Refused, Stopped};
+use crate::engine::{Code, Refused, State, Stopped};
 
 macro_rules! short_names {
     ($($short:ident = $full:ident,)*) => {
@@ -79,6 +80,23 @@ pub(super) fn violation(kind: ViolationKind, status: ze_result_t, what: impl Dis
 
 pub(super) fn misuse(status: ze_result_t, what: impl Display) -> Failure {
     violation(ViolationKind::Misuse, status, what)
+}
+
+pub(super) fn null_handle() -> Failure {
+    violation(
+        ViolationKind::InvalidHandle,
+        NULL_HANDLE,
+        "a required handle is null",
+    )
+}
+
+/// The code for a mistake that the specification has `precise` for. Intel's API 1.3 driver is vague.
+pub(super) fn precise_or_vague(state: &State, precise: ze_result_t) -> ze_result_t {
+    if has(state, 4) {
+        precise
+    } else {
+        INVALID_ARGUMENT
+    }
 }
 
 /// Fails with a [`misuse`] unless the application kept a rule.

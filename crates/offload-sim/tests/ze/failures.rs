@@ -115,3 +115,25 @@ fn a_failed_wait_or_destructor_excuses_only_what_it_covers() {
     ];
     assert_eq!(excuses, expected);
 }
+
+#[test]
+fn another_threads_wait_ends_the_doubt_about_work_once_that_thread_has_called_again() {
+    for (calls_again, excuse) in [(false, Some(Excuse::WaitFailed)), (true, None)] {
+        let ze = Ze::new();
+        let (list, event, client) = (ze.immediate(IN_ORDER), Shared(ze.event()), &*ze);
+        ze.fill(list, ze.device_memory(4), 0, 4, event.get(), &[]);
+        let wait = || {
+            ok!(client, zeEventHostSynchronize(event.get(), FOREVER));
+            if calls_again {
+                ok!(client, zeContextGetStatus(client.context));
+            }
+        };
+        std::thread::scope(|scope| _ = scope.spawn(wait));
+        let unknown = Status::ZE_RESULT_ERROR_UNKNOWN;
+        ze.sim.fail(1, Mode::Once, unknown.0);
+        assert_eq!(status!(ze, zeCommandListHostSynchronize(list, 0)), unknown);
+        let live = ze.sim.ledger().live;
+        let memory = live.iter().find(|it| it.kind == kind::DEVICE_MEMORY);
+        assert_eq!(memory.unwrap().excuse, excuse);
+    }
+}

@@ -1,8 +1,8 @@
 //! Arguments and launches.
 
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 
-use offload_kernels::conformance;
+use offload_kernels::{conformance, saxpy};
 use offload_sim::Builder;
 use offload_sim::ViolationKind::*;
 use ze_sys::*;
@@ -97,11 +97,7 @@ fn arguments_that_are_unset_or_of_the_wrong_size_are_violations() {
 #[test]
 fn a_kernel_runs_only_on_a_compute_engine_of_its_own_device() {
     let (ze, empty) = with_kernel("empty");
-    let sub_device = list!(
-        ze,
-        zeDeviceGetSubDevices(ze.devices[0]),
-        std::ptr::null_mut()
-    )[0];
+    let sub_device = list!(ze, zeDeviceGetSubDevices(ze.devices[0]), null_mut())[0];
     ze.launch(ze.immediate_with(sub_device, queue_desc(0, 0)), empty);
     for (device, ordinal) in [(0, 1), (1, 0)] {
         assert_ne!(
@@ -184,14 +180,45 @@ fn a_kernel_and_its_list_must_outlive_a_launch() {
 }
 
 #[test]
-fn a_wild_pointer_loses_the_device() {
+fn a_pointer_argument_must_be_in_an_allocation() {
     let (ze, poke) = with_kernel("poke");
-    let list = ze.immediate(0);
-    ze.set(poke, 0, 64_u64);
+    let (live, freed) = (ze.device_memory(4), ze.device_memory(4));
+    ok!(ze, zeMemFree(ze.context, freed));
+    ze.set(poke, 0, live.wrapping_byte_add(3));
+    ok!(ze, zeKernelSetArgumentValue(poke, 0, 8, null()));
+    ze.assert_violations(&[]);
+
+    for address in [0, 64, live.addr() + 4, freed.addr()] {
+        let value = (&raw const address).cast();
+        let status = status!(ze, zeKernelSetArgumentValue(poke, 0, 8, value));
+        assert_eq!(status, Status::ZE_RESULT_ERROR_INVALID_ARGUMENT);
+    }
+    let kinds = [Misuse, Misuse, Misuse, UseAfterFree];
+    ze.assert_violations(&kinds.map(|kind| (kind, "is in no allocation")));
+}
+
+#[test]
+fn a_pointer_to_another_contexts_memory_loses_the_device() {
+    let (ze, poke) = with_kernel("poke");
+    let (list, other) = (ze.immediate(0), ze.another_context());
+    let theirs: Address = get!(ze, zeMemAllocHost(other, &host_desc(), 4, 0));
+    ze.set(poke, 0, theirs);
     ze.set(poke, 1, 0_u32);
     ze.launch(list, poke);
     assert_eq!(
         status!(ze, zeCommandListHostSynchronize(list, FOREVER)),
         Status::ZE_RESULT_ERROR_DEVICE_LOST
     );
+}
+
+#[test]
+fn a_launch_uses_every_module_that_its_own_was_linked_with() {
+    let ze = Ze::on(Builder::ze().register(conformance::IMAGE));
+    let mut modules = [conformance::SPIRV, saxpy::SPIRV].map(|image| ze.module(image));
+    ok!(ze, zeModuleDynamicLink(2, modules.as_mut_ptr(), null_mut()));
+    let (list, empty) = (ze.immediate(0), ze.kernel(modules[0], "empty"));
+    ze.launch(list, empty);
+    ok!(ze, zeModuleDestroy(modules[1]));
+    assert_ne!(ze.try_launch(list, empty), SUCCESS);
+    ze.assert_violations(&[(FreedWhileInUse, "module"), (UseAfterFree, "")]);
 }

@@ -11,4 +11,6 @@ mod kernels;
 mod memory;
 mod modules;
 mod ordering;
+mod probes;
+mod real_driver;
 mod real_loader;

@@ -196,3 +196,21 @@ fn two_threads_in_one_list_are_a_violation() {
     });
     ze.assert_violations(&[(Race, "not thread-safe")]);
 }
+
+#[test]
+fn a_wait_for_a_list_must_overlap_neither_an_append_nor_another_wait() {
+    let ze = Ze::new();
+    let (list, client) = (Shared(ze.immediate(IN_ORDER)), &*ze);
+    ze.sim.hold(0);
+    ze.barrier(list.get(), NO_EVENT);
+    std::thread::scope(|scope| {
+        scope.spawn(|| client.finish(list.get()));
+        ze.sim.wait_until_blocked(1);
+        ze.barrier(list.get(), NO_EVENT);
+        let polled = status!(ze, zeCommandListHostSynchronize(list.get(), 0));
+        ze.sim.release(0);
+        assert_eq!(polled, NOT_READY);
+    });
+    ze.finish(list.get());
+    ze.assert_violations(&[(Race, "AppendBarrier"), (Race, "HostSynchronize")]);
+}
