@@ -14,6 +14,9 @@ use crate::error::count_then_fill;
 use crate::raw_context::RawContext;
 use crate::{Device, Error, ErrorKind, Result};
 
+/// Intel's compiler keeps an image's functions and symbols in a kernel of this name, which cannot run.
+const FUNCTION_HOLDER: &CStr = c"Intel_Symbol_Table_Void_Program";
+
 /// An image, with its build flags and specialization constants, for [`Context::build`] and
 /// [`Context::link`].
 ///
@@ -238,6 +241,7 @@ impl RawModule {
             .into_iter()
             .map(|name| unsafe { CStr::from_ptr(name) });
         Ok(names
+            .filter(|name| *name != FUNCTION_HOLDER)
             .map(|name| name.to_string_lossy().into_owned())
             .collect())
     }

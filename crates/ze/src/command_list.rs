@@ -37,6 +37,8 @@ pub(crate) struct RawCommandList {
     pub context: Arc<RawContext>,
     /// How many commands it has been given. Others' work counts as one.
     pub appended: u64,
+    /// Whether it runs commands as they are appended.
+    pub is_immediate: bool,
     ownership: Ownership,
     /// Whether the driver keeps the commands in order. If not, barriers do.
     in_order: bool,
@@ -83,7 +85,9 @@ impl RawCommandList {
                 zeCommandListCreate(context.raw, device, &desc, &mut raw)
             )
         }?;
-        Ok(Self::own(raw, context, group, false))
+        let mut list = Self::own(raw, context, group, false);
+        list.is_immediate = false;
+        Ok(list)
     }
 
     /// # Safety
@@ -112,6 +116,7 @@ impl RawCommandList {
             group,
             context: Arc::clone(context),
             appended: 0,
+            is_immediate: true,
             ownership: Ownership::Owned,
             in_order,
             barrier_due: false,

@@ -10,9 +10,7 @@ use offload_core::backend::{
     Callback, CallbackThread, Commands, Link, Marker, Place, Purpose, QueueDriver,
 };
 
-use crate::command_list::RawCommandList;
 use crate::command_queue::CommandQueue;
-use crate::context::ContextParts;
 use crate::event::{Signal, Stamp};
 use crate::event_pool::PooledEvent;
 use crate::graph::CompiledGraph;
@@ -40,7 +38,7 @@ pub(crate) struct QueueCommands {
 struct Pause {
     /// Its queue keeps it alive until the list has passed both events.
     callback: Weak<Callback>,
-    reached: Arc<Signal>,
+    _reached: Arc<Signal>,
     gate: Option<Arc<PooledEvent>>,
 }
 
@@ -59,13 +57,9 @@ impl QueueCommands {
         }
     }
 
-    /// Makes a queue of an immediate list of the context of `parts`.
-    pub fn queue(
-        parts: Arc<ContextParts>,
-        list: RawCommandList,
-        priority: Priority,
-    ) -> QueueDriver<Self> {
-        let list = Arc::new(SharedList::new(parts, list));
+    /// Makes a queue of an immediate list.
+    pub fn queue(list: SharedList, priority: Priority) -> QueueDriver<Self> {
+        let list = Arc::new(list);
         QueueDriver {
             commands: Box::new(Self::new(Arc::clone(&list), priority)),
             progress: list,
@@ -134,8 +128,9 @@ unsafe impl Commands for QueueCommands {
         };
         // SAFETY: the event is of this context, and the caller keeps it until the wait has passed.
         self.list
-            .append(|list| unsafe { list.wait_for(&signal.event) })
-            .map(|()| true)
+            .append(|list| unsafe { list.wait_for(&signal.event) })?;
+        signal.is_awaited.store(true, Ordering::Relaxed);
+        Ok(true)
     }
 
     fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {
@@ -153,7 +148,7 @@ unsafe impl Commands for QueueCommands {
         self.failed_half_way |= paused.is_err();
         self.pauses.push_back(Pause {
             callback: Arc::downgrade(callback),
-            reached,
+            _reached: reached,
             gate: paused.is_ok().then_some(gate),
         });
         paused
@@ -190,9 +185,8 @@ unsafe impl Commands for QueueCommands {
         self.list.abandon();
         if !self.list.parts.context.health.is_lost() {
             self.forget_passed_pauses();
-            for Pause { reached, gate, .. } in self.pauses.drain(..) {
-                let pending = reached.ended.get() < reached.covers;
-                mem::forget((pending.then_some(reached), gate));
+            for pause in self.pauses.drain(..) {
+                mem::forget(pause.gate);
             }
         }
     }

@@ -11,13 +11,13 @@ use offload_core::backend::{
 };
 use ze_sys::ze_context_handle_t;
 
-use crate::command_list::RawCommandList;
 use crate::commands::QueueCommands;
 use crate::event_pool::EventPool;
 use crate::graph::CompiledGraph;
 use crate::host_pool::HostPool;
 use crate::memory::{self, RawMemory};
 use crate::raw_context::RawContext;
+use crate::shared_list::SharedList;
 use crate::{
     AnyContext, Device, DeviceInfo, Engine, MemoryUsage, Module, ModuleDesc, Ownership, Priority,
     Queue, Result,
@@ -94,8 +94,8 @@ unsafe impl ContextDriver for ContextParts {
 
     fn queue(self: Arc<Self>) -> Result<QueueDriver> {
         let group = self.context.device.record.engines.group(Engine::Compute);
-        let list = RawCommandList::immediate(&self.context, group, Priority::Normal)?;
-        Ok(QueueCommands::queue(self, list, Priority::Normal).erase())
+        let list = SharedList::immediate(self, group, Priority::Normal)?;
+        Ok(QueueCommands::queue(list, Priority::Normal).erase())
     }
 
     fn memory_usage(&self) -> Result<MemoryUsage> {
@@ -144,8 +144,8 @@ impl Context {
 
     /// A new queue on `engine`.
     pub fn queue_on(&self, engine: Engine, priority: Priority) -> Result<Queue> {
-        Queue::new(self, engine, priority, |context, group| {
-            RawCommandList::immediate(context, group, priority)
+        Queue::new(self, engine, priority, |parts, group| {
+            SharedList::immediate(parts, group, priority)
         })
     }
 

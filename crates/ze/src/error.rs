@@ -7,32 +7,25 @@ use ze_sys::{Api, ze_result_t as Status};
 
 use crate::{Error, ErrorKind, Result};
 
-/// Calls a driver function, and gives its status. Fails only if the loader lacks the function.
-macro_rules! status {
-    ($caller:expr, $function:ident($($argument:expr),* $(,)?)) => {
-        match $crate::error::Caller::api($caller).$function {
-            Some(function) => Ok(function($($argument),*)),
-            None => Err($crate::error::missing(stringify!($function))),
-        }
-    };
-}
+/// The name of a function, from [`listed`](crate::loader::listed).
+#[derive(Clone, Copy)]
+pub(crate) struct Function(pub &'static str);
 
 /// Calls a driver function. With `or CODE`, that code gives `Ok(false)` and success `Ok(true)`.
 macro_rules! call {
     ($caller:expr, $function:ident $arguments:tt) => {
         call!($caller, $function $arguments, or ZE_RESULT_SUCCESS).map(drop)
     };
-    ($caller:expr, $function:ident $arguments:tt, or $($tolerated:ident)|+) => {{
-        let caller = $caller;
-        status!(caller, $function $arguments).and_then(|status| {
-            if status == ze_sys::ze_result_t::ZE_RESULT_SUCCESS {
-                Ok(true)
-            } else if [$(ze_sys::ze_result_t::$tolerated),+].contains(&status) {
-                Ok(false)
-            } else {
-                Err($crate::error::Caller::failure(caller, stringify!($function), status))
-            }
-        })
+    ($caller:expr, $function:ident($($argument:expr),* $(,)?), or $($tolerated:ident)|+) => {{
+        let (caller, name) = ($caller, $crate::loader::listed::$function);
+        match $crate::error::Caller::api(caller).$function {
+            Some(function) => match function($($argument),*) {
+                ze_sys::ze_result_t::ZE_RESULT_SUCCESS => Ok(true),
+                status if [$(ze_sys::ze_result_t::$tolerated),+].contains(&status) => Ok(false),
+                status => Err($crate::error::Caller::failure(caller, name, status)),
+            },
+            None => Err($crate::error::missing(name)),
+        }
     }};
 }
 
@@ -51,7 +44,7 @@ macro_rules! tagged {
 pub(crate) trait Caller {
     fn api(&self) -> &Api;
 
-    fn failure(&self, function: &'static str, status: Status) -> Error {
+    fn failure(&self, function: Function, status: Status) -> Error {
         from_status(function, status)
     }
 }
@@ -85,11 +78,7 @@ pub(crate) fn count_then_fill<T: Clone, Count: Copy + Default + TryInto<usize>>(
 }
 
 /// Checks the status of a function that is not in the loader's table.
-pub(crate) fn succeeded(
-    caller: &impl Caller,
-    function: &'static str,
-    status: Status,
-) -> Result<()> {
+pub(crate) fn succeeded(caller: &impl Caller, function: Function, status: Status) -> Result<()> {
     match status {
         Status::ZE_RESULT_SUCCESS => Ok(()),
         _ => Err(caller.failure(function, status)),
@@ -97,7 +86,7 @@ pub(crate) fn succeeded(
 }
 
 #[cold]
-pub(crate) fn from_status(function: &'static str, status: Status) -> Error {
+pub(crate) fn from_status(Function(function): Function, status: Status) -> Error {
     let (code, name) = (status.0.into(), status.name());
     Error::driver(
         kind_of(status),
@@ -110,7 +99,7 @@ pub(crate) fn from_status(function: &'static str, status: Status) -> Error {
 }
 
 #[cold]
-pub(crate) fn missing(function: &str) -> Error {
+pub(crate) fn missing(Function(function): Function) -> Error {
     Error::new(
         ErrorKind::Unsupported,
         format!("the loader lacks {function}"),

@@ -1,7 +1,8 @@
 //! Events that mark a point in a queue.
 
-use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+use std::{fmt, mem};
 
 use offload_core::backend::{self, Marker, Purpose, Timestamp};
 use ze_sys::ze_event_handle_t;
@@ -11,7 +12,8 @@ use crate::host_pool::HostSlot;
 use crate::shared_list::Ended;
 use crate::{Error, ErrorKind, Fence, Result};
 
-/// An event that a list signals once its earlier work has ended.
+/// An event that a list signals once its earlier work has ended. If it is dropped before that is
+/// known to have happened, what the device would write is leaked.
 #[derive(Debug)]
 pub(crate) struct Signal {
     pub stamp: Option<Stamp>,
@@ -20,6 +22,17 @@ pub(crate) struct Signal {
     /// How many commands its list had with it.
     pub covers: u64,
     pub ended: Ended,
+    /// Whether another list has been made to wait for it. That list's queue sets it under its lock.
+    pub is_awaited: AtomicBool,
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        if self.ended.get() < self.covers && !self.event.context().health.is_lost() {
+            self.event.leak();
+            mem::forget(self.stamp.take());
+        }
+    }
 }
 
 /// A timestamp that is written before its event is signalled.
@@ -33,7 +46,8 @@ pub(crate) struct Stamp {
 }
 
 // SAFETY: the event is reset when taken, and signalled only after all earlier work, with the host
-// in its scope. A lost context takes no more work and destroys no event.
+// in its scope. A lost context takes no more work and destroys no event, and `Drop` leaks one that
+// its own list may yet signal.
 unsafe impl Marker for Signal {
     fn is_done(&self) -> Result<bool> {
         let done = self.event.is_signalled()?;
@@ -50,7 +64,7 @@ unsafe impl Marker for Signal {
     }
 
     fn may_drop_while_pending(&self) -> bool {
-        self.event.context().health.is_lost()
+        !self.is_awaited.load(Ordering::Relaxed) || self.event.context().health.is_lost()
     }
 }
 

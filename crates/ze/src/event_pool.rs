@@ -129,6 +129,7 @@ impl EventPool {
         let lease = |event| PooledEvent {
             event: ManuallyDrop::new(event),
             pool: Arc::downgrade(self),
+            is_leaked: false,
         };
         let mut stock = lock(&self.0);
         let Some(used) = stock.idle.pop() else {
@@ -148,6 +149,7 @@ pub(crate) struct PooledEvent {
     event: ManuallyDrop<RawEvent>,
     /// Weak, so that an event that has to be leaked does not take the idle ones with it.
     pool: Weak<EventPool>,
+    is_leaked: bool,
 }
 
 impl PooledEvent {
@@ -157,6 +159,11 @@ impl PooledEvent {
 
     pub fn context(&self) -> &Arc<RawContext> {
         &self.event.pool.context
+    }
+
+    /// Keeps the event from ever being reused or destroyed.
+    pub fn leak(&mut self) {
+        self.is_leaked = true;
     }
 
     pub fn signal(&self) -> Result<()> {
@@ -193,6 +200,9 @@ impl PooledEvent {
 
 impl Drop for PooledEvent {
     fn drop(&mut self) {
+        if self.is_leaked {
+            return;
+        }
         // SAFETY: the field is taken once, and `self` is not used again.
         let event = unsafe { ManuallyDrop::take(&mut self.event) };
         if let Some(pool) = self.pool.upgrade() {

@@ -7,6 +7,7 @@ use ze_sys::{Api, ze_driver_handle_t, ze_result_t};
 
 use crate::Result;
 use crate::error::succeeded;
+use crate::loader::listed;
 use crate::memory::pointer;
 use crate::raw_context::RawContext;
 
@@ -65,7 +66,7 @@ impl ExternalPointers {
     pub unsafe fn import(self, context: &RawContext, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the driver is live, and the caller keeps the memory valid.
         let status = unsafe { (self.import)(self.driver, pointer(address), bytes) };
-        succeeded(context, "zexDriverImportExternalPointer", status)
+        succeeded(context, listed::zexDriverImportExternalPointer, status)
     }
 
     /// # Safety
@@ -74,6 +75,6 @@ impl ExternalPointers {
     pub unsafe fn release(self, context: &RawContext, address: u64) -> Result<()> {
         // SAFETY: the driver is live, and the caller vouches for the address.
         let status = unsafe { (self.release)(self.driver, pointer(address)) };
-        succeeded(context, "zexDriverReleaseImportedPointer", status)
+        succeeded(context, listed::zexDriverReleaseImportedPointer, status)
     }
 }

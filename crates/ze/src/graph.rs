@@ -58,13 +58,19 @@ impl Executable {
             // SAFETY: the last execution is over, so no work uses the event.
             unsafe { event.reset() }?;
         }
-        // SAFETY: the caller keeps the event until the queue has passed it. If the list does not
-        // start, the queue does.
-        unsafe { commands.list.append(|list| list.signal(&self.start)) }?;
+        let covers = commands.list.append(|list| {
+            // SAFETY: the caller keeps the event until the queue has passed it. If the list does
+            // not start, the queue does.
+            unsafe { list.signal(&self.start) }.map(|()| list.appended)
+        })?;
         self.pending = true;
         // SAFETY: the list and the fence are idle, and `CompiledGraph` waits for the fence.
         let started = unsafe { fence.execute(self.list.raw) };
-        started.inspect_err(|_| commands.list.keep_until_passed(Arc::clone(&self.start)))?;
+        started.inspect_err(|_| {
+            commands
+                .list
+                .keep_until_passed(Arc::clone(&self.start), covers)
+        })?;
         let (end, rejoined) = (&self.end, self.rejoined.as_ref());
         // SAFETY: the caller keeps the events until the queue has passed them.
         let queued = unsafe {

@@ -1,6 +1,6 @@
 //! Small pieces of host memory for the device to write timestamps to.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use offload_core::backend::{Request, lock};
 
@@ -22,13 +22,13 @@ pub(crate) struct HostPool {
 
 #[derive(Debug, Default)]
 struct Stock {
-    idle: Vec<u64>,
-    blocks: Vec<RawMemory>,
+    /// Each slot's address, and its block.
+    idle: Vec<(u64, Arc<RawMemory>)>,
 }
 
 impl Stock {
     fn grow(&mut self, context: &Arc<RawContext>) -> Result<()> {
-        let block = RawMemory::allocate(context, Request::Pinned, BLOCK_BYTES)?;
+        let block = Arc::new(RawMemory::allocate(context, Request::Pinned, BLOCK_BYTES)?);
         // SAFETY: the block is host memory of that size, and nobody else knows of it yet.
         unsafe {
             pointer(block.address)
@@ -36,8 +36,9 @@ impl Stock {
                 .write_bytes(0, BLOCK_BYTES)
         };
         let addresses = block.address..block.address + BLOCK_BYTES as u64;
-        self.idle.extend(addresses.step_by(SLOT_BYTES));
-        self.blocks.push(block);
+        let slots = addresses.step_by(SLOT_BYTES);
+        self.idle
+            .extend(slots.map(|address| (address, Arc::clone(&block))));
         Ok(())
     }
 }
@@ -55,9 +56,13 @@ impl HostPool {
     pub fn take(self: &Arc<Self>) -> Result<HostSlot> {
         let mut stock = lock(&self.stock);
         loop {
-            if let Some(address) = stock.idle.pop() {
-                let pool = Arc::clone(self);
-                return Ok(HostSlot { address, pool });
+            if let Some((address, block)) = stock.idle.pop() {
+                let pool = Arc::downgrade(self);
+                return Ok(HostSlot {
+                    address,
+                    block,
+                    pool,
+                });
             }
             stock.grow(&self.context)?;
         }
@@ -68,11 +73,13 @@ impl HostPool {
 ///
 /// # Invariants
 ///
-/// `address` is that of an initialised, aligned `u64` of `pool`, which no other slot has.
+/// `address` is that of an initialised, aligned `u64` of `block`, which no other slot has.
 #[derive(Debug)]
 pub(crate) struct HostSlot {
     address: u64,
-    pool: Arc<HostPool>,
+    block: Arc<RawMemory>,
+    /// Weak, so that a slot that has to be leaked does not take the other blocks with it.
+    pool: Weak<HostPool>,
 }
 
 impl HostSlot {
@@ -83,6 +90,9 @@ impl HostSlot {
 
 impl Drop for HostSlot {
     fn drop(&mut self) {
-        lock(&self.pool.stock).idle.push(self.address);
+        if let Some(pool) = self.pool.upgrade() {
+            let slot = (self.address, Arc::clone(&self.block));
+            lock(&pool.stock).idle.push(slot);
+        }
     }
 }

@@ -9,10 +9,11 @@ use ze_sys::{ze_command_list_handle_t, ze_context_handle_t};
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
 use crate::memory::RawMemory;
+use crate::shared_list::SharedList;
 use crate::{Argument, Buffer, Context, Device, Engine, Ownership, Priority, Queue, Result};
 
 impl Device {
-    /// Wraps a context that another library made.
+    /// Wraps a context that another library made. If this call fails, it stays the caller's.
     ///
     /// # Safety
     ///
@@ -32,7 +33,7 @@ impl Device {
 
 impl Context {
     /// Wraps an immediate command list that another library made. Barriers keep it in order.
-    /// Dropping it waits for the list's work.
+    /// Dropping it waits for the list's work. If this call fails, the list stays the caller's.
     ///
     /// # Safety
     ///
@@ -46,9 +47,11 @@ impl Context {
         engine: Engine,
         ownership: Ownership,
     ) -> Result<Queue> {
-        Queue::new(self, engine, Priority::Normal, |context, group| {
+        Queue::new(self, engine, Priority::Normal, |parts, group| {
             // SAFETY: the caller vouches for the list.
-            Ok(unsafe { RawCommandList::import(context, raw, group, ownership) })
+            SharedList::with_work(parts, |parts| unsafe {
+                RawCommandList::import(&parts.context, raw, group, ownership)
+            })
         })
     }
 

@@ -41,15 +41,13 @@ impl<S: Signature> Kernel<S> {
         self.handles.required_group_size
     }
 
-    /// The driver's choice of group size for a large, one-dimensional launch. `shared_bytes` is
-    /// checked against the limit, and does not change the choice.
+    /// The driver's choice of group size for a large, one-dimensional launch with that much dynamic
+    /// local memory.
     pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
-        self.prepare_query(Launch::linear(1, 1).shared_bytes(shared_bytes))?;
-        Ok(self
-            .handles
-            .suggest_group_size(LARGE_GRID)?
-            .iter()
-            .product())
+        let shape = self.prepare_query(Launch::linear(1, 1).shared_bytes(shared_bytes))?;
+        let shared_bytes = shape.map_or(0, |shape| shape.shared_bytes);
+        let size = self.handles.suggest_group_size(LARGE_GRID, shared_bytes)?;
+        Ok(size.into_iter().fold(1, u32::saturating_mul))
     }
 
     /// The driver's choice of a group size that divides `items` in each dimension.
@@ -59,7 +57,7 @@ impl<S: Signature> Kernel<S> {
             let message = format!("a grid of {items:?} items is empty");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        self.handles.suggest_group_size(items)
+        self.handles.suggest_group_size(items, 0)
     }
 
     /// How many groups of that size, and with that much dynamic local memory, one compute unit runs

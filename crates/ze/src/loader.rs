@@ -18,6 +18,16 @@ macro_rules! functions {
     (required: $($required:ident)* ; optional: $($optional:ident)*) => {
         const FUNCTIONS: &[&str] = &[$(stringify!($required),)* $(stringify!($optional),)*];
 
+        /// A call takes its function's name from here, so one that is not listed does not compile,
+        /// and one that is listed and never made is dead code.
+        #[allow(non_upper_case_globals)]
+        pub(crate) mod listed {
+            use crate::error::Function;
+
+            $(pub const $required: Function = Function(stringify!($required));)*
+            $(pub const $optional: Function = Function(stringify!($optional));)*
+        }
+
         fn first_missing(api: &Api) -> Option<&'static str> {
             $(if api.$required.is_none() { return Some(stringify!($required)); })*
             None
@@ -71,7 +81,7 @@ impl Library {
         if let Some(translate) = self.translate_handle {
             // SAFETY: the handle is a driver's, and the pointer is valid.
             let status = unsafe { translate(ZEL_HANDLE_DRIVER, driver.cast(), &mut own) };
-            succeeded(&self.api, "zelLoaderTranslateHandle", status)?;
+            succeeded(&self.api, listed::zelLoaderTranslateHandle, status)?;
         }
         Ok(own.cast())
     }

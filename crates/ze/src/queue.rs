@@ -7,10 +7,10 @@ use std::sync::Arc;
 use offload_core::backend;
 use ze_sys::ze_command_list_handle_t;
 
-use crate::command_list::RawCommandList;
 use crate::commands::QueueCommands;
+use crate::context::ContextParts;
 use crate::engine::QueueGroup;
-use crate::raw_context::RawContext;
+use crate::shared_list::SharedList;
 use crate::{AnyQueue, Context, Engine, Event, Priority, Result};
 
 /// An immediate command list that runs in order, from [`Context::queue`].
@@ -34,17 +34,14 @@ impl Queue {
         context: &Context,
         engine: Engine,
         priority: Priority,
-        make: impl FnOnce(&Arc<RawContext>, QueueGroup) -> Result<RawCommandList>,
+        make: impl FnOnce(Arc<ContextParts>, QueueGroup) -> Result<SharedList>,
     ) -> Result<Self> {
         let mut raw = ptr::null_mut();
         let queue = backend::Queue::new(context, || {
-            let list = make(context.raw(), context.device().record.engines.group(engine))?;
-            raw = list.raw;
-            Ok(QueueCommands::queue(
-                context.0.share_driver(),
-                list,
-                priority,
-            ))
+            let group = context.device().record.engines.group(engine);
+            let list = make(context.0.share_driver(), group)?;
+            raw = list.as_raw();
+            Ok(QueueCommands::queue(list, priority))
         })?;
         Ok(Self {
             queue,

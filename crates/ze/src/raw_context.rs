@@ -8,7 +8,7 @@ use std::{ptr, thread};
 use offload_core::backend::{Health, Purpose};
 use ze_sys::{Api, ze_context_handle_t, ze_result_t};
 
-use crate::error::{self, Caller};
+use crate::error::{self, Caller, Function};
 use crate::{Device, Error, ErrorKind, Result};
 
 /// The longest that one of the driver's waits lasts, and so that a loss goes unseen by a waiter.
@@ -158,7 +158,7 @@ impl Caller for RawContext {
     }
 
     #[cold]
-    fn failure(&self, function: &'static str, status: ze_result_t) -> Error {
+    fn failure(&self, function: Function, status: ze_result_t) -> Error {
         match error::from_status(function, status) {
             fatal if fatal.kind() == ErrorKind::DeviceLost => self.health.lose(fatal),
             error => error,

@@ -15,6 +15,8 @@ use crate::{Argument, Engine, Error, ErrorKind, Limits, Result, Signature};
 
 /// How many threads can launch one kernel at once without waiting for each other.
 const MOST_HANDLES: usize = 8;
+/// Intel's driver rounds dynamic local memory up to a multiple of this before it checks the total.
+const LOCAL_MEMORY_UNIT: u32 = 1024;
 
 /// The owner of a kernel's handle.
 ///
@@ -149,7 +151,8 @@ impl KernelHandles {
         let kernel = RawKernel::create(module, name)?;
         let properties = kernel.properties()?;
         let mut limits = module.context.device.info().limits;
-        limits.shared_bytes = limits.shared_bytes.saturating_sub(properties.localMemSize);
+        let room = limits.shared_bytes.saturating_sub(properties.localMemSize);
+        limits.shared_bytes = room - room % LOCAL_MEMORY_UNIT;
         let most_items = properties
             .maxNumSubgroups
             .saturating_mul(properties.maxSubgroupSize);
@@ -278,11 +281,16 @@ impl KernelHandles {
     }
 
     /// The driver's choice of a group size that divides `items`, none of which is zero.
-    pub fn suggest_group_size(&self, [x, y, z]: [u32; 3]) -> Result<[u32; 3]> {
+    pub fn suggest_group_size(
+        &self,
+        items @ [x, y, z]: [u32; 3],
+        shared_bytes: u32,
+    ) -> Result<[u32; 3]> {
         if let Some(required) = self.required_group_size {
             return Ok(required);
         }
         self.with_handle(&mut 0, |kernel| {
+            self.set_up_query(kernel, shared_bytes)?;
             let mut size = [0; 3];
             let [width, height, depth] = &mut size;
             // SAFETY: the kernel is live and locked, and the pointers are valid.
@@ -292,18 +300,24 @@ impl KernelHandles {
                     zeKernelSuggestGroupSize(kernel.raw, x, y, z, width, height, depth)
                 )
             }?;
-            Ok(size)
+            Ok(fitting_group_size(size, items, &self.limits))
         })
+    }
+
+    /// The driver's answers depend on the local memory that the handle was last given.
+    fn set_up_query(&self, kernel: &mut RawKernel, shared_bytes: u32) -> Result<()> {
+        let after_declared = self.declared.as_ref().map(|params| params.len() as u32);
+        match after_declared.filter(|index| *index < self.parameters) {
+            Some(index) => kernel.set_local_memory(index, shared_bytes),
+            None => Ok(()),
+        }
     }
 
     /// How many groups of `shape` the whole device runs at once.
     pub fn resident_groups(&self, shape: Shape) -> Result<u32> {
-        let local = self.declared.as_ref().map(|params| params.len() as u32);
         self.with_handle(&mut 0, |kernel| {
             kernel.set_group_size(self.required_group_size.unwrap_or(shape.group_size))?;
-            if let Some(index) = local.filter(|index| *index < self.parameters) {
-                kernel.set_local_memory(index, shape.shared_bytes)?;
-            }
+            self.set_up_query(kernel, shape.shared_bytes)?;
             let mut groups = 0;
             // SAFETY: the kernel is live and locked, and the pointer is valid.
             unsafe {
@@ -315,4 +329,18 @@ impl KernelHandles {
             Ok(groups)
         })
     }
+}
+
+/// The largest group size up to `suggested` that divides `items` and is within `limits`.
+///
+/// Intel's driver multiplies in 32 bits, and so can take a huge grid for one that fits in a group.
+fn fitting_group_size(suggested: [u32; 3], items: [u32; 3], limits: &Limits) -> [u32; 3] {
+    let mut room = limits.group_items;
+    [0, 1, 2].map(|axis| {
+        let most = suggested[axis].min(limits.group_size[axis]).min(room);
+        let size = (1..=most).rfind(|size| items[axis].is_multiple_of(*size));
+        let size = size.unwrap_or(1);
+        room /= size;
+        size
+    })
 }

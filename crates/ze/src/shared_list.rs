@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use offload_core::backend::{HotGuard, HotLock, Progress, Purpose};
+use ze_sys::ze_command_list_handle_t;
 
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
@@ -20,7 +21,7 @@ use crate::engine::QueueGroup;
 use crate::event::{Signal, Stamp};
 use crate::event_pool::PooledEvent;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
-use crate::{Error, Result};
+use crate::{Error, Priority, Result};
 
 /// The longest that a wait keeps other threads from the list.
 const TURN_NANOSECONDS: u64 = 2_000_000;
@@ -125,6 +126,32 @@ impl SharedList {
         }
     }
 
+    pub fn immediate(
+        parts: Arc<ContextParts>,
+        group: QueueGroup,
+        priority: Priority,
+    ) -> Result<Self> {
+        let list = RawCommandList::immediate(&parts.context, group, priority)?;
+        Ok(Self::new(parts, list))
+    }
+
+    /// For a list that may come with work. Once `adopt` has run, nothing can fail.
+    pub fn with_work(
+        parts: Arc<ContextParts>,
+        adopt: impl FnOnce(&ContextParts) -> RawCommandList,
+    ) -> Result<Self> {
+        let needs_probes = !parts.context.device.driver.record.in_order_lists;
+        let spare = needs_probes.then(|| parts.event_pool.take()).transpose()?;
+        let list = adopt(&parts);
+        let shared = Self::new(parts, list);
+        shared.lock().spare = spare;
+        Ok(shared)
+    }
+
+    pub fn as_raw(&self) -> ze_command_list_handle_t {
+        self.lock().list.raw
+    }
+
     #[inline]
     fn lock(&self) -> HotGuard<'_, State> {
         self.state.try_lock().unwrap_or_else(|| {
@@ -165,15 +192,17 @@ impl SharedList {
             purpose,
             covers,
             ended: self.ended.clone(),
+            is_awaited: AtomicBool::new(false),
         }))
     }
 
-    /// Takes over an event whose signal was the last thing to be appended. It serves as a probe.
+    /// Takes over an event whose signal is command number `covers`. It serves as a probe.
     #[cold]
-    pub fn keep_until_passed(&self, event: Arc<PooledEvent>) {
-        let mut state = self.lock();
-        let covers = state.list.appended;
-        state.probes.push_back(Probe { covers, event });
+    pub fn keep_until_passed(&self, event: Arc<PooledEvent>, covers: u64) {
+        let probes = &mut self.lock().probes;
+        // Another thread may have placed one since.
+        let position = probes.partition_point(|probe| probe.covers < covers);
+        probes.insert(position, Probe { covers, event });
     }
 
     /// Says that the device may never finish with the list, which must then be leaked.
@@ -274,18 +303,49 @@ unsafe impl Progress for SharedList {
 
 impl Drop for State {
     fn drop(&mut self) {
-        if !self.is_busy() {
+        if !self.list.is_immediate || !self.is_busy() {
             return;
         }
-        // The queue has waited for its work, but a probe may have come after that.
-        if let Some(last) = self.probes.back().filter(|_| !self.abandoned) {
-            let passed = || last.event.wait(Purpose::Tracking);
-            self.list
-                .context
-                .destroy(|| passed().inspect_err(|_| self.abandoned = true));
+        // Either the queue's last wait failed, or a probe came after it. The list can be busy even if
+        // the queue has no work: with a barrier for a command that failed, or with its last owner's.
+        let (context, commands) = (&self.list.context, self.list.appended);
+        let mut is_idle = false;
+        if let Some(last) = self.probes.back()
+            && last.covers == commands
+            && !self.abandoned
+        {
+            context.destroy(|| last.event.wait(Purpose::Tracking).map(|()| is_idle = true));
         }
-        if self.abandoned && !self.list.context.health.is_lost() {
+        if !is_idle && !context.health.is_lost() {
             mem::forget((self.list.take(), mem::take(&mut self.probes)));
         }
+    }
+}
+
+#[cfg(all(test, target_os = "linux", target_pointer_width = "64"))]
+mod tests {
+    use offload_sim::Builder;
+
+    use super::*;
+    use crate::{Engine, Loader};
+
+    #[test]
+    fn a_kept_event_does_not_vouch_for_a_probe_that_came_after_it() -> Result<()> {
+        let sim = Builder::ze_old().build();
+        // SAFETY: the library is a Level Zero driver.
+        let device = unsafe { Loader::open(sim.path()) }?.device(0)?;
+        let parts = device.context()?.0.share_driver();
+        let group = device.record.engines.group(Engine::Compute);
+        let list = SharedList::immediate(parts, group, Priority::Normal)?;
+        let event = Arc::new(list.parts.event_pool.take()?);
+        // SAFETY: the event is of this context, and the list takes it over.
+        let covers = list.append(|list| unsafe { list.signal(&event) }.map(|()| list.appended))?;
+        // A thread that waits for the queue does this.
+        list.lock().place_probe(&list.parts)?;
+        list.keep_until_passed(event, covers);
+        list.wait_idle()?;
+        drop(list);
+        sim.assert_clean();
+        Ok(())
     }
 }

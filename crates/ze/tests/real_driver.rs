@@ -13,6 +13,7 @@ use ze::{
 const IMPORTER: &[u8] = include_bytes!("fixtures/importer.spv");
 const EXPORTER: &[u8] = include_bytes!("fixtures/exporter.spv");
 const CONSTANT: &[u8] = include_bytes!("fixtures/constant.spv");
+const LOCALS: &[u8] = include_bytes!("fixtures/locals.spv");
 
 /// Defines tests that each get a context, which must close with no failure afterwards.
 macro_rules! on_the_real_driver {
@@ -208,6 +209,81 @@ on_the_real_driver! {
         }
         assert_eq!(queue.download(&device)?.len(), 300);
         queue.close().and(copier.close())?;
+    }
+
+    fn no_amount_of_local_memory_ends_the_process(context) {
+        let built = load(context, LOCALS)?;
+        for module in [load(context, &built.native_binaries()?[0])?, built] {
+            let kernel: Kernel<(InOut<u32>,)> = module.kernel("use_both")?;
+            let most = kernel.limits().shared_bytes as usize;
+            assert!((63 << 10..64 << 10).contains(&most), "{most}");
+            for bytes in [0, 1, most - 1, most] {
+                assert!(kernel.max_active_groups(16, bytes)? > 0);
+                assert!(kernel.suggested_group_size(bytes)? > 0);
+            }
+            // SAFETY: nothing executes.
+            unsafe { context.queue()?.launch(&kernel, Launch::linear(1, 1).shared_bytes(most), (context.alloc(1)?,)) }?;
+        }
+    }
+
+    fn a_suggested_group_size_does_not_depend_on_earlier_calls(context) {
+        let kernel = load(context, conformance::SPIRV)?.kernel(conformance::REVERSE)?;
+        let grids = [[1 << 20, 1, 1], [1920, 1080, 1], [96, 10, 1], [64, 64, 64]];
+        let suggest = || grids.map(|grid| kernel.suggested_group_size_for(grid).unwrap());
+        let first = suggest();
+        kernel.max_active_groups(1, 60 << 10)?;
+        assert_eq!(suggest(), first);
+    }
+
+    fn any_grid_gets_a_group_size_that_divides_it(context) {
+        let kernel = load(context, conformance::SPIRV)?.kernel(conformance::REDUCE)?;
+        let sides = [1, 3, 1 << 16, 65_537, 1 << 31, u32::MAX];
+        for items in sides.iter().flat_map(|&x| sides.iter().flat_map(move |&y| sides.map(|z| [x, y, z]))) {
+            let size = kernel.suggested_group_size_for(items)?;
+            assert!((0..3).all(|axis| items[axis].checked_rem(size[axis]) == Some(0)), "{items:?}: {size:?}");
+            assert!(size.iter().product::<u32>() <= kernel.limits().group_items, "{items:?}: {size:?}");
+        }
+        for size in 1..=kernel.limits().group_items {
+            assert!(kernel.max_active_groups(size, 0)? > 0, "{size}");
+        }
+    }
+
+    fn host_memory_that_can_never_fit_is_refused(context) {
+        for len in [1 << 40, 1 << 47, 1 << 62, isize::MAX as usize] {
+            for refused in [context.alloc_pinned::<u8>(len), context.alloc_shared(len)] {
+                let error = refused.unwrap_err();
+                assert!(matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::OutOfMemory), "{len}: {error}");
+            }
+        }
+    }
+
+    fn odd_ranges_of_every_kind_of_memory_are_taken(context) {
+        let (queue, module) = (context.queue()?, load(context, globals::SPIRV)?);
+        let kernel = load(context, saxpy::SPIRV)?.kernel(saxpy::SAXPY)?;
+        // Small vectors share a page.
+        let neighbours = [(); 4].map(|()| context.register(vec![0u8; 37]));
+        let hosts = neighbours.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let device = context.alloc(37)?;
+        for mut host in hosts.into_iter().chain([context.alloc_pinned(37)?, context.alloc_shared(37)?]) {
+            for (start, len, pattern) in [(1, 1, 1), (3, 34, 1), (36, 1, 1), (2, 34, 2), (1, 36, 4), (4, 32, 16)] {
+                queue.fill_bytes(host.slice_mut(start..start + len)?, &Vec::from_iter(1..=pattern))?;
+                queue.copy(host.slice_mut(start..start + len)?, device.slice(37 - len..)?)?;
+            }
+            host.close()?;
+        }
+        let (table, mut registered) = (module.global::<f32>("table")?, context.register(vec![0.0; 9])?);
+        // SAFETY: both views have one element.
+        unsafe { queue.launch(&kernel, Launch::linear(1, 1), (2.0, table.slice(3..)?, registered.slice_mut(8..)?, 1)) }?;
+        queue.close()?;
+    }
+
+    fn a_native_binary_shows_no_function_as_a_kernel_or_a_global(context) {
+        let reloaded = |image| load(context, &load(context, image)?.native_binaries()?[0]);
+        let library = reloaded(EXPORTER)?;
+        assert_eq!(library.kernel_names(), [""; 0]);
+        assert_eq!(library.global::<u8>("twice").unwrap_err().kind(), ErrorKind::NotFound);
+        assert_eq!(library.kernel::<()>("twice").unwrap_err().kind(), ErrorKind::NotFound);
+        assert_eq!(reloaded(globals::SPIRV)?.kernel_names().len(), 2);
     }
 
     fn more_events_than_one_pool_holds_are_recorded(context) {

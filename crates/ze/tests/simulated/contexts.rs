@@ -76,6 +76,18 @@ in_both_versions! {
         assert!(ledger.live.iter().all(|left| left.excuse != Some(Excuse::DeviceLost)));
     }
 
+    fn a_list_outlives_the_barrier_of_a_command_that_failed(builder) {
+        run(builder, |sim, queue| {
+            let mut buffer = queue.alloc(4)?;
+            queue.event()?.close()?;
+            sim.fail("zeCommandListAppendMemoryFill", Mode::Once, UNKNOWN);
+            assert_fails(queue.fill(&mut buffer, 1u8), ErrorKind::Driver, &["MemoryFill"]);
+            // An old driver's list cannot be waited for without one.
+            sim.fail("zeCommandListAppendBarrier", Mode::FromThenOn, UNKNOWN);
+            Ok(())
+        });
+    }
+
     fn the_copy_engine_copies_and_fills_in_order_with_the_compute_engine(builder) {
         for engines in [2, 0] {
             run(builder.clone().ze_copy_engines(engines), |_, queue| {

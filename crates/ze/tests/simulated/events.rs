@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::thread;
 use std::time::Duration;
 
-use offload_sim::{Builder, kind};
+use offload_sim::{Builder, Mode, kind};
 use ze::sys::ZE_MAKE_VERSION;
 use ze::{Event, Queue, Result};
 
-use crate::rig::run;
+use crate::rig::{UNKNOWN, fail_waits, run};
 
 /// The device's time for ten fills.
 fn time_fills(queue: &Queue) -> Result<Duration> {
@@ -80,6 +80,30 @@ in_both_versions! {
                 queue.synchronize()?;
             }
             assert!(sim.ledger().count(kind::EVENT) < 8, "{}", sim.ledger());
+            Ok(())
+        });
+    }
+
+    fn a_timestamp_that_has_to_be_leaked_takes_only_its_own_block_with_it(builder) {
+        run(builder, |sim, queue| {
+            (0..1100).map(|_| queue.event()).collect::<Result<Vec<_>>>()?;
+            queue.synchronize()?;
+            assert_eq!(sim.ledger().count(kind::PINNED_MEMORY), 2);
+            queue.event()?;
+            fail_waits(sim, queue);
+            Ok(())
+        });
+    }
+
+    fn a_queue_that_failed_to_wait_for_an_event_does_not_leak_it(builder) {
+        run(builder, |sim, queue| {
+            let (waiter, fence) = (queue.context().queue()?, queue.fence()?);
+            waiter.alloc_zeroed::<u8>(1)?;
+            sim.fail("zeCommandListAppendBarrier", Mode::Once, UNKNOWN);
+            assert!(waiter.wait_for(&fence).is_err());
+            fail_waits(sim, queue);
+            drop(waiter);
+            sim.disarm();
             Ok(())
         });
     }

@@ -9,7 +9,7 @@ use ze::sys::{
 };
 use ze::{Argument, Engine, ErrorKind, Ownership, Target};
 
-use crate::rig::{UNKNOWN, assert_fails, open, run};
+use crate::rig::{UNKNOWN, assert_fails, fail_waits, open, run};
 
 /// Makes a raw call, which must succeed.
 macro_rules! raw {
@@ -53,6 +53,27 @@ in_both_versions! {
             let ledger = sim.ledger();
             assert_eq!([kind::CONTEXT, kind::COMMAND_LIST, kind::DEVICE_MEMORY].map(|kind| ledger.count(kind)), [left; 3]);
             assert_eq!((ledger.live.len(), &*ledger.violations), (3 * left, &[][..]));
+        }
+    }
+
+    fn an_imported_list_with_work_outlives_a_failed_wait(builder) {
+        for also in ["zeEventCreate", "zeCommandListAppendBarrier"] {
+            run(builder.clone(), |sim, queue| {
+                let (context, mut list) = (queue.context(), ptr::null_mut());
+                let device = context.device();
+                // SAFETY: the pointers are valid, and the list is new.
+                let imported = unsafe {
+                    let desc = desc!(ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
+                    raw!(device, zeCommandListCreateImmediate(context.as_raw(), device.as_raw(), desc, &mut list));
+                    raw!(device, zeCommandListAppendBarrier(list, ptr::null_mut(), 0, ptr::null_mut()));
+                    context.import_queue(list, Engine::Compute, Ownership::Owned)?
+                };
+                fail_waits(sim, queue);
+                sim.fail(also, Mode::FromThenOn, UNKNOWN);
+                drop(imported);
+                sim.disarm();
+                Ok(())
+            });
         }
     }
 

@@ -4,9 +4,9 @@ use std::thread;
 
 use offload_kernels::{conformance, saxpy};
 use offload_sim::{Builder, kind};
-use ze::{ErrorKind, Launch, Result};
+use ze::{ErrorKind, InOut, Kernel, Launch, Result};
 
-use crate::rig::{assert_fails, calls_during, load, run, with_kernels};
+use crate::rig::{CONSTANT, assert_fails, calls_during, load, run, with_kernels};
 
 const SET_ARGUMENT: &str = "zeKernelSetArgumentValue";
 const LAUNCH: &str = "zeCommandListAppendLaunchKernel";
@@ -87,6 +87,18 @@ in_both_versions! {
             assert_eq!(sim.calls().count("zeKernelCreate"), 1);
             module.close()?;
             assert_eq!(sim.ledger().count(kind::KERNEL), 0);
+            Ok(())
+        });
+    }
+
+    fn a_required_group_size_is_reported_suggested_and_enforced(builder) {
+        run(builder, |_, queue| {
+            let kernel: Kernel<(InOut<u32>,)> = load(queue.context(), CONSTANT)?.kernel("store_constant")?;
+            assert_eq!(kernel.required_group_size(), Some([8, 2, 1]));
+            assert_eq!(kernel.suggested_group_size(0)?, 16);
+            // SAFETY: the launch is refused.
+            let launched = unsafe { queue.launch(&kernel, Launch::linear(1, 16), (queue.alloc(1)?,)) };
+            assert_fails(launched, ErrorKind::InvalidInput, &["requires [8, 2, 1]"]);
             Ok(())
         });
     }

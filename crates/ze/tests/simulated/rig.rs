@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use offload_core::host::Group;
 use offload_core::{HostKernel, Image};
 use offload_kernels::{conformance, globals, saxpy};
-use offload_sim::{Builder, Simulator};
+use offload_sim::{Builder, Mode, Simulator};
 use ze::sys::ze_result_t;
 use ze::{Context, Error, ErrorKind, Launch, Loader, Module, ModuleDesc, Queue, Result};
 
@@ -86,6 +86,15 @@ pub fn run_saxpy(queue: &Queue, module: &Module) -> Result<()> {
     unsafe { queue.launch(&kernel, Launch::linear(10, 4), (2.0, &x, &mut y, 10)) }?;
     assert_eq!(queue.download(&y)?, [12.0; 10]);
     Ok(())
+}
+
+/// Makes every wait for a queue or an event fail from now on.
+pub fn fail_waits(sim: &Simulator, queue: &Queue) {
+    sim.fail("zeEventHostSynchronize", Mode::FromThenOn, UNKNOWN);
+    let api = queue.context().device().driver().loader().as_raw();
+    if api.zeCommandListHostSynchronize.is_some() {
+        sim.fail("zeCommandListHostSynchronize", Mode::FromThenOn, UNKNOWN);
+    }
 }
 
 /// The driver calls that `work` makes, in order.
