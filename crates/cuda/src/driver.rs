@@ -59,7 +59,7 @@ functions! {
         cuDeviceGetAttribute cuDeviceCanAccessPeer
         cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxGetState
         cuCtxCreate_v2 cuCtxDestroy_v2 cuCtxSetCurrent cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
-        cuCtxGetStreamPriorityRange cuCtxEnablePeerAccess
+        cuCtxGetCurrent cuCtxGetStreamPriorityRange cuCtxEnablePeerAccess
         cuStreamCreateWithPriority cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize
         cuStreamWaitEvent cuLaunchHostFunc
         cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize
@@ -72,7 +72,7 @@ functions! {
         cuFuncGetAttribute cuFuncSetAttribute cuLaunchKernel
         cuOccupancyMaxPotentialBlockSize cuOccupancyMaxActiveBlocksPerMultiprocessor
         cuMemPrefetchAsync
-        cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphDestroy
+        cuThreadExchangeStreamCaptureMode cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphDestroy
         cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy;
     optional:
         cuMemcpy2DAsync_v2 (11, 4) cuLaunchCooperativeKernel (11, 4)
@@ -103,6 +103,10 @@ impl Discover for DriverRecord {
 
     fn start(api: Api) -> Result<Self> {
         let unavailable = |message: String| Error::new(ErrorKind::Unavailable, message);
+        // A 32-bit driver has narrower device addresses than the bindings, and no unified addressing.
+        if usize::BITS < 64 {
+            return Err(unavailable("only 64-bit programs are supported".into()));
+        }
         if let Some(function) = first_missing(&api) {
             let message = format!(
                 "it lacks {function}, so it is not a driver for CUDA {OLDEST_SUPPORTED} or later"

@@ -1,12 +1,14 @@
 //! Shares contexts, streams and memory with other CUDA libraries.
 
-use cuda_sys::{CU_STREAM_LEGACY, CUcontext, CUdeviceptr, CUstream};
+use cuda_sys::{CU_STREAM_PER_THREAD, CUcontext, CUdeviceptr, CUstream};
 use offload_core::backend;
 use offload_core::bytemuck::Pod;
 
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
-use crate::{Argument, Buffer, Context, Device, Ownership, Result, Stream, memory};
+use crate::{
+    Argument, Buffer, Context, Device, Error, ErrorKind, Ownership, Result, Stream, memory,
+};
 
 impl Device {
     /// Wraps a context that another library made.
@@ -20,6 +22,10 @@ impl Device {
     /// destroys it.
     pub unsafe fn import_context(self, raw: CUcontext, ownership: Ownership) -> Result<Context> {
         backend::enter()?;
+        if raw.is_null() {
+            let message = "the context is null: perhaps none was current";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
         // SAFETY: the caller vouches for the context.
         Ok(Context(unsafe { RawContext::import(self, raw, ownership) }))
     }
@@ -28,19 +34,20 @@ impl Device {
 impl Context {
     /// Wraps a stream that another library made. Dropping it waits for the stream's work.
     ///
+    /// `CU_STREAM_PER_THREAD` is refused. On the legacy default stream, `alloc_ordered` allocates
+    /// from the pool.
+    ///
     /// # Safety
     ///
     /// `raw` is a live stream of this context, or the legacy default stream, and is not being
     /// captured. If borrowed, it stays so until the returned stream and its stream-ordered buffers
     /// are gone. If owned, nobody else destroys it.
     pub unsafe fn import_stream(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
-        // The legacy stream has no destructor.
-        let is_legacy = raw.is_null() || raw == CU_STREAM_LEGACY;
-        let ownership = if is_legacy {
-            Ownership::Borrowed
-        } else {
-            ownership
-        };
+        if raw == CU_STREAM_PER_THREAD {
+            let message = "the per-thread stream cannot be imported: \
+                           another thread would wait for a different stream";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
         Stream::new(self, |context| {
             // SAFETY: the caller vouches for the stream.
             Ok(unsafe { RawStream::import(context, raw, ownership) })

@@ -1,17 +1,19 @@
 //! The buffers that the driver's compiler and linker write their messages to.
 
 use std::ffi::{CStr, c_uint, c_void};
-use std::ptr;
+use std::{mem, ptr};
 
 use cuda_sys::CUjit_option;
 
 /// The most that is kept of each of the two logs.
 const LOG_BYTES: usize = 32 << 10;
 
+#[derive(Clone)]
 pub(crate) struct JitLog {
     logs: [Vec<u8>; 2],
     options: [CUjit_option; 4],
-    values: [*mut c_void; 4],
+    /// On the heap, like the logs, so that it can be left to a linker.
+    values: Vec<*mut c_void>,
 }
 
 impl JitLog {
@@ -24,7 +26,7 @@ impl JitLog {
                 CUjit_option::CU_JIT_INFO_LOG_BUFFER,
                 CUjit_option::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
             ],
-            values: [ptr::null_mut(); 4],
+            values: Vec::new(),
         }
     }
 
@@ -32,8 +34,15 @@ impl JitLog {
     pub fn as_options(&mut self) -> (c_uint, *mut CUjit_option, *mut *mut c_void) {
         let size = ptr::without_provenance_mut(LOG_BYTES);
         let [errors, info] = self.logs.each_mut().map(|log| log.as_mut_ptr().cast());
-        self.values = [errors, size, info, size];
+        self.values = vec![errors, size, info, size];
         (4, self.options.as_mut_ptr(), self.values.as_mut_ptr())
+    }
+
+    /// Leaves the values and the buffers from [`as_options`](Self::as_options) valid for ever, and
+    /// goes on with a copy.
+    pub fn abandon(&mut self) {
+        let copy = self.clone();
+        mem::forget(mem::replace(self, copy));
     }
 
     pub fn has_errors(&self) -> bool {

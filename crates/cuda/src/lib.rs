@@ -26,8 +26,8 @@
 //! - Buffers remember the work that uses them. Streams order themselves, the host waits before it
 //!   touches memory, and a buffer that is dropped early is freed once its work is done.
 //! - After a fault the context is lost: calls return that first cause, and drops free nothing.
-//! - A call leaves its context current on the calling thread, as `cudaSetDevice` would. A drop
-//!   leaves the thread's context as it found it.
+//! - A call leaves its context current on the calling thread, as `cudaSetDevice` would. So may a drop
+//!   that has to look at pending work. Any other leaves the thread's context as it found it.
 //!
 //! [`Context`] and [`Stream`] dereference to [`AnyContext`] and [`AnyQueue`], which have the
 //! operations that all of `offload`'s backends share: allocating, copying, filling and waiting.

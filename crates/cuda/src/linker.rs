@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::ffi::CString;
-use std::marker::PhantomData;
 use std::{fmt, ptr, slice};
 
 use cuda_sys::{CUjitInputType as InputType, CUlinkState};
@@ -18,24 +17,21 @@ use crate::{Context, Error, ErrorKind, Result};
 ///
 /// # Invariants
 ///
-/// `raw` is a live linker of `context` that only this value destroys. It writes to the borrowed log.
+/// `raw` is a live linker of `context` that only this value destroys. It may write to `log` for as
+/// long as it lives.
 struct RawLinker<'a> {
     raw: CUlinkState,
     context: &'a RawContext,
-    log: PhantomData<&'a mut JitLog>,
+    log: &'a mut JitLog,
 }
 
 impl<'a> RawLinker<'a> {
     fn create(context: &'a RawContext, log: &'a mut JitLog) -> Result<Self> {
         context.bind()?;
         let (mut raw, (count, options, values)) = (ptr::null_mut(), log.as_options());
-        // SAFETY: the options stay valid for as long as the log is borrowed.
+        // SAFETY: the driver keeps the values and the buffers, which `Drop` makes outlast the linker.
         unsafe { call!(context, cuLinkCreate_v2(count, options, values, &mut raw)) }?;
-        Ok(Self {
-            raw,
-            context,
-            log: PhantomData,
-        })
+        Ok(Self { raw, context, log })
     }
 
     /// # Safety
@@ -76,9 +72,14 @@ impl<'a> RawLinker<'a> {
 
 impl Drop for RawLinker<'_> {
     fn drop(&mut self) {
-        // SAFETY: the linker is live and ours, by the invariant.
-        self.context
-            .destroy(|| unsafe { call!(self.context, cuLinkDestroy(self.raw)) });
+        let mut is_gone = false;
+        self.context.destroy(|| {
+            // SAFETY: the linker is live and ours, by the invariant.
+            unsafe { call!(self.context, cuLinkDestroy(self.raw)) }.map(|()| is_gone = true)
+        });
+        if !is_gone {
+            self.log.abandon();
+        }
     }
 }
 

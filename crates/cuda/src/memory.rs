@@ -29,7 +29,7 @@ impl Drop for DeviceMemory {
     fn drop(&mut self) {
         // SAFETY: the memory is live and ours, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, cuMemFree_v2(self.address)) });
+            .free(|| unsafe { call!(&*self.context, cuMemFree_v2(self.address)) });
     }
 }
 
@@ -81,7 +81,7 @@ impl Drop for OrderedMemory {
         // stream can still use it, and the free comes after that.
         stream
             .context
-            .destroy(|| unsafe { call!(&*stream.context, cuMemFreeAsync(*address, stream.raw)) });
+            .free(|| unsafe { call!(&*stream.context, cuMemFreeAsync(*address, stream.raw)) });
     }
 }
 
@@ -116,7 +116,7 @@ impl Drop for PinnedMemory {
         let host = ptr::with_exposed_provenance_mut(self.host);
         // SAFETY: the memory is live and ours, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, cuMemFreeHost(host)) });
+            .free(|| unsafe { call!(&*self.context, cuMemFreeHost(host)) });
     }
 }
 
@@ -154,7 +154,7 @@ impl Drop for Registration {
         let host = ptr::with_exposed_provenance_mut(self.host);
         // SAFETY: the registration is live and ours, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, cuMemHostUnregister(host)) });
+            .free(|| unsafe { call!(&*self.context, cuMemHostUnregister(host)) });
     }
 }
 

@@ -65,7 +65,7 @@ impl Drop for RawModule {
     fn drop(&mut self) {
         // SAFETY: the module is live and ours, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, cuModuleUnload(self.raw)) });
+            .free(|| unsafe { call!(&*self.context, cuModuleUnload(self.raw)) });
     }
 }
 

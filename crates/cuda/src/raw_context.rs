@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use cuda_sys::{Api, CUcontext, CUresult};
+use cuda_sys::{Api, CUcontext, CUresult, CUstreamCaptureMode};
 use offload_core::backend::{
     self, Allocation, Commands, ContextDriver, Health, Owner, QueueDriver, Request,
 };
@@ -124,43 +124,65 @@ impl RawContext {
 
     /// Runs a wait, even if the context cannot be made current. Giving up would leak all that the
     /// work uses.
-    pub fn wait(&self, wait: impl FnOnce() -> Result<()>) -> Result<()> {
+    ///
+    /// A wait for the legacy stream `needs_current`: under another context it proves nothing.
+    pub fn wait(&self, needs_current: bool, wait: impl FnOnce() -> Result<()>) -> Result<()> {
         match self.bind() {
             Err(unbound) if unbound.call().is_some() && !self.health.is_lost() => {
-                wait().map_err(|cause| {
-                    if self.health.is_lost() {
-                        cause
-                    } else {
-                        unbound
-                    }
-                })
+                let is_proof = !needs_current || self.is_current().unwrap_or(false);
+                match wait() {
+                    Ok(()) if is_proof => Ok(()),
+                    Err(cause) if self.health.is_lost() => Err(cause),
+                    _ => Err(unbound),
+                }
             }
             bound => bound.and_then(|()| wait()),
         }
     }
 
+    fn is_current(&self) -> Result<bool> {
+        let mut current = ptr::null_mut();
+        // SAFETY: the pointer is valid.
+        unsafe { call!(self, cuCtxGetCurrent(&mut current)) }?;
+        Ok(current == self.raw)
+    }
+
     /// Runs the destructor of one of the context's handles, unless that cannot succeed.
     pub fn destroy(&self, destructor: impl FnOnce() -> Result<()>) {
-        // Each step may be the first to find the context lost. Any other failure is no reason not
-        // to try the destructor.
-        let attempt = |step: &dyn Fn() -> Result<()>| {
-            if self.health.is_lost() {
-                return false;
-            }
-            let result = step();
-            let succeeded = result.is_ok();
-            self.health.note_cleanup(result);
-            succeeded
-        };
-        attempt(&|| self.check_not_reset());
+        self.attempt(|| self.check_not_reset());
         // SAFETY: `raw` is a context, by the invariant.
-        let pushed = attempt(&|| unsafe { call!(self, cuCtxPushCurrent_v2(self.raw)) });
-        if !self.health.is_lost() {
-            self.health.note_cleanup(destructor());
-        }
+        let pushed = self.attempt(|| unsafe { call!(self, cuCtxPushCurrent_v2(self.raw)) });
+        self.attempt(destructor);
         if pushed {
             self.note_unless_lost(|| self.pop());
         }
+    }
+
+    /// Like [`destroy`](Self::destroy), for a destructor that may wait for the device.
+    ///
+    /// While another library captures a stream, on any thread, such a call would fail and spoil the
+    /// capture unless this thread's mode is relaxed. Nothing in their graph can depend on it.
+    pub fn free(&self, destructor: impl FnOnce() -> Result<()>) {
+        let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the pointer is valid, and holds a mode.
+        let mut swap_mode = || unsafe { call!(self, cuThreadExchangeStreamCaptureMode(&mut mode)) };
+        let relaxed = self.attempt(&mut swap_mode);
+        self.destroy(destructor);
+        if relaxed {
+            self.note_unless_lost(swap_mode);
+        }
+    }
+
+    /// Runs one step of a cleanup, and says whether it worked. Each may be the first to find the
+    /// context lost. Any other failure is no reason not to try the next.
+    fn attempt(&self, step: impl FnOnce() -> Result<()>) -> bool {
+        if self.health.is_lost() {
+            return false;
+        }
+        let result = step();
+        let succeeded = result.is_ok();
+        self.health.note_cleanup(result);
+        succeeded
     }
 
     /// Makes a call that is due even in a lost context, where its failure is no news.
@@ -247,7 +269,7 @@ impl Caller for RawContext {
 
 // SAFETY: each allocation's owner frees it only when dropped, and the driver aligns all of them to
 // at least 256 bytes. `cuMemcpyPeerAsync` copies between any two contexts of one driver. Owners go
-// through `destroy`, which frees nothing once the context is lost.
+// through `free`, which frees nothing once the context is lost.
 unsafe impl ContextDriver for RawContext {
     fn health(&self) -> &Arc<Health> {
         &self.health

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cuda_sys::{CUevent_flags, CUstream, CUstream_flags};
+use cuda_sys::{CU_STREAM_LEGACY, CUevent_flags, CUstream, CUstream_flags};
 use offload_core::backend::{self, Progress, QueueDriver};
 
 use crate::commands::StreamCommands;
@@ -16,7 +16,8 @@ use crate::{AnyQueue, Context, Event, Ownership, Result};
 ///
 /// # Invariants
 ///
-/// `raw` is a live stream of `context`. If it is owned, only this value destroys it.
+/// `raw` is a live stream of `context`, or the legacy stream. If it is owned, only this value
+/// destroys it.
 #[derive(Debug)]
 pub(crate) struct RawStream {
     pub raw: CUstream,
@@ -57,6 +58,11 @@ impl RawStream {
         }
     }
 
+    /// Whether the handle stands for a stream of whichever context is current. It has no destructor.
+    pub fn is_legacy(&self) -> bool {
+        self.raw.is_null() || self.raw == CU_STREAM_LEGACY
+    }
+
     pub fn into_queue(self) -> QueueDriver<StreamCommands> {
         let stream = Arc::new(self);
         QueueDriver {
@@ -77,9 +83,9 @@ impl Drop for RawStream {
         let context = &*self.context;
         if *self.has_queued_frees.get_mut() {
             // SAFETY: the stream is live, by the invariant.
-            context.destroy(|| unsafe { call!(context, cuStreamSynchronize(self.raw)) });
+            context.free(|| unsafe { call!(context, cuStreamSynchronize(self.raw)) });
         }
-        if self.ownership == Ownership::Borrowed {
+        if self.ownership == Ownership::Borrowed || self.is_legacy() {
             return;
         }
         // SAFETY: the stream is live and ours, by the invariant. The driver lets pending work finish.
@@ -87,7 +93,8 @@ impl Drop for RawStream {
     }
 }
 
-// SAFETY: both calls succeed only once the stream's work has ended and the host can see it.
+// SAFETY: both calls succeed only once the stream's work has ended and the host can see it. For
+// the legacy stream, they count only with its own context current.
 unsafe impl Progress for RawStream {
     fn is_idle(&self) -> Result<bool> {
         self.context.bind()?;
@@ -97,8 +104,8 @@ unsafe impl Progress for RawStream {
 
     fn wait_idle(&self) -> Result<()> {
         // SAFETY: the stream is live, by the invariant.
-        self.context
-            .wait(|| unsafe { call!(&*self.context, cuStreamSynchronize(self.raw)) })
+        let wait = || unsafe { call!(&*self.context, cuStreamSynchronize(self.raw)) };
+        self.context.wait(self.is_legacy(), wait)
     }
 }
 

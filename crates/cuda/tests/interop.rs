@@ -1,12 +1,13 @@
 //! Handles that another library made, and its work on our streams. Raw calls play that library.
 #![cfg(target_os = "linux")]
 
+#[macro_use]
 mod rig;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
-use cuda::sys::{CUcontext, CUresult, CUstream};
+use cuda::sys::{CUcontext, CUstream};
 use cuda::{
     Argument, Buffer, Context, Driver, ErrorKind, Function, In, InOut, Launch, MemoryKind,
     Ownership, Source, Stream, Target,
@@ -16,15 +17,6 @@ use offload_core::host::{Group, Items};
 use offload_core::{HostKernel, Image};
 use offload_sim::kind;
 use rig::{assert_fails, driver, machine, on};
-
-/// Makes a raw call, which must succeed.
-macro_rules! raw {
-    ($driver:expr, $function:ident($($argument:expr),*)) => {{
-        let function = $driver.as_raw().$function.unwrap();
-        // SAFETY: each test passes valid host memory. The simulator checks handles and device addresses.
-        assert_eq!(unsafe { function($($argument),*) }, CUresult::CUDA_SUCCESS, stringify!($function));
-    }};
-}
 
 const BOTH: [Ownership; 2] = [Ownership::Borrowed, Ownership::Owned];
 

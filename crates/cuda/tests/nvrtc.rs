@@ -241,3 +241,14 @@ fn relocatable_code_is_taken_by_the_linker() {
         }
     });
 }
+
+#[test]
+#[ignore = "needs NVIDIA's NVRTC"]
+fn deeply_nested_source_does_not_overflow_the_callers_stack() {
+    let (open, close) = ("(".repeat(5000), ")".repeat(5000));
+    let source = format!("__global__ void deep(int *p) {{ *p = {open}1{close}; }}");
+    let program = compiler().program("deep.cu", source);
+    let caller = thread::Builder::new().stack_size(256 << 10);
+    let compiled = caller.spawn(move || program.compile("compute_80")).unwrap();
+    assert!(compiled.join().unwrap().unwrap().ptx().contains("deep"));
+}

@@ -1,18 +1,18 @@
-//! Makes every driver function that the crate calls fail.
-//!
-//! What only CUDA has is swept in every mode. `offload-hazards` does that for what all backends share,
-//! so here one short tour of it fails each call once, which completes the count.
+//! Makes every driver function that the crate calls fail, in every way, on the oldest driver and the
+//! newest.
 #![cfg(target_os = "linux")]
 
 mod rig;
 
 use std::collections::BTreeSet;
-use std::thread;
 
-use cuda::{Context, Copy2d, Driver, Function, Launch, Result, Side, Untyped};
+use cuda::sys::{Api, CU_STREAM_LEGACY};
+use cuda::{
+    Argument, Context, Copy2d, Driver, Function, Launch, Ownership, Result, Side, Target, Untyped,
+};
 use offload_kernels::{globals, saxpy};
-use offload_sim::{Mode, Sweep};
-use rig::{driver, load_saxpy, machine};
+use offload_sim::{Mode, Sweep, SweepReport};
+use rig::{driver, load_saxpy, machine, named_in};
 
 const CUBIN: &[u8] =
     include_bytes!("../../offload-image/tests/fixtures/images/kernels-sm_90a.cubin");
@@ -44,13 +44,18 @@ fn linking(context: &Context) -> Result<()> {
 
 fn groups_that_cooperate(context: &Context) -> Result<()> {
     let (stream, saxpy) = (context.stream()?, load_saxpy(context)?);
-    assert!(saxpy.max_cooperative_groups(1, 0)? >= 2 && saxpy.max_cluster_size(1, 0)? >= 2);
+    let has_clusters = context.device().supports_clusters();
+    assert!(saxpy.max_cooperative_groups(1, 0)? >= 2);
+    assert!(!has_clusters || saxpy.max_cluster_size(1, 0)? >= 2);
     let (x, mut y) = (stream.upload(&[1.0; 2])?, stream.alloc_zeroed(2)?);
     let launch = Launch::linear(2, 1).shared_bytes(64 << 10);
     // SAFETY: both buffers have two elements.
     unsafe {
         stream.launch_cooperative(&saxpy, launch, (2.0, &x, &mut y, 2))?;
-        stream.launch_in_clusters(&saxpy, launch, [2], (3.0, x, &mut y, 2))?;
+        match has_clusters {
+            true => stream.launch_in_clusters(&saxpy, launch, [2], (3.0, x, &mut y, 2))?,
+            false => stream.launch(&saxpy, launch, (3.0, x, &mut y, 2))?,
+        }
     }
     assert_eq!(stream.download(y)?, [5.0; 2]);
     Ok(())
@@ -105,49 +110,105 @@ fn tour_of_work(context: &Context) -> Result<()> {
     Ok(())
 }
 
-/// The functions that were made to fail.
-fn sweep(
-    scenario: fn(&Context) -> Result<()>,
-    modes: &[Mode],
-    second_failures: u64,
-) -> BTreeSet<String> {
-    let machine = machine().compute_capability(9, 0).register(globals::IMAGE);
-    let report = Sweep::new(machine)
-        .modes(modes)
-        .second_failures(second_failures)
-        .after(|sim| drop(driver(sim)))
-        .run(move |sim| scenario(&driver(sim)?.device(0)?.context()?));
-    println!("{report}");
-    report.failed
+fn imported_handles(context: &Context) -> Result<()> {
+    // SAFETY: the context outlasts its borrower, and so does its legacy stream. The foreign work is
+    // none.
+    unsafe {
+        let device = context.device();
+        let lent = device.import_context(context.as_raw(), Ownership::Borrowed)?;
+        let legacy = lent.import_stream(CU_STREAM_LEGACY, Ownership::Borrowed)?;
+        let mut values = legacy.alloc_ordered(2)?;
+        legacy.fill(&mut values, 7u8)?;
+        legacy.foreign([Argument::in_out(values.view_mut())], |_| ())?;
+        assert_eq!(legacy.download(values)?, [7; 2]);
+    }
+    Ok(())
+}
+
+fn run_saxpy(context: &Context) -> Result<Vec<f32>> {
+    let (stream, saxpy) = (context.stream()?, load_saxpy(context)?);
+    let (x, mut y) = (stream.upload(&[1.0, 2.0])?, stream.upload(&[10.0, 20.0])?);
+    // SAFETY: both buffers have two elements.
+    unsafe { stream.launch(&saxpy, Launch::linear(2, 2), (2.0, x, &mut y, 2)) }?;
+    stream.download(y)
+}
+
+type Scenario = fn(&Context) -> Result<()>;
+
+/// Each with the number of devices that it needs.
+const SCENARIOS: [(Scenario, usize); 8] = [
+    (contexts_and_priorities, 2),
+    (parameters_of_a_cubin, 1),
+    (linking, 1),
+    (groups_that_cooperate, 1),
+    (pitched_copies, 1),
+    (tour_of_memory, 1),
+    (tour_of_work, 1),
+    (imported_handles, 1),
+];
+
+/// Fails each call once, from then on, with the loss of the devices, and followed by a second
+/// failure. Then fails each once more, and checks that the same context still computes.
+fn sweep(version: u32, (scenario, devices): (Scenario, usize)) -> [SweepReport; 2] {
+    let machine = machine().compute_capability(9, 0).driver_version(version);
+    let sweep = Sweep::new(machine.devices(devices).register(globals::IMAGE))
+        .after(|sim| drop(driver(sim)));
+    let failures = sweep.clone().second_failures(1);
+    let recovery = sweep.modes(&[Mode::Once]).second_failures(0);
+    [
+        failures.run(move |sim| scenario(&driver(sim)?.device(0)?.context()?)),
+        recovery.run(move |sim| {
+            let context = driver(sim)?.device(0)?.context()?;
+            let outcome = scenario(&context);
+            // A failure in a destructor counts too, though the scenario succeeds.
+            if !sim.calls().made_to_fail().is_empty() {
+                assert_eq!(run_saxpy(&context).unwrap(), [12.0, 24.0]);
+            }
+            outcome
+        }),
+    ]
+}
+
+/// Checks that all the functions in the crate's source, but for the `newer` ones, are made to fail.
+fn sweep_all(version: u32, newer: &[&str]) {
+    let discovery = Sweep::new(machine().devices(1).driver_version(version)).second_failures(1);
+    let discovery = discovery.run(|sim| driver(sim).map(drop));
+    let (mut points, mut runs, mut failed) = (discovery.points, discovery.runs, discovery.failed);
+    for scenario in SCENARIOS {
+        let [failures, recovery] = sweep(version, scenario);
+        points += failures.points;
+        runs += failures.runs + recovery.runs;
+        failed.extend(failures.failed);
+    }
+    let functions = failed.len();
+    println!("driver {version}: {points} failure points, {runs} runs, {functions} functions");
+
+    let mut expected = named_in("src", Api::SYMBOLS);
+    assert!(newer.iter().all(|&name| expected.remove(name)));
+    assert_eq!(
+        Vec::from_iter(expected.symmetric_difference(&failed)),
+        [""; 0]
+    );
 }
 
 #[test]
-fn every_function_that_the_crate_calls_is_made_to_fail() {
-    const EVERY_MODE: &[Mode] = &[Mode::Once, Mode::FromThenOn, Mode::LoseDevices];
-    let cuda_only = [
-        contexts_and_priorities,
-        parameters_of_a_cubin,
-        linking,
-        groups_that_cooperate,
-        pitched_copies,
-    ];
-    let cuda_only = cuda_only.map(|scenario| thread::spawn(move || sweep(scenario, EVERY_MODE, 1)));
-    let discovery = Sweep::new(machine().devices(1))
-        .modes(&[Mode::Once])
-        .second_failures(0);
+fn every_function_is_made_to_fail_on_cuda_13() {
+    sweep_all(13_000, &[]);
+}
 
-    let mut failed = discovery.run(|sim| driver(sim).map(drop)).failed;
-    for tour in [tour_of_memory, tour_of_work] {
-        failed.extend(sweep(tour, &[Mode::Once], 0));
-    }
-    failed.extend(
-        cuda_only
-            .into_iter()
-            .flat_map(|sweep| sweep.join().unwrap()),
-    );
+#[test]
+fn every_function_is_made_to_fail_on_cuda_11_4() {
+    let newer = [
+        "cuLaunchKernelEx",
+        "cuOccupancyMaxPotentialClusterSize",
+        "cuCtxGetId",
+        "cuFuncGetParamInfo",
+    ];
+    sweep_all(11_040, &newer);
+}
+
+#[test]
+fn the_list_of_functions_is_all_that_the_source_names() {
     let listed = BTreeSet::from_iter(Driver::FUNCTIONS.iter().map(|&name| name.to_owned()));
-    assert_eq!(
-        Vec::from_iter(listed.symmetric_difference(&failed)),
-        [""; 0]
-    );
+    assert_eq!(named_in("src", Api::SYMBOLS), listed);
 }

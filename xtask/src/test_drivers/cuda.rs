@@ -1,4 +1,4 @@
-//! NVIDIA's real driver, its stub, `ptxas` and NVRTC, and cudarc beside our own crate.
+//! NVIDIA's real driver, its stub, `ptxas` and NVRTC, and cudarc and liboffload on our simulator.
 
 use std::path::Path;
 
@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use super::run_ignored_tests;
+use crate::apt;
 use crate::packages::{HEADERS, TOOLS};
 
 /// The oldest GPU that the pinned `ptxas` assembles for.
@@ -25,6 +26,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     assemble_committed_ptx(sh, &ptxas)?;
     run_ignored_tests(sh, "cuda", "real_driver", &libraries)?;
     compile_with_nvrtc(sh)?;
+    check_simulator(sh, libraries)?;
     share_with_cudarc(sh)
 }
 
@@ -34,11 +36,18 @@ fn compile_with_nvrtc(sh: &Shell) -> Result<()> {
         .join("nvidia/cu13/lib/libnvrtc.so.13");
     let test = cmd!(
         sh,
-        "cargo test -p cuda --features nvrtc --test nvrtc -- --include-ignored"
+        "cargo test -p cuda --features nvrtc --test nvrtc --test nvrtc_sweep -- --include-ignored"
     );
     test.env("REAL_LIBNVRTC", nvrtc).run()?;
     // The manual's page uses the feature, so the default tests do not compile its examples.
     Ok(cmd!(sh, "cargo test -p cuda --features nvrtc --doc").run()?)
+}
+
+/// Compares the simulator's answers with those of NVIDIA's `libraries`, and runs liboffload on it.
+fn check_simulator(sh: &Shell, [real, stub]: [(&str, &Path); 2]) -> Result<()> {
+    apt::install(sh, &["liboffload-22-dev"])?;
+    let llvm = ("LLVM_PREFIX", Path::new("/usr/lib/llvm-22"));
+    run_ignored_tests(sh, "offload-sim", "cuda", &[real, stub, llvm])
 }
 
 /// The example is outside the workspace, to keep cudarc out of it. Its test uses our simulator.

@@ -1,13 +1,17 @@
 //! What goes into a compilation, and what comes out.
 
 use std::ffi::CString;
-use std::fmt;
+use std::{fmt, panic, thread};
 
 use offload_core::backend::{self, ErrorExt, Health};
 
 use super::Compiler;
 use super::raw_program::RawProgram;
 use crate::{Device, Error, ErrorKind, Result};
+
+/// NVRTC recurses over the source with no limit, and a chain of 2,000 `else if`s overflows the 2 MiB
+/// of a Rust thread. This much, which is only reserved, takes 100,000 nested parentheses.
+const STACK_BYTES: usize = 256 << 20;
 
 /// A source file with its headers and options, from [`Compiler::program`]. It can be compiled any
 /// number of times.
@@ -80,8 +84,24 @@ impl Program {
 
     /// Compiles for `architecture`: to PTX for one like `compute_80`, and to a cubin as well for one
     /// like `sm_90a`. If the compiler rejects the program, the error carries its log.
+    ///
+    /// The compiler runs in this process, on a thread with a large stack.
     pub fn compile(&self, architecture: &str) -> Result<Compiled> {
         backend::enter()?;
+        thread::scope(|scope| {
+            let compiling = thread::Builder::new()
+                .name("nvrtc".into())
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, || self.compile_on_this_thread(architecture))
+                .map_err(|cause| {
+                    let message = format!("cannot start the compiler's thread: {cause}");
+                    Error::new(ErrorKind::OutOfMemory, message)
+                })?;
+            (compiling.join()).unwrap_or_else(|payload| panic::resume_unwind(payload))
+        })
+    }
+
+    fn compile_on_this_thread(&self, architecture: &str) -> Result<Compiled> {
         let name = c_string(&self.name, format_args!("the program's name"))?;
         let source = c_string(&self.source, format_args!("{:?}", self.name))?;
         let headers = self.headers.iter().map(|(name, text)| {

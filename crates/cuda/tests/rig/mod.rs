@@ -1,11 +1,25 @@
 //! A simulated CUDA device for a test, and short ways to use it.
-#![allow(dead_code, reason = "each test program uses its own part")]
+#![allow(
+    dead_code,
+    unused_macros,
+    reason = "each test program uses its own part"
+)]
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 
 use cuda::{Context, Driver, Error, ErrorKind, Function, In, InOut, Result, Stream};
 use offload_kernels::saxpy;
 use offload_sim::{Builder, Simulator};
+
+/// Makes a raw call, which must succeed.
+macro_rules! raw {
+    ($driver:expr, $function:ident($($argument:expr),*)) => {{
+        let function = $driver.as_raw().$function.unwrap();
+        // SAFETY: each test passes valid host memory. The simulator checks handles and device addresses.
+        assert_eq!(unsafe { function($($argument),*) }, cuda::sys::CUresult::CUDA_SUCCESS, stringify!($function));
+    }};
+}
 
 pub type Saxpy = Function<(f32, In<f32>, InOut<f32>, u32)>;
 
@@ -45,4 +59,23 @@ pub fn assert_fails(result: Result<impl Debug>, kind: ErrorKind, parts: &[&str])
         );
     }
     error
+}
+
+/// The `symbols` that the code in `folder` and below names, other than in comments.
+pub fn named_in(folder: &str, symbols: &[&str]) -> BTreeSet<String> {
+    let mut named = BTreeSet::new();
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            named.extend(named_in(path.to_str().unwrap(), symbols));
+            continue;
+        }
+        let source = std::fs::read_to_string(path).unwrap();
+        let code = source
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"));
+        let words = code.flat_map(|line| line.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        named.extend(words.filter(|word| symbols.contains(word)).map(Into::into));
+    }
+    named
 }

@@ -1,0 +1,194 @@
+//! Rules of `cuda.h` that are easy to break: the default streams, the current context, another
+//! library's stream capture, and the linker's hold on its options.
+#![cfg(target_os = "linux")]
+
+#[macro_use]
+mod rig;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ptr::null_mut;
+use std::thread;
+
+use cuda::sys::{CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUstreamCaptureMode as CaptureMode};
+use cuda::{Context, ErrorKind, Launch, Ownership, Stream};
+use offload_kernels::saxpy;
+use offload_sim::Mode;
+use rig::{assert_fails, load_saxpy, machine, on};
+
+fn legacy(context: &Context) -> Stream {
+    // SAFETY: the legacy stream lasts as long as its context.
+    unsafe { context.import_stream(CU_STREAM_LEGACY, Ownership::Borrowed) }.unwrap()
+}
+
+#[test]
+fn a_wait_never_takes_another_contexts_legacy_stream_for_ours() {
+    on(machine(), |sim, context, _| {
+        let (legacy, mut values) = (legacy(context), context.alloc_pinned(2).unwrap());
+        legacy.fill(&mut values, 7u8).unwrap();
+        sim.bind_other_context(1);
+        sim.fail("cuCtxSetCurrent", Mode::Once, 999);
+        assert_fails(
+            legacy.synchronize(),
+            ErrorKind::Driver,
+            &["cuCtxSetCurrent"],
+        );
+        assert_eq!(values.read().unwrap(), [7; 2]);
+
+        // Now ours is current anyway.
+        legacy.fill(&mut values, 8u8).unwrap();
+        sim.fail("cuCtxSetCurrent", Mode::Once, 999);
+        legacy.synchronize().unwrap();
+        assert_eq!(values.read().unwrap(), [8; 2]);
+    });
+}
+
+#[test]
+fn a_free_never_goes_on_another_contexts_legacy_stream() {
+    on(machine(), |sim, context, _| {
+        let legacy = legacy(context);
+        let mut values = legacy.alloc_ordered(2).unwrap();
+        legacy.fill(&mut values, 7u8).unwrap();
+        sim.bind_other_context(1);
+        sim.fail("cuCtxPushCurrent", Mode::Once, 999);
+        drop(values);
+        sim.disarm();
+        legacy.synchronize().unwrap();
+    });
+}
+
+#[test]
+fn handles_that_mean_something_else_on_each_thread_are_refused() {
+    on(machine(), |_, context, _| {
+        // SAFETY: neither is taken.
+        let (stream, null) = unsafe {
+            (
+                context.import_stream(CU_STREAM_PER_THREAD, Ownership::Borrowed),
+                context
+                    .device()
+                    .import_context(null_mut(), Ownership::Borrowed),
+            )
+        };
+        assert_fails(stream, ErrorKind::InvalidInput, &["per-thread"]);
+        assert_fails(null, ErrorKind::InvalidInput, &["null"]);
+    });
+}
+
+#[test]
+fn a_call_replaces_only_the_top_of_the_context_stack_and_a_free_nothing() {
+    on(machine(), |sim, context, stream| {
+        let (driver, pinned) = (
+            context.device().driver(),
+            context.alloc_pinned::<u8>(1).unwrap(),
+        );
+        let (below, top) = (sim.bind_other_context(0), sim.retain_primary_context(1));
+        raw!(driver, cuCtxPushCurrent_v2(top as _));
+        drop(pinned);
+        assert_eq!(sim.current_context(), top);
+        stream.upload(&[1]).unwrap();
+        assert_eq!(sim.current_context(), context.as_raw() as usize);
+        raw!(driver, cuCtxPopCurrent_v2(&mut null_mut()));
+        assert_eq!(sim.current_context(), below);
+    });
+}
+
+#[test]
+fn freeing_works_during_another_librarys_capture_and_leaves_it_valid() {
+    on(machine(), |_, context, theirs| {
+        let (driver, stream) = (context.device().driver(), context.stream().unwrap());
+        context.set_pool_limit(0).unwrap();
+        let handles = || {
+            (
+                context.alloc::<u8>(1).unwrap(),
+                context.alloc_pinned::<u8>(1).unwrap(),
+                context.alloc_shared::<u8>(1).unwrap(),
+                context.register(vec![0u8]).unwrap(),
+                stream.alloc_ordered::<u8>(1).unwrap(),
+                load_saxpy(context).unwrap(),
+            )
+        };
+        let (here, elsewhere) = (handles(), handles());
+        stream.synchronize().unwrap();
+
+        let (global, mut graph) = (CaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL, null_mut());
+        raw!(driver, cuStreamBeginCapture_v2(theirs.as_raw(), global));
+        drop(here);
+        thread::spawn(|| drop(elsewhere)).join().unwrap();
+        raw!(driver, cuStreamEndCapture(theirs.as_raw(), &mut graph));
+        raw!(driver, cuGraphDestroy(graph));
+
+        let mut mode = global;
+        raw!(driver, cuThreadExchangeStreamCaptureMode(&mut mode));
+        assert_eq!(mode, global);
+        assert!(context.take_cleanup_errors().is_empty());
+    });
+}
+
+#[test]
+fn sizes_at_the_ends_of_their_types_never_reach_an_occupancy_query() {
+    on(
+        machine().compute_capability(9, 0),
+        |sim, context, stream| {
+            let (saxpy, mut y) = (load_saxpy(context).unwrap(), stream.alloc(1).unwrap());
+            let (x, before) = (stream.alloc(1).unwrap(), sim.call_count());
+            for (group, shared) in [(0, 0), (u32::MAX, 0), (1, 1 << 32), (1, usize::MAX)] {
+                saxpy.max_active_groups(group, shared).unwrap_err();
+                saxpy.max_cooperative_groups(group, shared).unwrap_err();
+                saxpy.max_cluster_size(group, shared).unwrap_err();
+            }
+            saxpy.suggested_group_size(usize::MAX).unwrap_err();
+            let (launch, cluster) = (Launch::linear(1, 1), [u32::MAX; 3]);
+            // SAFETY: the kernel is told of no elements.
+            unsafe { stream.launch_in_clusters(&saxpy, launch, cluster, (0.0, x, &mut y, 0)) }
+                .unwrap_err();
+            assert_eq!(sim.call_count(), before);
+        },
+    );
+}
+
+/// Counts the linker's log buffers that each thread has allocated and not freed.
+struct LogCounter;
+
+#[global_allocator]
+static ALLOCATOR: LogCounter = LogCounter;
+const LOG_BYTES: usize = (32 << 10) + 1;
+
+thread_local! {
+    static LIVE_LOGS: Cell<isize> = const { Cell::new(0) };
+}
+
+// SAFETY: the system's allocator does all the work.
+unsafe impl GlobalAlloc for LogCounter {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE_LOGS.set(LIVE_LOGS.get() + isize::from(layout.size() == LOG_BYTES));
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        LIVE_LOGS.set(LIVE_LOGS.get() - isize::from(layout.size() == LOG_BYTES));
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
+
+#[test]
+fn a_linker_that_outlives_its_link_keeps_its_log_buffers() {
+    let outcomes = [
+        (None, 0),
+        (Some(("cuLinkComplete", Mode::Once)), 0),
+        (Some(("cuLinkDestroy", Mode::Once)), 2),
+        (Some(("cuLinkComplete", Mode::LoseDevices)), 2),
+    ];
+    for (fault, kept) in outcomes {
+        on(machine(), |sim, context, _| {
+            if let Some((function, mode)) = fault {
+                sim.fail(function, mode, if mode == Mode::Once { 999 } else { 700 });
+            }
+            let before = LIVE_LOGS.get();
+            // SAFETY: this is our own kernel.
+            drop(unsafe { context.linker().image("saxpy", saxpy::PTX).link() });
+            assert_eq!(LIVE_LOGS.get() - before, kept, "{fault:?}");
+        });
+    }
+}
