@@ -156,12 +156,11 @@ fn a_load_after_a_fault_that_went_unreported_loses_the_device() {
     in_child(&[("HSA_ENABLE_INTERRUPT", "0")], || {
         let queue = queue_on(0);
         doom(&queue, MEMORY_FAULT);
+        // Nothing tells us when the fault has come.
+        thread::sleep(Duration::from_secs(3));
         // SAFETY: the image is our own.
-        let load = || unsafe { queue.context().load(conformance::HSACO_GFX90A) };
-        thread::sleep(Duration::from_secs(1));
-        // On a busy machine, the fault may not have come yet.
-        let failure = std::iter::repeat_with(load).find(Result::is_err).unwrap();
-        assert_lost(&queue, failure, "stopped running");
+        let outcome = unsafe { queue.context().load(conformance::HSACO_GFX90A) };
+        assert_lost(&queue, outcome, "stopped running");
     });
 }
 

@@ -168,6 +168,30 @@ fn the_gpus_are_lost_at_every_function_that_has_no_status() {
     }
 }
 
+#[test]
+fn a_passing_failure_does_not_lose_a_gpu_that_is_asked_whether_it_still_runs() {
+    let after_a_memory_fault = |sim: &Simulator| {
+        let other = rig::start(sim)
+            .unwrap()
+            .device(1)
+            .unwrap()
+            .context()
+            .unwrap();
+        sim.lose_device(1);
+        rig::eventually(|| other.memory_usage().is_err() || other.is_lost());
+    };
+    let sweep = Sweep::new(machine())
+        .modes(&[Mode::Once])
+        .second_failures(0);
+    let report = sweep.after(after_a_memory_fault).run(|sim| {
+        let context = context_on(sim)?;
+        let outcome = rig::find(&context, saxpy::HSACO_GFX90A, saxpy::SAXPY).map(drop);
+        assert!(!context.is_lost());
+        outcome
+    });
+    assert!(report.failed.contains("hsa_queue_create"), "{report}");
+}
+
 /// The `invoke!` macro compiles only for a function on the list. This shows that nothing goes round it.
 #[test]
 fn no_function_is_taken_from_the_table_by_name() {
