@@ -5,6 +5,8 @@
 mod rig;
 
 use std::collections::BTreeSet;
+use std::env;
+use std::process::Command;
 
 use cuda::sys::{Api, CU_STREAM_LEGACY};
 use cuda::{
@@ -169,16 +171,44 @@ fn sweep(version: u32, (scenario, devices): (Scenario, usize)) -> [SweepReport; 
     ]
 }
 
+/// Sweeps one scenario, or discovery after the last. Prints the points, the runs and the functions.
+fn sweep_part(version: u32, part: usize) {
+    let [failures, recovery] = match SCENARIOS.get(part) {
+        Some(&scenario) => sweep(version, scenario),
+        None => {
+            let sweep = Sweep::new(machine().devices(1).driver_version(version));
+            let discovery = sweep.second_failures(1).run(|sim| driver(sim).map(drop));
+            [discovery, SweepReport::default()]
+        }
+    };
+    let (points, runs) = (failures.points, failures.runs + recovery.runs);
+    let failed = Vec::from_iter(failures.failed).join(" ");
+    println!("swept: {points} {runs} {failed}");
+}
+
 /// Checks that all the functions in the crate's source, but for the `newer` ones, are made to fail.
-fn sweep_all(version: u32, newer: &[&str]) {
-    let discovery = Sweep::new(machine().devices(1).driver_version(version)).second_failures(1);
-    let discovery = discovery.run(|sim| driver(sim).map(drop));
-    let (mut points, mut runs, mut failed) = (discovery.points, discovery.runs, discovery.failed);
-    for scenario in SCENARIOS {
-        let [failures, recovery] = sweep(version, scenario);
-        points += failures.points;
-        runs += failures.runs + recovery.runs;
-        failed.extend(failures.failed);
+///
+/// Each run loads a library for good, and each slows the loader down, so `test` runs itself again
+/// for each part.
+fn sweep_all(test: &str, version: u32, newer: &[&str]) {
+    if let Ok(part) = env::var("SWEEP_PART") {
+        return sweep_part(version, part.parse().unwrap());
+    }
+    let (mut points, mut runs, mut failed) = (0, 0, BTreeSet::new());
+    for part in 0..=SCENARIOS.len() {
+        let child = Command::new(env::current_exe().unwrap())
+            .args(["--exact", "--nocapture", test])
+            .env("SWEEP_PART", part.to_string())
+            .output()
+            .unwrap();
+        let [stdout, stderr] = [&child.stdout, &child.stderr].map(|it| String::from_utf8_lossy(it));
+        assert!(child.status.success(), "part {part}: {stderr}");
+        let (_, report) = stdout.split_once("swept: ").unwrap();
+        let mut words = report.lines().next().unwrap().split(' ');
+        for total in [&mut points, &mut runs] {
+            *total += words.next().unwrap().parse::<u64>().unwrap();
+        }
+        failed.extend(words.map(String::from));
     }
     let functions = failed.len();
     println!("driver {version}: {points} failure points, {runs} runs, {functions} functions");
@@ -193,7 +223,7 @@ fn sweep_all(version: u32, newer: &[&str]) {
 
 #[test]
 fn every_function_is_made_to_fail_on_cuda_13() {
-    sweep_all(13_000, &[]);
+    sweep_all("every_function_is_made_to_fail_on_cuda_13", 13_000, &[]);
 }
 
 #[test]
@@ -204,7 +234,11 @@ fn every_function_is_made_to_fail_on_cuda_11_4() {
         "cuCtxGetId",
         "cuFuncGetParamInfo",
     ];
-    sweep_all(11_040, &newer);
+    sweep_all(
+        "every_function_is_made_to_fail_on_cuda_11_4",
+        11_040,
+        &newer,
+    );
 }
 
 #[test]
