@@ -1,5 +1,5 @@
 //! Rules of `cuda.h` that are easy to break: the default streams, the current context, another
-//! library's stream capture, and the linker's hold on its options.
+//! library's stream capture, and the driver's hold on host memory.
 #![cfg(target_os = "linux")]
 
 #[macro_use]
@@ -144,6 +144,19 @@ fn sizes_at_the_ends_of_their_types_never_reach_an_occupancy_query() {
             assert_eq!(sim.call_count(), before);
         },
     );
+}
+
+#[test]
+fn a_vector_that_a_fault_leaves_registered_is_not_given_back_to_be_freed() {
+    on(machine(), |sim, context, _| {
+        let values = vec![1u8, 2];
+        let registered = values.as_ptr();
+        sim.fail("cuMemHostGetDevicePointer", Mode::LoseDevices, 700);
+        let returned = context.register(values).unwrap_err().into_vec();
+        assert_eq!(sim.ledger().count(offload_sim::kind::REGISTERED_MEMORY), 1);
+        assert_ne!(returned.as_ptr(), registered);
+        assert_eq!(returned, [1, 2]);
+    });
 }
 
 /// Counts the linker's log buffers that each thread has allocated and not freed.
