@@ -18,6 +18,9 @@ use crate::{Ownership, Priority, Result};
 
 const NO_EVENT: ze_event_handle_t = ptr::null_mut();
 const NO_EVENTS: *mut ze_event_handle_t = ptr::null_mut();
+/// How many fills with a pattern of several bytes an old driver's immediate list is given. Intel's
+/// keeps an allocation for each until the list is destroyed. Later fills are made of copies.
+const PATTERNS_PER_OLD_LIST: u32 = 64;
 
 /// Appends a command, and counts it.
 macro_rules! append {
@@ -44,6 +47,8 @@ pub(crate) struct RawCommandList {
     in_order: bool,
     /// Whether there is a command after the last barrier.
     barrier_due: bool,
+    /// How many patterns of several bytes the driver holds for it, if it never lets go of any.
+    held_patterns: u32,
     /// Which of a kernel's handles this list tries first.
     pub preferred_handle: usize,
 }
@@ -120,6 +125,7 @@ impl RawCommandList {
             ownership: Ownership::Owned,
             in_order,
             barrier_due: false,
+            held_patterns: 0,
             preferred_handle: 0,
         }
     }
@@ -164,7 +170,7 @@ impl RawCommandList {
         }
     }
 
-    /// Appends a fill, or returns `false` if the engine does not take this pattern or alignment.
+    /// Appends a fill, or returns `false` if the list does not take this pattern or alignment.
     ///
     /// # Safety
     ///
@@ -177,6 +183,12 @@ impl RawCommandList {
             || !to.address.is_multiple_of(len as u64)
         {
             return Ok(false);
+        }
+        if len > 1 && self.is_immediate && !self.context.device.driver.record.in_order_lists {
+            if self.held_patterns == PATTERNS_PER_OLD_LIST {
+                return Ok(false);
+            }
+            self.held_patterns += 1;
         }
         self.follow_earlier()?;
         let to = pointer(to.address);

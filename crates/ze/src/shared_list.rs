@@ -76,6 +76,14 @@ struct Probe {
 }
 
 impl State {
+    #[inline]
+    fn reserve_probe(&mut self, parts: &ContextParts) -> Result<()> {
+        if self.spare.is_none() {
+            self.spare = Some(parts.event_pool.take()?);
+        }
+        Ok(())
+    }
+
     fn place_probe(&mut self, parts: &ContextParts) -> Result<Probe> {
         let event = self
             .spare
@@ -165,8 +173,8 @@ impl SharedList {
     pub fn append<R>(&self, work: impl FnOnce(&mut RawCommandList) -> Result<R>) -> Result<R> {
         self.check_on_track()?;
         let mut state = self.lock();
-        if !self.is_awaitable && state.spare.is_none() {
-            state.spare = Some(self.parts.event_pool.take()?);
+        if !self.is_awaitable {
+            state.reserve_probe(&self.parts)?;
         }
         work(&mut state.list)
     }
@@ -293,6 +301,11 @@ unsafe impl Progress for SharedList {
             if self.is_idle_within(TURN_NANOSECONDS)? {
                 return Ok(());
             }
+        }
+        if self.lock().reserve_probe(&self.parts).is_err() {
+            // The list itself can still be waited for, and a failure here would leak its work.
+            let take_a_turn = |_| self.is_idle_within(TURN_NANOSECONDS);
+            return self.parts.context.wait(Purpose::Tracking, take_a_turn);
         }
         // Asking the list again would also wait for what other threads have added since.
         self.wait_for_probe()?;

@@ -144,3 +144,18 @@ fn free_memory_follows_the_allocations_of_every_context() {
         Ok(())
     });
 }
+
+#[test]
+fn an_old_driver_is_given_only_so_many_patterns_to_hold() {
+    for (builder, direct) in [(Builder::ze_old(), 64), (Builder::ze(), 100)] {
+        run(builder, |sim, queue| {
+            let fills = || sim.calls().count("zeCommandListAppendMemoryFill");
+            let mut buffer = queue.alloc(3)?;
+            (1..=100u32).try_for_each(|value| queue.fill(&mut buffer, value))?;
+            assert_eq!((fills(), queue.download(&buffer)?), (direct, vec![100; 3]));
+            queue.fill(&mut buffer, 0)?;
+            assert_eq!(fills(), direct + 1);
+            Ok(())
+        });
+    }
+}

@@ -151,6 +151,15 @@ fn no_wait_for_a_list_overlaps_another_threads_use_of_it() {
             filled
         })?;
         assert_eq!(queue.download(&buffer)?, [2; 4]);
+
+        // From now on it waits for an event, but can do without.
+        queue.fill(&mut buffer, 3)?;
+        queue.synchronize()?;
+        queue.fill(&mut buffer, 4)?;
+        for function in ["zeEventCreate", "zeEventHostReset"] {
+            sim.fail(function, Mode::FromThenOn, UNKNOWN);
+        }
+        queue.synchronize()?;
         Ok(())
     });
 }
