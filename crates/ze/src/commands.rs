@@ -127,8 +127,7 @@ unsafe impl Commands for QueueCommands {
             return Ok(false);
         };
         // SAFETY: the event is of this context, and the caller keeps it until the wait has passed.
-        self.list
-            .append(|list| unsafe { list.wait_for(&signal.event) })?;
+        unsafe { self.list.append(|list| list.wait_for(&signal.event)) }?;
         signal.is_awaited.store(true, Ordering::Relaxed);
         Ok(true)
     }
