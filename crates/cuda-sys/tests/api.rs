@@ -22,10 +22,8 @@ fn a_filled_field_is_no_longer_missing() {
     extern "C" fn init(_flags: u32) -> CUresult {
         CUresult::CUDA_SUCCESS
     }
-    let api = Api {
-        cuInit: Some(init),
-        ..Api::default()
-    };
+    let mut api = Api::default();
+    api.cuInit = Some(init);
     let others = Api::SYMBOLS
         .iter()
         .copied()

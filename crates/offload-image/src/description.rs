@@ -23,6 +23,7 @@ pub struct Description {
 
 impl Description {
     /// An image of which only the format and the target are known.
+    #[doc(hidden)]
     pub fn opaque(format: Format, target: impl Into<String>) -> Self {
         Self {
             format,
@@ -138,6 +139,7 @@ pub struct Param {
 
 impl Param {
     /// A parameter with no known offset.
+    #[doc(hidden)]
     pub const fn new(size: usize, kind: ParamKind) -> Self {
         Self {
             size,

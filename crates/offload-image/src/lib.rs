@@ -2,8 +2,8 @@
 //!
 //! Drivers trust what they are given: CUDA is not told an image's length, ROCr crashes on a
 //! truncated file, and Intel's compiler ends the process. So every image passes through here first.
-//! [`inspect`] describes any file. The `select` function in each format's module validates a file,
-//! picks its best image for one device, and returns bytes that are ready for the driver.
+//! [`inspect`] describes any file. The modules that pick a device's image out of one serve the
+//! backends. They are hidden here, and may change in any release.
 //!
 //! Bad input gives an [`Error`], never a panic. Below the [`limits`], time and memory are linear.
 //!
@@ -12,7 +12,7 @@
 //! | `cuda` | PTX, cubins and fatbins |
 //! | `spirv` | SPIR-V kernels and Intel native binaries |
 //! | `amdgpu` | AMDGPU code objects |
-//! | `bundle` | LLVM OffloadBinary, which it also writes, and clang offload bundles |
+//! | `bundle` | LLVM OffloadBinary and clang offload bundles |
 //!
 //! All are on by default. Only the last two have dependencies.
 #![forbid(unsafe_code)]
@@ -28,13 +28,17 @@
 )]
 
 #[cfg(feature = "amdgpu")]
+#[doc(hidden)]
 pub mod amdgpu;
 #[cfg(feature = "bundle")]
+#[doc(hidden)]
 pub mod bundle;
 #[cfg(feature = "cuda")]
+#[doc(hidden)]
 pub mod cuda;
 pub mod limits;
 #[cfg(feature = "spirv")]
+#[doc(hidden)]
 pub mod spirv;
 
 mod description;

@@ -1,7 +1,8 @@
 //! The largest input that the readers take.
 //!
 //! Anything beyond these is refused with [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge).
-//! Below them, time and memory are linear in the size of the file once decompressed.
+//! Below them, time and memory are linear in the size of the file once decompressed. A later release
+//! may raise them.
 
 /// The size of a file in bytes: 2 GiB.
 pub const FILE_SIZE: usize = 2 << 30;

@@ -1,4 +1,5 @@
-//! The kernels of offload's examples and conformance suite.
+//! The kernels of offload's examples and conformance suite. **Internal:** they may change in any
+//! release.
 //!
 //! Each module is one C file in `kernels/`, whose comments say what each kernel does. The CPU
 //! version is built with this crate. The GPU images are committed in `images/`, so that building

@@ -2,12 +2,17 @@
 
 use std::ffi::{CString, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 
+use offload_core::backend::lock;
 use offload_core::host::RawGroup;
 use offload_core::{HostKernel, Image};
 
 use crate::Simulator;
 use crate::engine::kernels::{Group, RawGlobal, RawKernel};
+
+/// A library may run these for as long as the process lives. Leak checkers find them here.
+static REGISTERED: Mutex<Vec<&'static [HostKernel]>> = Mutex::new(Vec::new());
 
 impl Simulator {
     /// Registers an image's host kernels and globals, to run in place of the GPU kernels of the same
@@ -15,8 +20,8 @@ impl Simulator {
     pub fn register(&self, image: Image<'_>) {
         let c_name =
             |name: &str| CString::new(name).expect("a kernel's or global's name holds no NUL");
-        // The library may run them for as long as the process lives.
         let kernels: &'static [HostKernel] = image.host_kernels().to_vec().leak();
+        lock(&REGISTERED).push(kernels);
         let details: Vec<(CString, Vec<u8>)> = kernels
             .iter()
             .map(|kernel| {

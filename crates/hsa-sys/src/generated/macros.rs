@@ -81,6 +81,7 @@ macro_rules! api {
         /// A field is `None` if the library lacks that symbol. The default table is empty.
         #[repr(C)]
         #[derive(Clone)]
+        #[non_exhaustive]
         pub struct Api {
             $(pub $name: Option<unsafe extern "C" fn($($parameter: $type),*) $(-> $output)?>,)*
         }

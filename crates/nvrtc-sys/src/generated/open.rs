@@ -3,8 +3,8 @@
 //! Fills the function table from a shared library.
 
 use std::ffi::OsStr;
-use std::fmt;
 use std::mem::{self, ManuallyDrop};
+use std::{fmt, io};
 
 use libloading::Library;
 
@@ -30,9 +30,9 @@ impl Api {
     ///
     /// Loading a library runs its initialisers, which must be sound to run. Each symbol in
     /// [`SYMBOLS`](Self::SYMBOLS) that it exports must be the function that the header declares.
-    pub unsafe fn open(path: impl AsRef<OsStr>) -> Result<Self, libloading::Error> {
+    pub unsafe fn open(path: impl AsRef<OsStr>) -> io::Result<Self> {
         // SAFETY: the caller vouches for the initialisers, and no finaliser runs through us.
-        let library = ManuallyDrop::new(unsafe { Library::new(path) }?);
+        let library = ManuallyDrop::new(unsafe { Library::new(path) }.map_err(io::Error::other)?);
         Ok(Self::from_table(std::array::from_fn(|index| {
             // SAFETY: the symbol is a function, by the caller's promise. Its address outlives the
             // borrow of `library`, which is never closed.
