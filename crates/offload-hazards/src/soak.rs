@@ -196,7 +196,6 @@ fn soak(duration: Duration) -> Result<()> {
 }
 
 #[test]
-#[ignore = "a closing HSA queue can still have a packet pending"]
 fn memory_handles_and_threads_stay_flat() {
     let duration = Duration::from_secs(number_in("OFFLOAD_SOAK_SECONDS").unwrap_or(3));
     child::run(

@@ -533,10 +533,11 @@ impl Timeline {
     pub fn close(&self) -> Result<()> {
         scopeguard::defer!(self.lane.detach());
         loop {
-            self.wait_idle().inspect_err(|cause| self.give_up(cause))?;
-            // Another queue may have added a marker meanwhile.
+            let awaited = self.wait_idle().inspect_err(|cause| self.give_up(cause))?;
+            // Another queue may have added a marker meanwhile. Even if that is done, the driver's
+            // queue need not be idle.
             let mut intake = self.intake.lock();
-            if intake.closed || self.newest().has_ended() {
+            if intake.closed || self.newest().serial == awaited.serial {
                 intake.closed = true;
                 self.backlog.lock().closed = true;
                 return Ok(());

@@ -42,8 +42,13 @@ struct Backlog {
 enum Work {
     Read(u64),
     Write(u64),
-    Wait { stream: usize, count: usize },
+    Wait {
+        stream: usize,
+        count: usize,
+    },
     Gate,
+    /// What a driver still does for a marker after that is done, as HSA does.
+    Trailer,
 }
 
 impl State {
@@ -99,6 +104,10 @@ impl Machine {
 
     pub fn frees(&self) -> u64 {
         lock(&self.state).freed
+    }
+
+    pub fn is_idle(&self) -> bool {
+        lock(&self.state).pending(|_| true).is_empty()
     }
 
     pub fn writes_done(&self) -> u64 {
@@ -222,7 +231,9 @@ unsafe impl Commands for Stream {
     }
 
     fn mark(&mut self, _: Purpose) -> Result<Arc<dyn Marker>> {
-        Ok(Arc::new(self.end()))
+        let position = self.end();
+        self.add(&[Work::Trailer])?;
+        Ok(Arc::new(position))
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {

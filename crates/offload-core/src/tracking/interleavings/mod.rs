@@ -125,6 +125,20 @@ fn a_queue_can_follow_one_that_is_closing() {
 }
 
 #[test]
+fn a_closing_queue_waits_for_all_of_a_marker_that_a_follower_adds() {
+    in_every_order(|machine| {
+        let context = machine.context();
+        let (closing, follower) = (machine.queue(&context), machine.queue(&context));
+        let mut buffer = being_written(&closing);
+        let closer = spawn(|| drop(closing));
+        follower.fill(&mut buffer, 1).unwrap();
+        buffer.close().unwrap();
+        closer.join().unwrap();
+        assert!(machine.is_idle());
+    });
+}
+
+#[test]
 fn a_fence_never_asks_the_queue_that_took_over_its_lane() {
     in_every_order(|machine| {
         let (queue, doomed) = (machine.queue(&machine.context()), machine.context());
