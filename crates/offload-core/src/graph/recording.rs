@@ -9,7 +9,7 @@ use bytemuck::Pod;
 
 use super::step::{Dispatcher, Extent, Seed, Step};
 use super::{Graph, Program};
-use crate::kernel::module::Prototype;
+use crate::kernel::prototype::Prototype;
 use crate::queue::copy::{check_disjoint, check_lengths};
 use crate::queue::fill::{seed_for, shortest_unit};
 use crate::tracking::resource::{Block, Resource, Use};

@@ -3,6 +3,7 @@
 pub(crate) mod argument;
 pub(crate) mod launch;
 pub(crate) mod module;
+pub(crate) mod prototype;
 pub(crate) mod signature;
 
 /// Invokes a macro for each tuple of up to 24 elements, with three names per element.

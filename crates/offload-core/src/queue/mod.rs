@@ -20,7 +20,7 @@ use crate::backend::Shape;
 use crate::backend::{Commands, Marker, Point, Purpose, QueueDriver};
 use crate::context::SharedContext;
 use crate::error::invalid;
-use crate::kernel::module::Prototype;
+use crate::kernel::prototype::Prototype;
 use crate::memory::allocate::size_of_elements;
 use crate::tracking::resource::{Release, Resource, Use};
 use crate::tracking::timeline::Timeline;

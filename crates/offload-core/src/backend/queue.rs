@@ -1,60 +1,11 @@
-//! What a backend implements and builds on. **Internal:** this module may change in any release.
-//!
-//! A backend wraps each raw handle in an owner whose `Drop` reports to [`Health::note_cleanup`],
-//! implements the four traits here, and builds its public types on [`Context`], [`Queue`] and
-//! [`Module`].
+//! What a driver's queue has to do: take work, and tell how far it has come.
 
 use std::any::Any;
 use std::fmt::Debug;
-use std::ptr::NonNull;
 use std::sync::Arc;
 
-pub use crate::context::{Context, WeakContext};
-pub use crate::discovery::{Discover, Drivers};
-pub use crate::error::{DriverCall, ErrorExt};
-pub use crate::graph::recording::RecordedKernel;
-pub use crate::health::Health;
-pub use crate::hot_lock::{HotGuard, HotLock};
-pub use crate::kernel::launch::Shape;
-pub use crate::kernel::module::{Kernel, Module, Symbols, image_error};
-pub use crate::kernel::signature::{Expected, Parameter, ParameterType};
-pub use crate::memory::ALIGNMENT;
-pub use crate::process::{Deferrable, enter};
-pub use crate::queue::callback::Callback;
-pub use crate::queue::callback_thread::CallbackThread;
-pub use crate::queue::event::{Event, Timestamp};
-pub use crate::queue::typed::{Dispatch, Queue};
-pub use crate::shield::shield;
-pub use crate::sync::lock;
-pub use crate::tracking::lane::Point;
-use crate::{DeviceInfo, Error, ErrorKind, MemoryKind, MemoryUsage, Result, Side};
-
-/// Anything whose `Drop` releases a driver's resource.
-pub type Owner = Box<dyn Any + Send + Sync>;
-
-/// Memory fresh from a driver.
-#[derive(Debug)]
-pub struct Allocation {
-    /// The address that the device uses.
-    pub address: u64,
-    /// The address that the host uses, for every kind but device memory.
-    pub host: Option<NonNull<u8>>,
-    /// Whether the memory is known to hold zeros, so that it need not be cleared.
-    pub zeroed: bool,
-    /// Gives the memory back the way it came.
-    pub owner: Owner,
-}
-
-/// The memory that a context can be asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
-    /// On the device.
-    Device,
-    /// On the host, where the device can reach it.
-    Pinned,
-    /// Wherever it is being used.
-    Shared,
-}
+use super::{Allocation, Callback, ContextDriver, Point};
+use crate::{Error, ErrorKind, MemoryKind, Result, Side};
 
 /// One end of a copy, or the target of a fill.
 #[derive(Clone, Copy, Debug)]
@@ -74,70 +25,6 @@ pub struct QueueDriver<C: ?Sized = dyn Commands> {
     pub commands: Box<C>,
     /// Waits for work. Used by any number of threads, without the lock.
     pub progress: Arc<dyn Progress>,
-}
-
-/// A driver's context.
-///
-/// # Safety
-///
-/// An [`Allocation`] must be valid for the requested size until its owner drops. Memory from
-/// [`allocate`](Self::allocate) must be aligned to [`ALIGNMENT`]. The provided methods may be
-/// overridden only to say what is true.
-pub unsafe trait ContextDriver: Any + Send + Sync + Debug {
-    /// The state that this context's handles share.
-    fn health(&self) -> &Arc<Health>;
-
-    /// The context's device.
-    fn info(&self) -> &'static DeviceInfo;
-
-    /// Allocates `bytes`, which is not zero.
-    fn allocate(self: Arc<Self>, request: Request, bytes: usize) -> Result<Allocation>;
-
-    /// Makes the host's memory reachable by the device. Dropping the owner undoes that.
-    ///
-    /// # Safety
-    ///
-    /// `host` is valid for `bytes`, which is not zero, until it has been unregistered.
-    unsafe fn register(self: Arc<Self>, host: NonNull<u8>, bytes: usize) -> Result<Allocation>;
-
-    /// Makes a queue with default settings.
-    fn queue(self: Arc<Self>) -> Result<QueueDriver>;
-
-    /// How much device memory there is, and how much of it is free.
-    fn memory_usage(&self) -> Result<MemoryUsage>;
-
-    /// Makes the driver's own form of a graph, if it has one, for [`Commands::replay`].
-    ///
-    /// `record` must be given commands of the same type as this context's queues have, which note
-    /// the work without running it.
-    fn compile(
-        self: Arc<Self>,
-        _record: &dyn Fn(&mut dyn Commands) -> Result<()>,
-    ) -> Result<Option<Owner>> {
-        Ok(None)
-    }
-
-    /// Whether this context's queues can copy to and from the device memory of `other`.
-    fn reaches(&self, _other: &dyn ContextDriver) -> bool {
-        false
-    }
-
-    /// Fails if someone else has taken away this context's host-visible memory.
-    fn check_host_memory(&self) -> Result<()> {
-        Ok(())
-    }
-
-    /// Whether, once lost, owners free nothing and only let go of the context. Such owners can be
-    /// dropped while the device may still be running. All others have to be forgotten.
-    fn frees_nothing_once_lost(&self) -> bool {
-        false
-    }
-
-    /// Whether copies take any host address, and a wait never ends before the work does, even in
-    /// failure. Only then is a borrowed slice given to the device.
-    fn may_borrow_host_memory(&self) -> bool {
-        false
-    }
 }
 
 /// Adds work to a driver's queue.

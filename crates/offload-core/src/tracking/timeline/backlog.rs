@@ -1,0 +1,79 @@
+//! What a queue keeps alive for its pending work.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+
+use crate::backend::{Callback, Marker};
+use crate::tracking::resource::Resource;
+
+/// What is kept for the work that has been added.
+#[derive(Default)]
+pub(super) struct Backlog {
+    /// Markers that are not known to be done, oldest first.
+    pub markers: VecDeque<(u64, Arc<dyn Marker>)>,
+    /// What must live until the work with its serial has ended, oldest first.
+    pub held: VecDeque<(u64, Held)>,
+    pub held_bytes: usize,
+    pub added_since_poll: usize,
+    /// Set once the queue is dropped or lost. It learns nothing more from then on.
+    pub closed: bool,
+    pub frees_in_order: bool,
+}
+
+/// Something that pending work needs.
+pub(crate) enum Held {
+    Resource(Resource),
+    Marker(Arc<dyn Marker>),
+    Callback(Arc<Callback>),
+}
+
+impl Held {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Resource(resource) => resource.block().bytes,
+            Self::Marker(_) | Self::Callback(_) => 0,
+        }
+    }
+
+    /// Lets go as far as is safe when the work may still be running.
+    pub(super) fn abandon(self) {
+        match self {
+            Self::Resource(resource) => resource.abandon(),
+            Self::Marker(marker) if marker.may_drop_while_pending() => {}
+            Self::Marker(marker) => mem::forget(marker),
+            Self::Callback(callback) => callback.abandon(),
+        }
+    }
+}
+
+impl Backlog {
+    pub(super) fn hold(&mut self, serial: u64, held: Held) {
+        self.held_bytes += held.bytes();
+        self.added_since_poll += 1;
+        let position = self.held.partition_point(|(other, _)| *other <= serial);
+        self.held.insert(position, (serial, held));
+    }
+
+    /// Takes one thing that was needed only up to `serial`.
+    #[inline]
+    pub(super) fn pop_until(&mut self, serial: u64) -> Option<Held> {
+        if self.markers.front().is_some_and(|(at, _)| *at <= serial) {
+            return self
+                .markers
+                .pop_front()
+                .map(|(_, marker)| Held::Marker(marker));
+        }
+        self.held.front().filter(|(at, _)| *at <= serial)?;
+        let (_, held) = self.held.pop_front()?;
+        self.held_bytes -= held.bytes();
+        Some(held)
+    }
+
+    /// The earliest marker that is done only when the work at `serial` is.
+    pub(super) fn marker_after(&self, serial: u64) -> Option<(u64, Arc<dyn Marker>)> {
+        self.markers
+            .get(self.markers.partition_point(|(at, _)| *at < serial))
+            .cloned()
+    }
+}

@@ -1,0 +1,213 @@
+//! Adds work to a queue, after whatever it conflicts with on other queues.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use scopeguard::ScopeGuard;
+
+use super::{Held, Timeline};
+use crate::Result;
+use crate::backend::{Commands, Link, Marker, Purpose};
+use crate::sync::HotGuard;
+use crate::tracking::lane::Point;
+use crate::tracking::resource::Use;
+
+/// What it takes to add work. Its lock is *the queue's lock*.
+pub(super) struct Intake {
+    /// Per other lane, the newest work that this queue already waits for.
+    pub awaited: Vec<Point>,
+    /// Set together with the backlog's, so that a launch needs only one lock.
+    pub closed: bool,
+    pub commands: Box<dyn Commands>,
+}
+
+impl Intake {
+    #[inline]
+    fn awaits(&self, point: Point) -> bool {
+        self.awaited
+            .iter()
+            .any(|known| known.is_on(point.lane) && known.serial >= point.serial)
+    }
+}
+
+/// A queue, locked to add work.
+pub(crate) struct Submission<'a> {
+    timeline: &'a Timeline,
+    intake: HotGuard<'a, Intake>,
+}
+
+impl Submission<'_> {
+    /// Gives one piece of work to the driver, and records its uses.
+    ///
+    /// They are recorded even if `work` fails or panics, unless none of it can have been queued.
+    #[inline(always)]
+    pub fn add<'r, R>(
+        &mut self,
+        uses: impl IntoIterator<Item = Use<'r>, IntoIter: Clone>,
+        work: impl FnOnce(&mut dyn Commands, Point) -> Result<R>,
+    ) -> Result<R> {
+        let (timeline, uses) = (self.timeline, uses.into_iter());
+        let point = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
+        // Only for a panic: a guard's drop is not inlined.
+        let unwinding = scopeguard::guard(uses.clone(), move |uses| timeline.record(point, uses));
+        let queued = work(&mut *self.intake.commands, point);
+        drop(ScopeGuard::into_inner(unwinding));
+        if queued.is_ok() || !self.intake.commands.fails_whole() {
+            timeline.record(point, uses);
+        }
+        queued
+    }
+
+    /// Keeps `held` alive until all work so far has ended.
+    pub fn hold(&mut self, held: Held) {
+        let newest = self.timeline.submitted.load(Ordering::Relaxed);
+        self.timeline.backlog.lock().hold(newest, held);
+    }
+
+    /// Adds the marker that `mark` queues, and passes on whatever else it returns.
+    pub fn mark<R>(
+        &mut self,
+        mark: impl FnOnce(&mut dyn Commands) -> Result<(Arc<dyn Marker>, R)>,
+    ) -> Result<(Point, R)> {
+        let backlog = &self.timeline.backlog;
+        self.add([], |commands, point| {
+            let (marker, kept) = mark(commands)?;
+            // Listed before it counts as submitted, so that whoever sees it end also unlists it.
+            let mut backlog = backlog.lock();
+            backlog.markers.push_back((point.serial, marker));
+            backlog.added_since_poll += 1;
+            Ok((point, kept))
+        })
+    }
+
+    /// Work on another queue that has to end before `used` may begin here.
+    #[inline]
+    fn conflict(&self, (resource, access): Use<'_>) -> Result<Option<Point>> {
+        let own = self.timeline.lane;
+        for visit in resource
+            .block()
+            .usage
+            .visits()
+            .filter(|visit| !std::ptr::eq(visit.lane, own))
+        {
+            let point = visit.last_conflict(access);
+            let pending = !point.has_ended() && !self.intake.awaits(point);
+            visit.last_write().check()?;
+            if pending {
+                return Ok(Some(point));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Timeline {
+    /// Counts the work at `point` as submitted. The caller holds the lock.
+    #[inline(always)]
+    fn record<'r>(&self, point: Point, uses: impl Iterator<Item = Use<'r>>) {
+        self.submitted.store(point.serial, Ordering::Release);
+        uses.fold(
+            (),
+            #[inline(always)]
+            |(), (used, access)| used.block().usage.record(point, access),
+        );
+    }
+
+    #[cold]
+    fn refuse_once_closed(&self) -> Result<()> {
+        self.health.check()?;
+        self.lane.at(u64::MAX).after_close()
+    }
+
+    /// Locks the queue to add work. The caller has checked for a fork.
+    #[inline(always)]
+    pub fn lock(&self) -> Result<Submission<'_>> {
+        let intake = self.intake.lock();
+        if intake.closed {
+            self.refuse_once_closed()?;
+        }
+        Ok(Submission {
+            timeline: self,
+            intake,
+        })
+    }
+
+    /// Locks the queue, with the device set to wait for whatever conflicts with `uses`.
+    #[inline(never)]
+    pub fn lock_for<'r>(&self, uses: impl Iterator<Item = Use<'r>>) -> Result<Submission<'_>> {
+        let mut submission = self.lock()?;
+        for used in uses {
+            while let Some(conflict) = submission.conflict(used)? {
+                // `follow` locks the other queue, and two queue locks are never held together.
+                drop(submission);
+                self.follow(conflict)?;
+                submission = self.lock()?;
+            }
+        }
+        Ok(submission)
+    }
+
+    /// Makes later work on this queue wait for `source`.
+    #[cold]
+    pub fn follow(&self, source: Point) -> Result<()> {
+        let Some(other) = source.pending_on()? else {
+            return Ok(());
+        };
+        let Some(marker) = other.marker_for(source.serial)? else {
+            return Ok(());
+        };
+        let mut submission = self.lock()?;
+        let queued = submission.add([], |queue, wait| {
+            queue.wait_for(&marker, Link { source, wait })
+        });
+        // A queue that has declined to wait must not leak the marker if it is abandoned.
+        if !matches!(queued, Ok(false)) {
+            submission.hold(Held::Marker(marker));
+        }
+        if queued? {
+            submission
+                .intake
+                .awaited
+                .retain(|known| !known.is_on(source.lane) || known.serial > source.serial);
+            submission.intake.awaited.push(source);
+            drop(submission);
+        } else {
+            drop(submission);
+            other.wait(source.serial)?;
+        }
+        other.tidy();
+        self.keep_pace(usize::MAX);
+        Ok(())
+    }
+
+    /// A marker that covers the work at `serial`, recorded now if need be. `None` if it has ended.
+    pub fn marker_for(&self, serial: u64) -> Result<Option<Arc<dyn Marker>>> {
+        self.health.check()?;
+        self.marker_through(self.intake.lock(), serial)
+    }
+
+    pub(super) fn marker_through(
+        &self,
+        intake: HotGuard<'_, Intake>,
+        serial: u64,
+    ) -> Result<Option<Arc<dyn Marker>>> {
+        let (backlog, point) = (self.backlog.lock(), self.lane.at(serial));
+        if backlog.closed || point.has_ended() {
+            return point.after_close().map(|()| None);
+        }
+        if let Some((_, marker)) = backlog.marker_after(serial) {
+            return Ok(Some(marker));
+        }
+        drop(backlog);
+        let mut submission = Submission {
+            timeline: self,
+            intake,
+        };
+        let (_, marker) = submission.mark(|queue| {
+            queue
+                .mark(Purpose::Tracking)
+                .map(|marker| (Arc::clone(&marker), marker))
+        })?;
+        Ok(Some(marker))
+    }
+}
