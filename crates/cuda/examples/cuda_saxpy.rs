@@ -27,11 +27,11 @@ pub fn main() -> ExitCode {
 
 fn run() -> Result<(), Box<dyn Error>> {
     let context = Driver::system()?.device(0)?.context()?;
-    let stream = context.stream()?;
+    let stream = context.queue()?;
 
     // SAFETY: this is our own kernel.
     let module = unsafe { context.load(PTX) }?;
-    let saxpy: Function<(f32, In<f32>, InOut<f32>, u32)> = module.function("saxpy")?;
+    let saxpy: Function<(f32, In<f32>, InOut<f32>, u32)> = module.kernel("saxpy")?;
 
     let values = Vec::from_iter((0..LEN).map(|index| index as f32));
     let (x, mut y) = (stream.upload(&values)?, stream.upload(&values)?);

@@ -1,20 +1,22 @@
 //! A context, as users see it.
 
-use std::ops::{Deref, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use cuda_sys::CUcontext;
 use offload_core::backend;
 
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
-use crate::{AnyContext, Device, Error, ErrorKind, Module, Result, Stream};
+use crate::{Device, Error, ErrorKind, Module, Result, Stream};
 
 /// A CUDA context, from [`Device::context`] or [`Device::create_context`].
 ///
 /// Clones share one context. It is released when the last clone and the last of its streams,
-/// events, modules and buffers are gone. [`AnyContext`] has the methods that allocate.
+/// events, modules and buffers are gone. [`AnyContext`](crate::AnyContext) has the methods that allocate.
 #[derive(Clone, Debug)]
 pub struct Context(pub(crate) backend::Context<RawContext>);
+
+backend::context_methods!(Context);
 
 impl Context {
     /// The context's device.
@@ -23,18 +25,19 @@ impl Context {
     }
 
     /// A new stream. It does not synchronize with the legacy default stream.
-    pub fn stream(&self) -> Result<Stream> {
-        self.stream_with_priority(0)
+    #[doc(alias = "stream")]
+    pub fn queue(&self) -> Result<Stream> {
+        self.queue_with_priority(0)
     }
 
     /// A new stream. Lower numbers are more urgent, and the driver clamps them to
-    /// [`stream_priorities`](Self::stream_priorities).
-    pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
+    /// [`queue_priorities`](Self::queue_priorities).
+    pub fn queue_with_priority(&self, priority: i32) -> Result<Stream> {
         Stream::new(self, |context| RawStream::create(context, priority))
     }
 
     /// The priorities that the device tells apart, from the most urgent to the least.
-    pub fn stream_priorities(&self) -> Result<RangeInclusive<i32>> {
+    pub fn queue_priorities(&self) -> Result<RangeInclusive<i32>> {
         self.raw().bind()?;
         let (mut least, mut greatest) = (0, 0);
         // SAFETY: the pointers are valid.
@@ -72,12 +75,6 @@ impl Context {
             .map(drop)
     }
 
-    /// Drops this handle. If nothing else holds the context, this empties its pool, releases it and
-    /// returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-
     /// The driver's handle. It stays ours.
     pub fn as_raw(&self) -> CUcontext {
         self.raw().raw
@@ -86,14 +83,5 @@ impl Context {
     #[inline]
     pub(crate) fn raw(&self) -> &RawContext {
         self.0.driver()
-    }
-}
-
-impl Deref for Context {
-    type Target = AnyContext;
-
-    #[inline]
-    fn deref(&self) -> &AnyContext {
-        &self.0
     }
 }

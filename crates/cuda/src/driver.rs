@@ -8,7 +8,7 @@ use cuda_sys::Api;
 use offload_core::backend::{Discover, Drivers};
 
 use crate::device::DeviceRecord;
-use crate::{Device, Error, ErrorKind, Result, error};
+use crate::{Device, Error, ErrorKind, Result, Version, error};
 
 static DRIVERS: Drivers<DriverRecord> = Drivers::empty();
 
@@ -16,21 +16,6 @@ const OLDEST_SUPPORTED: Version = Version {
     major: 11,
     minor: 4,
 };
-
-/// A CUDA version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version {
-    /// 12 in CUDA 12.4.
-    pub major: u32,
-    /// 4 in CUDA 12.4.
-    pub minor: u32,
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
-    }
-}
 
 /// Lists every function that this crate calls: those that it cannot do without, all in CUDA 11.4,
 /// then those that only one feature needs.

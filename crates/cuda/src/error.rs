@@ -1,7 +1,7 @@
 //! Calls the driver, and turns its status codes into errors.
 
 use cuda_sys::{Api, CUresult};
-use offload_core::backend::{DriverCall, ErrorExt};
+use offload_core::backend::ErrorExt;
 
 use crate::{Error, ErrorKind, Result, driver};
 
@@ -51,14 +51,7 @@ impl Caller for Api {
 
 #[cold]
 pub(crate) fn from_status(function: &'static str, status: CUresult) -> Error {
-    Error::driver(
-        kind_of(status),
-        DriverCall {
-            function,
-            code: status.0.into(),
-            name: status.name(),
-        },
-    )
+    Error::driver(kind_of(status), function, status.0.into(), status.name())
 }
 
 #[cold]

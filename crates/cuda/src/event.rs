@@ -7,8 +7,8 @@ use std::time::Duration;
 use cuda_sys::{CUevent, CUevent_flags};
 use offload_core::backend::{self, Marker, Timestamp};
 
+use crate::Result;
 use crate::raw_context::RawContext;
-use crate::{Fence, Result};
 
 /// The owner of a `CUevent`.
 ///
@@ -83,23 +83,9 @@ impl Timestamp for RawEvent {
 #[derive(Debug)]
 pub struct Event(pub(crate) backend::Event<RawEvent>);
 
+backend::event_methods!(Event);
+
 impl Event {
-    /// The event as a fence, to poll, wait for or await.
-    pub fn fence(&self) -> &Fence {
-        self.0.fence()
-    }
-
-    /// Waits for both events, and returns the device's time from `earlier` to this one, or zero if
-    /// this one came first. They must be of one context.
-    pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
-        self.0.duration_since(&earlier.0)
-    }
-
-    /// Waits for the event, destroys it, and returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-
     /// The driver's handle. It stays ours, and must not be recorded again.
     pub fn as_raw(&self) -> CUevent {
         self.0.marker().raw

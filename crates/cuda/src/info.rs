@@ -44,7 +44,7 @@ const SECTIONS: &[Section] = &[
         ("cooperative_launch", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH),
         ("kernel_timeout", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT),
         ("managed_memory", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY),
-        ("stream_priorities", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED),
+        ("queue_priorities", Unit::Flag, Attribute::CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED),
     ]),
 ];
 
@@ -88,7 +88,6 @@ impl Inquiry<'_> {
         info.driver_version = version.to_string();
         info.total_memory = self.total_memory()?;
         info.compute_units = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-        info.supports_f64 = true;
         info.platform = Platform::new("CUDA", "NVIDIA", version);
         info.vendor_id = 0x10de;
         info.uid = self.uuid()?;
@@ -128,7 +127,7 @@ impl Inquiry<'_> {
     fn capabilities(&self) -> Result<Capabilities> {
         let has = |attribute| self.attribute(attribute).map(|value| value != 0);
         let mut capabilities = Capabilities::default();
-        capabilities.shared_memory = true;
+        capabilities.shared_allocation = true;
         capabilities.register = has(Attribute::CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED)?;
         // Without concurrent access we hand out pinned memory in place of managed.
         capabilities.migration = has(Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;

@@ -42,7 +42,7 @@ impl Context {
     /// `raw` is a live stream of this context, or the legacy default stream, and is not being
     /// captured. If borrowed, it stays so until the returned stream and its stream-ordered buffers
     /// are gone. If owned, nobody else destroys it.
-    pub unsafe fn import_stream(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
+    pub unsafe fn import_queue(&self, raw: CUstream, ownership: Ownership) -> Result<Stream> {
         if raw == CU_STREAM_PER_THREAD {
             let message = "the per-thread stream cannot be imported: \
                            another thread would wait for a different stream";

@@ -1,19 +1,19 @@
 //! Kernels, and launching them.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::{fmt, ptr};
 
 use cuda_sys::{CUfunction, CUfunction_attribute as Attribute, CUstream};
-use offload_core::backend::{self, Dispatch, Expected, RecordedKernel, Shape};
+use offload_core::backend::{self, Dispatch, Expected, Record, RecordedKernel, Shape};
 use offload_image::{Param, ParamKind};
 
 use crate::commands::StreamCommands;
 use crate::error::Caller;
 use crate::module::RawModule;
 use crate::raw_context::RawContext;
-use crate::{Args, Launch, Limits, Recordable, Result, Signature, Stream, Untyped};
+use crate::{Args, Launch, Limits, Result, Signature, Stream, Untyped};
 
 /// A `CUfunction`, which has no destructor: it lives as long as its module.
 pub(crate) struct RawFunction {
@@ -171,11 +171,14 @@ impl RawFunction {
     }
 }
 
-/// A kernel whose parameters fit `S`, from [`Module::function`](crate::Module::function).
+/// A kernel whose parameters fit `S`, from [`Module::kernel`](crate::Module::kernel).
+#[doc(alias = "Kernel")]
 pub struct Function<S = Untyped> {
     pub(crate) function: Arc<RawFunction>,
     pub(crate) kernel: backend::Kernel<RawModule, S>,
 }
+
+backend::kernel_methods!(Function);
 
 impl<S: Signature> Function<S> {
     pub(crate) fn find(
@@ -190,16 +193,6 @@ impl<S: Signature> Function<S> {
             function: Arc::new(function),
             kernel,
         })
-    }
-
-    /// The kernel's name.
-    pub fn name(&self) -> &str {
-        self.kernel.name()
-    }
-
-    /// The largest launch of this kernel, given its registers and its static shared memory.
-    pub fn limits(&self) -> &Limits {
-        self.kernel.limits()
     }
 
     /// The group size that keeps the device fullest, with `shared_bytes` of dynamic shared memory.
@@ -259,7 +252,7 @@ impl<S: Signature> Function<S> {
     }
 }
 
-impl<S: Signature> Recordable<S> for Function<S> {
+impl<S: Signature> Record<S> for Function<S> {
     fn to_recorded(&self) -> RecordedKernel<'_, S> {
         let function = Arc::clone(&self.function);
         // SAFETY: a CUDA context has no other commands. Whoever records a launch vouches for it, and
@@ -268,12 +261,6 @@ impl<S: Signature> Recordable<S> for Function<S> {
             self.kernel
                 .recorded(move |stream, checked| function.dispatch(stream, checked))
         }
-    }
-}
-
-impl<S> fmt::Debug for Function<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kernel.fmt(f)
     }
 }
 

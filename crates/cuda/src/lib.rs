@@ -5,11 +5,11 @@
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let context = Driver::system()?.device(0)?.context()?;
-//! let stream = context.stream()?;
+//! let stream = context.queue()?;
 //!
 //! // SAFETY: this is our own kernel.
 //! let module = unsafe { context.load(std::fs::read("saxpy.ptx")?)? };
-//! let saxpy: Function<(f32, In<f32>, InOut<f32>, u32)> = module.function("saxpy")?;
+//! let saxpy: Function<(f32, In<f32>, InOut<f32>, u32)> = module.kernel("saxpy")?;
 //!
 //! let x = stream.upload(&[1.0, 2.0, 3.0])?;
 //! let mut y = stream.upload(&[10.0, 20.0, 30.0])?;
@@ -58,11 +58,13 @@ mod stream;
 pub use context::Context;
 pub use cuda_sys as sys;
 pub use device::Device;
-pub use driver::{Driver, Version};
+pub use driver::Driver;
 pub use event::Event;
 pub use launch::Function;
 pub use linker::{Linked, Linker};
 pub use module::Module;
+#[doc(inline)]
+pub use offload_core::Version;
 pub use offload_core::bytemuck;
 #[doc(inline)]
 pub use offload_core::portable::*;

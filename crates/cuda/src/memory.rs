@@ -184,15 +184,7 @@ pub(crate) unsafe fn registered(
             &*registration.context,
             cuMemHostGetDevicePointer_v2(&mut address, start, 0)
         )
-    }
-    .inspect_err(|_| {
-        // A lost context unregisters nothing. Only a failed undo tells the caller to keep the memory.
-        let health = &registration.context.health;
-        if health.is_lost() {
-            let skipped = Error::new(ErrorKind::DeviceLost, "the memory stays registered");
-            health.note_cleanup(Err(skipped));
-        }
-    })?;
+    }?;
     Ok(allocation(address, Some(host), Box::new(registration)))
 }
 

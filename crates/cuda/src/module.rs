@@ -77,8 +77,9 @@ pub struct Module {
     module: backend::Module<RawModule>,
     /// The kernels as the image declares them.
     declared: Vec<offload_image::Kernel>,
-    log: String,
 }
+
+backend::module_methods!(Module);
 
 impl Module {
     /// # Safety
@@ -87,7 +88,7 @@ impl Module {
     pub(crate) unsafe fn load(context: &Context, image: &[u8]) -> Result<Self> {
         let image = context.device().select(image)?;
         let mut log = String::new();
-        let module = backend::Module::load(context, || {
+        let mut module = backend::Module::load(context, || {
             // SAFETY: the caller trusts the image. `select` has checked a binary's bounds, and has
             // put a NUL after PTX.
             let (module, jit_log) =
@@ -95,10 +96,10 @@ impl Module {
             log = jit_log;
             Ok((module, Symbols::from(&image.description)))
         })?;
+        module.log = log;
         Ok(Self {
             module,
             declared: image.description.kernels,
-            log,
         })
     }
 
@@ -106,7 +107,8 @@ impl Module {
     ///
     /// PTX tells the size and the kind of each parameter, and a binary only the size. A compressed
     /// fatbin on a driver before CUDA 12.4 tells nothing, so it is not checked.
-    pub fn function<'a, S: Signature>(
+    #[doc(alias = "function")]
+    pub fn kernel<'a, S: Signature>(
         &self,
         name: impl Into<KernelName<'a, S>>,
     ) -> Result<Function<S>> {
@@ -137,27 +139,6 @@ impl Module {
         };
         // SAFETY: a global's address and size hold for as long as its module is loaded.
         unsafe { self.module.global(name, find) }
-    }
-
-    /// The names of the kernels, as far as the image shows them.
-    pub fn kernel_names(&self) -> &[String] {
-        &self.module.symbols().kernels
-    }
-
-    /// The names of the globals, as far as the image shows them.
-    pub fn global_names(&self) -> &[String] {
-        &self.module.symbols().globals
-    }
-
-    /// What the JIT compiler wrote.
-    pub fn log(&self) -> &str {
-        &self.log
-    }
-
-    /// Waits for the module's launches and drops this handle. If no function or global is left, this
-    /// unloads the module and returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.module.close()
     }
 
     /// The driver's handle. It stays ours.

@@ -1,6 +1,5 @@
 //! Streams.
 
-use std::ops::Deref;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +9,7 @@ use offload_core::backend::{self, Progress, QueueDriver};
 
 use crate::commands::StreamCommands;
 use crate::raw_context::RawContext;
-use crate::{AnyQueue, Context, Event, Ownership, Result};
+use crate::{Context, Event, Ownership, Result};
 
 /// The owner of a `CUstream`.
 ///
@@ -109,10 +108,11 @@ unsafe impl Progress for RawStream {
     }
 }
 
-/// A CUDA stream, from [`Context::stream`].
+/// A CUDA stream, from [`Context::queue`].
 ///
-/// [`AnyQueue`] has the methods that copy, fill and wait, and says how streams order themselves.
+/// [`AnyQueue`](crate::AnyQueue) has the methods that copy, fill and wait, and says how streams order themselves.
 #[derive(Debug)]
+#[doc(alias = "Queue")]
 pub struct Stream {
     pub(crate) queue: backend::Queue<StreamCommands>,
     raw: CUstream,
@@ -123,6 +123,8 @@ pub struct Stream {
 unsafe impl Send for Stream {}
 // SAFETY: as above.
 unsafe impl Sync for Stream {}
+
+backend::queue_methods!(Stream in Context);
 
 impl Stream {
     pub(crate) fn new(
@@ -142,11 +144,6 @@ impl Stream {
         })
     }
 
-    /// The stream's context.
-    pub fn context(&self) -> &Context {
-        &self.context
-    }
-
     /// Records an event, which notes the time at which the work so far is done.
     pub fn event(&self) -> Result<Event> {
         // SAFETY: an event recorded on this stream is done only when the earlier work is.
@@ -157,23 +154,8 @@ impl Stream {
         .map(Event)
     }
 
-    /// Waits for the stream's work, destroys it, and returns what failed.
-    pub fn close(self) -> Result<()> {
-        drop(self.context);
-        self.queue.close()
-    }
-
     /// The driver's handle. It stays ours, and work on it is tracked only inside [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> CUstream {
         self.raw
-    }
-}
-
-impl Deref for Stream {
-    type Target = AnyQueue;
-
-    #[inline]
-    fn deref(&self) -> &AnyQueue {
-        &self.queue
     }
 }

@@ -4,9 +4,10 @@
 mod rig;
 
 use cuda::{Context, Copy2d, ErrorKind, Launch, Linked, Linker, Result, Stream};
+use offload_expect::assert_fails;
 use offload_kernels::{globals, saxpy};
 use offload_sim::{Mode, kind};
-use rig::{Saxpy, assert_fails, load_saxpy, machine, on};
+use rig::{Saxpy, load_saxpy, machine, on};
 
 const CALLER: &str = "
 .version 7.0
@@ -36,7 +37,7 @@ fn run_saxpy(
     launch((2.0, &x, &mut y, 64))?;
     drop(x);
     // Another stream has to order itself after the launch.
-    Ok(stream.context().stream()?.download(y)?[63])
+    Ok(stream.context().queue()?.download(y)?[63])
 }
 
 fn cooperative(stream: &Stream, saxpy: &Saxpy, launch: Launch) -> Result<f32> {
@@ -72,7 +73,7 @@ fn a_linked_image_loads_and_outlives_its_linker() {
         // SAFETY: these are our own kernels.
         let module = unsafe { context.load(linked) }.unwrap();
         assert_eq!(module.kernel_names(), ["saxpy", "caller"]);
-        let saxpy = module.function(saxpy::SAXPY).unwrap();
+        let saxpy = module.kernel(saxpy::SAXPY).unwrap();
         // SAFETY: the kernel stays within its 64 elements.
         let last = run_saxpy(stream, |args| unsafe {
             stream.launch(&saxpy, Launch::linear(64, 32), args)
@@ -233,7 +234,7 @@ fn check_copy(context: &Context, stream: &Stream, shape: Copy2d) {
         expected[y * shape.target_pitch + x] = values[y * shape.source_pitch + x];
     }
     // Each step is on another stream, so all the order comes from tracking.
-    let other = context.stream().unwrap();
+    let other = context.queue().unwrap();
     let source = other.upload(&values).unwrap();
     let mut on_device = other.alloc_zeroed(expected.len()).unwrap();
     let mut on_host = context.alloc_pinned(expected.len()).unwrap();

@@ -12,13 +12,14 @@ use std::thread;
 
 use cuda::sys::{CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUstreamCaptureMode as CaptureMode};
 use cuda::{Context, ErrorKind, Launch, Ownership, Stream};
+use offload_expect::assert_fails;
 use offload_kernels::saxpy;
 use offload_sim::Mode;
-use rig::{assert_fails, load_saxpy, machine, on};
+use rig::{load_saxpy, machine, on};
 
 fn legacy(context: &Context) -> Stream {
     // SAFETY: the legacy stream lasts as long as its context.
-    unsafe { context.import_stream(CU_STREAM_LEGACY, Ownership::Borrowed) }.unwrap()
+    unsafe { context.import_queue(CU_STREAM_LEGACY, Ownership::Borrowed) }.unwrap()
 }
 
 #[test]
@@ -26,7 +27,7 @@ fn a_wait_never_takes_another_contexts_legacy_stream_for_ours() {
     on(machine(), |sim, context, _| {
         let (legacy, mut values) = (legacy(context), context.alloc_pinned(2).unwrap());
         legacy.fill(&mut values, 7u8).unwrap();
-        sim.bind_other_context(1);
+        sim.bind_other_cuda_context(1);
         sim.fail("cuCtxSetCurrent", Mode::Once, 999);
         assert_fails(
             legacy.synchronize(),
@@ -49,7 +50,7 @@ fn a_free_never_goes_on_another_contexts_legacy_stream() {
         let legacy = legacy(context);
         let mut values = legacy.alloc_ordered(2).unwrap();
         legacy.fill(&mut values, 7u8).unwrap();
-        sim.bind_other_context(1);
+        sim.bind_other_cuda_context(1);
         sim.fail("cuCtxPushCurrent", Mode::Once, 999);
         drop(values);
         sim.disarm();
@@ -63,7 +64,7 @@ fn handles_that_mean_something_else_on_each_thread_are_refused() {
         // SAFETY: neither is taken.
         let (stream, null) = unsafe {
             (
-                context.import_stream(CU_STREAM_PER_THREAD, Ownership::Borrowed),
+                context.import_queue(CU_STREAM_PER_THREAD, Ownership::Borrowed),
                 context
                     .device()
                     .import_context(null_mut(), Ownership::Borrowed),
@@ -81,21 +82,24 @@ fn a_call_replaces_only_the_top_of_the_context_stack_and_a_free_nothing() {
             context.device().driver(),
             context.alloc_pinned::<u8>(1).unwrap(),
         );
-        let (below, top) = (sim.bind_other_context(0), sim.retain_primary_context(1));
+        let (below, top) = (
+            sim.bind_other_cuda_context(0),
+            sim.retain_primary_context(1),
+        );
         raw!(driver, cuCtxPushCurrent_v2(top as _));
         drop(pinned);
-        assert_eq!(sim.current_context(), top);
+        assert_eq!(sim.current_cuda_context(), top);
         stream.upload(&[1]).unwrap();
-        assert_eq!(sim.current_context(), context.as_raw() as usize);
+        assert_eq!(sim.current_cuda_context(), context.as_raw() as usize);
         raw!(driver, cuCtxPopCurrent_v2(&mut null_mut()));
-        assert_eq!(sim.current_context(), below);
+        assert_eq!(sim.current_cuda_context(), below);
     });
 }
 
 #[test]
 fn freeing_works_during_another_librarys_capture_and_leaves_it_valid() {
     on(machine(), |_, context, theirs| {
-        let (driver, stream) = (context.device().driver(), context.stream().unwrap());
+        let (driver, stream) = (context.device().driver(), context.queue().unwrap());
         context.set_pool_limit(0).unwrap();
         let handles = || {
             (

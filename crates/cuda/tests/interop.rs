@@ -15,8 +15,9 @@ use cuda::{
 use half::{bf16, f16};
 use offload_core::host::{Group, Items};
 use offload_core::{HostKernel, Image};
+use offload_expect::assert_fails;
 use offload_sim::kind;
-use rig::{assert_fails, driver, machine, on};
+use rig::{driver, machine, on};
 
 const BOTH: [Ownership; 2] = [Ownership::Borrowed, Ownership::Owned];
 
@@ -71,7 +72,7 @@ fn an_imported_context_lasts_until_its_last_buffer_and_is_destroyed_only_if_owne
         // SAFETY: the context is live, and is destroyed below only if it was lent.
         let context = unsafe { driver.device(0).unwrap().import_context(raw, ownership) }.unwrap();
         assert_eq!(context.as_raw(), raw);
-        let stream = context.stream().unwrap();
+        let stream = context.queue().unwrap();
         let buffer = stream.upload(&[1, 2, 3]).unwrap();
         drop(context);
         assert_eq!(stream.download(&buffer).unwrap(), [1, 2, 3]);
@@ -94,7 +95,7 @@ fn an_imported_stream_follows_its_earlier_work_and_is_destroyed_only_if_owned() 
             raw!(driver, cuStreamCreate(&mut raw, 1));
             their_fill(driver, address, 6, raw);
             // SAFETY: the stream is live, and is destroyed below only if it was lent.
-            let stream = unsafe { context.import_stream(raw, ownership) }.unwrap();
+            let stream = unsafe { context.import_queue(raw, ownership) }.unwrap();
             assert_eq!(stream.as_raw(), raw);
             let mut buffer = import(context, address, Ownership::Owned);
             assert_eq!(stream.download(&buffer).unwrap(), [6; 4]);
@@ -116,7 +117,7 @@ fn the_legacy_stream_can_be_imported_and_is_never_destroyed() {
         for raw in [null_mut(), cuda::sys::CU_STREAM_LEGACY] {
             on(machine(), |_, context, ours| {
                 // SAFETY: the legacy stream lasts as long as its context.
-                let legacy = unsafe { context.import_stream(raw, ownership) }.unwrap();
+                let legacy = unsafe { context.import_queue(raw, ownership) }.unwrap();
                 assert_eq!(
                     ours.download(legacy.upload(&[1, 2]).unwrap()).unwrap(),
                     [1, 2]
@@ -187,20 +188,20 @@ fn memory_that_is_refused_stays_its_makers() {
 #[test]
 fn foreign_work_is_ordered_against_other_streams_and_keeps_its_buffers() {
     on(machine(), |sim, context, stream| {
-        let (driver, other) = (context.device().driver(), context.stream().unwrap());
+        let (driver, other) = (context.device().driver(), context.queue().unwrap());
         let (mut source, mut target) = (
             other.upload(&[3u32; 4]).unwrap(),
             other.alloc_zeroed::<u32>(4).unwrap(),
         );
         let (from, to) = (source.as_raw(), target.as_raw());
-        sim.bind_other_context(1);
+        sim.bind_other_cuda_context(1);
         let uses = [
             Argument::input(source.view()),
             Argument::in_out(target.view_mut()),
         ];
         let answer = foreign(stream, uses, |raw| {
             assert_eq!(
-                (raw, sim.current_context()),
+                (raw, sim.current_cuda_context()),
                 (stream.as_raw(), context.as_raw().addr())
             );
             raw!(driver, cuMemcpyAsync(to, from, 16, raw));
@@ -244,7 +245,7 @@ fn a_panic_in_foreign_work_reaches_the_caller_and_what_was_queued_is_tracked() {
             })
         }));
         assert_eq!(panic.unwrap_err().downcast_ref(), Some(&"theirs"));
-        assert_eq!(context.stream().unwrap().download(&buffer).unwrap(), [8; 4]);
+        assert_eq!(context.queue().unwrap().download(&buffer).unwrap(), [8; 4]);
         stream.fill(&mut buffer, 1).unwrap();
         assert_eq!(stream.download(&buffer).unwrap(), [1; 4]);
     });
@@ -318,7 +319,7 @@ fn half_precision_numbers_work_as_elements_and_as_arguments() {
     on(machine().register(IMAGE), |_, context, stream| {
         // SAFETY: this is our own kernel.
         let module = unsafe { context.load(PTX) }.unwrap();
-        let mix: Function<(f16, bf16, In<f16>, InOut<bf16>)> = module.function("mix").unwrap();
+        let mix: Function<(f16, bf16, In<f16>, InOut<bf16>)> = module.kernel("mix").unwrap();
         let x = stream.upload(&[1.0, 2.0, -0.5].map(f16::from_f32)).unwrap();
         let mut y = stream.alloc(3).unwrap();
         stream.fill(&mut y, bf16::from_f32(10.0)).unwrap();
@@ -330,7 +331,7 @@ fn half_precision_numbers_work_as_elements_and_as_arguments() {
             [11.75, 13.25, 9.5].map(bf16::from_f32)
         );
 
-        let widened = module.function::<(f32, bf16, In<f16>, InOut<bf16>)>("mix");
+        let widened = module.kernel::<(f32, bf16, In<f16>, InOut<bf16>)>("mix");
         assert_fails(widened, ErrorKind::SignatureMismatch, &["parameter 0"]);
     });
 }

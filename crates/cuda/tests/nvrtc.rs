@@ -7,8 +7,9 @@ use std::thread;
 
 use cuda::nvrtc::Compiler;
 use cuda::{ErrorKind, Function, InOut, Launch, Version};
+use offload_expect::assert_fails;
 use offload_kernels::saxpy;
-use rig::{assert_fails, machine, on};
+use rig::{machine, on};
 
 const SAXPY: &str = r#"
 extern "C" __global__ void saxpy(float a, const float *x, float *y, unsigned n) {
@@ -87,7 +88,7 @@ fn what_is_compiled_for_a_device_loads_and_launches_on_it() {
                 // SAFETY: this is our own kernel.
                 let saxpy = unsafe { context.load(compiled) }
                     .unwrap()
-                    .function(saxpy::SAXPY)
+                    .kernel(saxpy::SAXPY)
                     .unwrap();
                 let (x, mut y) = (
                     stream.upload(&[1.0; 2]).unwrap(),
@@ -203,7 +204,7 @@ fn name_expressions_instantiate_templates_and_give_their_symbols() {
         // SAFETY: this is our own kernel.
         let module = unsafe { context.load(&compiled) }.unwrap();
         let name = |expression| compiled.lowered_name(expression).unwrap();
-        let _: Function<(InOut<f64>, f64)> = module.function(name("scale<double>")).unwrap();
+        let _: Function<(InOut<f64>, f64)> = module.kernel(name("scale<double>")).unwrap();
         assert_eq!(
             module.global::<i32>(name("&tables::sine")).unwrap().len(),
             4

@@ -22,9 +22,9 @@ const CUBIN: &[u8] =
 fn contexts_and_priorities(context: &Context) -> Result<()> {
     let peer = context.device().driver().device(1)?.create_context()?;
     context.enable_peer_access(&peer)?;
-    let stream = context.stream_with_priority(*context.stream_priorities()?.start())?;
+    let stream = context.queue_with_priority(*context.queue_priorities()?.start())?;
     let mut here = stream.alloc(2)?;
-    stream.copy(&mut here, peer.stream()?.upload(&[1u8, 2])?)?;
+    stream.copy(&mut here, peer.queue()?.upload(&[1u8, 2])?)?;
     assert_eq!(stream.download(here)?, [1, 2]);
     peer.close()
 }
@@ -33,7 +33,7 @@ fn parameters_of_a_cubin(context: &Context) -> Result<()> {
     // SAFETY: these are our own kernels.
     let module = unsafe { context.load(CUBIN) }?;
     let name = &module.kernel_names()[0];
-    module.function(name).map(|_: Function<Untyped>| ())
+    module.kernel(name).map(|_: Function<Untyped>| ())
 }
 
 fn linking(context: &Context) -> Result<()> {
@@ -45,7 +45,7 @@ fn linking(context: &Context) -> Result<()> {
 }
 
 fn groups_that_cooperate(context: &Context) -> Result<()> {
-    let (stream, saxpy) = (context.stream()?, load_saxpy(context)?);
+    let (stream, saxpy) = (context.queue()?, load_saxpy(context)?);
     let has_clusters = context.device().supports_clusters();
     assert!(saxpy.max_cooperative_groups(1, 0)? >= 2);
     assert!(!has_clusters || saxpy.max_cluster_size(1, 0)? >= 2);
@@ -64,7 +64,7 @@ fn groups_that_cooperate(context: &Context) -> Result<()> {
 }
 
 fn pitched_copies(context: &Context) -> Result<()> {
-    let stream = context.stream()?;
+    let stream = context.queue()?;
     let (mut device, mut host) = (stream.alloc(4)?, context.alloc_pinned(2)?);
     let rows = |target_pitch, source_pitch| Copy2d {
         width: 1,
@@ -79,7 +79,7 @@ fn pitched_copies(context: &Context) -> Result<()> {
 }
 
 fn tour_of_memory(context: &Context) -> Result<()> {
-    let stream = context.stream()?;
+    let stream = context.queue()?;
     let (mut ordered, mut shared) = (stream.alloc_ordered(2)?, context.alloc_shared(2)?);
     let mut registered = context.register(vec![0u32; 2])?;
     stream.fill(&mut ordered, 0x0102_0304)?;
@@ -92,10 +92,10 @@ fn tour_of_memory(context: &Context) -> Result<()> {
 }
 
 fn tour_of_work(context: &Context) -> Result<()> {
-    let (first, second) = (context.stream()?, context.stream()?);
+    let (first, second) = (context.queue()?, context.queue()?);
     // SAFETY: these are our own kernels.
     let module = unsafe { context.load(globals::PTX) }?;
-    let update = module.function(globals::UPDATE_GLOBALS)?;
+    let update = module.kernel(globals::UPDATE_GLOBALS)?;
     let mut recording = first.record();
     let launch = Launch::linear(1, update.suggested_group_size(0)?.min(4));
     // SAFETY: the kernel touches only its globals.
@@ -118,7 +118,7 @@ fn imported_handles(context: &Context) -> Result<()> {
     unsafe {
         let device = context.device();
         let lent = device.import_context(context.as_raw(), Ownership::Borrowed)?;
-        let legacy = lent.import_stream(CU_STREAM_LEGACY, Ownership::Borrowed)?;
+        let legacy = lent.import_queue(CU_STREAM_LEGACY, Ownership::Borrowed)?;
         let mut values = legacy.alloc_ordered(2)?;
         legacy.fill(&mut values, 7u8)?;
         legacy.foreign([Argument::in_out(values.view_mut())], |_| ())?;
@@ -128,7 +128,7 @@ fn imported_handles(context: &Context) -> Result<()> {
 }
 
 fn run_saxpy(context: &Context) -> Result<Vec<f32>> {
-    let (stream, saxpy) = (context.stream()?, load_saxpy(context)?);
+    let (stream, saxpy) = (context.queue()?, load_saxpy(context)?);
     let (x, mut y) = (stream.upload(&[1.0, 2.0])?, stream.upload(&[10.0, 20.0])?);
     // SAFETY: both buffers have two elements.
     unsafe { stream.launch(&saxpy, Launch::linear(2, 2), (2.0, x, &mut y, 2)) }?;

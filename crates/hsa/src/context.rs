@@ -1,21 +1,20 @@
 //! A context, as users see it.
 
-use std::ops::Deref;
-
-use hsa_sys::hsa_agent_t;
 use offload_core::backend;
 
 use crate::raw_context::RawContext;
-use crate::{Agent, AnyContext, Executable, Priority, Queue, Result};
+use crate::{Agent, Executable, Priority, Queue, Result};
 
 /// Memory, queues and executables that work together on one agent, from [`Agent::context`] or
 /// [`Agent::create_context`].
 ///
 /// Clones share one context. Its idle memory and signals are released when the last clone and the
-/// last of its queues, events, executables and buffers are gone. [`AnyContext`] has the methods
+/// last of its queues, events, executables and buffers are gone. [`AnyContext`](crate::AnyContext) has the methods
 /// that allocate.
 #[derive(Clone, Debug)]
 pub struct Context(pub(crate) backend::Context<RawContext>);
+
+backend::context_methods!(Context);
 
 impl Context {
     /// The context's agent.
@@ -45,25 +44,5 @@ impl Context {
     pub unsafe fn load(&self, image: impl AsRef<[u8]>) -> Result<Executable> {
         // SAFETY: the caller trusts the image.
         unsafe { Executable::load(self, image.as_ref()) }
-    }
-
-    /// Drops this handle. If nothing else holds the context, this empties its pools and returns
-    /// what failed.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-
-    /// The runtime's handle of the agent, which is what HSA takes in place of a context.
-    pub fn as_raw(&self) -> hsa_agent_t {
-        self.device().as_raw()
-    }
-}
-
-impl Deref for Context {
-    type Target = AnyContext;
-
-    #[inline]
-    fn deref(&self) -> &AnyContext {
-        &self.0
     }
 }

@@ -135,13 +135,11 @@ impl AgentRecord {
 
 /// An AMD GPU.
 #[derive(Clone, Copy)]
+#[doc(alias = "Device")]
 pub struct Agent {
     pub(crate) runtime: Runtime,
     pub(crate) record: &'static AgentRecord,
 }
-
-/// What the other backends call an [`Agent`].
-pub type Device = Agent;
 
 impl Agent {
     /// What was read about the agent when its runtime started.
@@ -178,7 +176,11 @@ impl Agent {
 
     /// Whether this agent can reach the memory of `peer` without going through the host. Copies
     /// arrange that access themselves.
-    pub fn can_access_peer(self, peer: Self) -> bool {
+    pub fn can_access_peer(self, peer: Self) -> Result<bool> {
+        backend::enter().map(|()| self.reaches(peer))
+    }
+
+    pub(crate) fn reaches(self, peer: Self) -> bool {
         self.shares_runtime_with(peer) && peer.record.open_to.contains(&self.as_raw())
     }
 

@@ -9,24 +9,9 @@ use offload_core::backend::{Discover, Drivers, Health};
 use offload_core::bytemuck::Pod;
 
 use crate::device::AgentRecord;
-use crate::{Agent, Error, ErrorKind, Result, error, loss, query};
+use crate::{Agent, Error, ErrorKind, Result, Version, error, loss, query};
 
 static RUNTIMES: Drivers<RuntimeRecord> = Drivers::empty();
-
-/// A version of the HSA runtime's interface, which is not that of ROCm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version {
-    /// 1 in HSA 1.14.
-    pub major: u32,
-    /// 14 in HSA 1.14.
-    pub minor: u32,
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
-    }
-}
 
 /// Lists every function that this crate calls. ROCm 5.2 has them all.
 macro_rules! functions {

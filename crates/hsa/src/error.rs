@@ -1,7 +1,7 @@
 //! Calls the runtime, and turns its status codes into errors.
 
 use hsa_sys::hsa_status_t as Status;
-use offload_core::backend::{DriverCall, ErrorExt};
+use offload_core::backend::ErrorExt;
 
 use crate::driver::Library;
 use crate::{Error, ErrorKind, Result};
@@ -46,14 +46,7 @@ impl Caller for Library {
 /// The name comes from our own table, so describing a failed start calls nothing.
 #[cold]
 pub(crate) fn from_status(function: &'static str, status: Status) -> Error {
-    Error::driver(
-        kind_of(status),
-        DriverCall {
-            function,
-            code: status.0.into(),
-            name: status.name(),
-        },
-    )
+    Error::driver(kind_of(status), function, status.0.into(), status.name())
 }
 
 fn kind_of(status: Status) -> ErrorKind {

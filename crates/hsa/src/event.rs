@@ -5,8 +5,8 @@ use std::time::Duration;
 use hsa_sys::{hsa_amd_profiling_dispatch_time_t, hsa_signal_t};
 use offload_core::backend::{self, Marker, Purpose, Timestamp};
 
+use crate::Result;
 use crate::signal::Signal;
-use crate::{Fence, Result};
 
 /// The completion signal of one barrier packet. Other queues can wait for it, and the agent writes
 /// the time into it.
@@ -62,23 +62,9 @@ impl Timestamp for RawEvent {
 #[derive(Debug)]
 pub struct Event(pub(crate) backend::Event<RawEvent>);
 
+backend::event_methods!(Event);
+
 impl Event {
-    /// The event as a fence, to poll, wait for or await.
-    pub fn fence(&self) -> &Fence {
-        self.0.fence()
-    }
-
-    /// Waits for both events, and returns the agent's time from `earlier` to this one, or zero if
-    /// this one came first. They must be of one context.
-    pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
-        self.0.duration_since(&earlier.0)
-    }
-
-    /// Waits for the event, returns its signal to the context's pool, and returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-
     /// The runtime's signal, which goes from one to zero. It stays ours, and must not be changed.
     pub fn as_raw(&self) -> hsa_signal_t {
         self.0.marker().signal.raw()

@@ -90,7 +90,6 @@ impl Inquiry<'_> {
         info.vendor = query::text(&self.get(VENDOR)?);
         info.driver_version = version.to_string();
         info.compute_units = self.get(COMPUTE_UNITS)?;
-        info.supports_f64 = true;
         info.platform = Platform::new("HSA", "AMD", version);
         info.vendor_id = 0x1002;
         let uuid = query::text(&self.get(UUID)?);
@@ -101,7 +100,7 @@ impl Inquiry<'_> {
         info.clock_mhz = rate(CLOCK_MHZ)?;
         info.memory_clock_mhz = rate(MEMORY_CLOCK_MHZ)?;
         info.arithmetic = arithmetic(&info.architecture);
-        info.capabilities.shared_memory = true;
+        info.capabilities.shared_allocation = true;
         info.capabilities.register = true;
         info.limits = self.limits(pools)?;
         info.details = self.details(isas, pools)?;

@@ -1,12 +1,11 @@
 //! Kernels, and launching them.
 
 use std::ffi::CString;
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hsa_sys::{hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t};
-use offload_core::backend::{self, Dispatch, Expected, RecordedKernel};
+use offload_core::backend::{self, Dispatch, Expected, Record, RecordedKernel};
 use offload_image::amdgpu::KernelInfo;
 
 use crate::arguments::Layout;
@@ -14,9 +13,7 @@ use crate::commands::QueueCommands;
 use crate::module::RawExecutable;
 use crate::occupancy::{ComputeUnit, Demand};
 use crate::packet::Code;
-use crate::{
-    Args, Error, ErrorKind, Launch, Limits, Queue, Recordable, Result, Signature, Untyped,
-};
+use crate::{Args, Error, ErrorKind, Launch, Limits, Queue, Result, Signature, Untyped};
 
 /// The stack of a kernel that recurses or calls through pointers, until it is given another size.
 const DEFAULT_STACK_BYTES: u32 = 1 << 10;
@@ -126,6 +123,8 @@ pub struct Kernel<S = Untyped> {
     kernel: backend::Kernel<RawExecutable, S>,
 }
 
+backend::kernel_methods!(Kernel);
+
 impl<S: Signature> Kernel<S> {
     pub(crate) fn find(
         module: &backend::Module<RawExecutable>,
@@ -139,16 +138,6 @@ impl<S: Signature> Kernel<S> {
         })?;
         let symbol = Arc::new(symbol);
         Ok(Self { symbol, kernel })
-    }
-
-    /// The kernel's name.
-    pub fn name(&self) -> &str {
-        self.kernel.name()
-    }
-
-    /// The largest launch of this kernel, given its metadata and its static shared memory.
-    pub fn limits(&self) -> &Limits {
-        self.kernel.limits()
     }
 
     /// The group size that keeps the agent fullest, with `shared_bytes` of dynamic shared memory.
@@ -201,7 +190,7 @@ impl<S: Signature> Kernel<S> {
     }
 }
 
-impl<S: Signature> Recordable<S> for Kernel<S> {
+impl<S: Signature> Record<S> for Kernel<S> {
     fn to_recorded(&self) -> RecordedKernel<'_, S> {
         // Replaying is safe, so nothing may shrink the stack after the launch has been vouched for.
         let (symbol, code) = (Arc::clone(&self.symbol), self.symbol.code());
@@ -210,12 +199,6 @@ impl<S: Signature> Recordable<S> for Kernel<S> {
         unsafe {
             (self.kernel).recorded(move |queue, checked| symbol.dispatch(code, queue, checked))
         }
-    }
-}
-
-impl<S> fmt::Debug for Kernel<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kernel.fmt(f)
     }
 }
 

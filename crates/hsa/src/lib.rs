@@ -62,8 +62,8 @@ mod signal;
 mod watchdog;
 
 pub use context::Context;
-pub use device::{Agent, Device};
-pub use driver::{Runtime, Version};
+pub use device::Agent;
+pub use driver::Runtime;
 pub use event::Event;
 pub use hsa_sys as sys;
 pub use isa::Isa;
@@ -73,4 +73,6 @@ pub use module::Executable;
 pub use offload_core::bytemuck;
 #[doc(inline)]
 pub use offload_core::portable::*;
-pub use queue::{Priority, Queue};
+#[doc(inline)]
+pub use offload_core::{Priority, Version};
+pub use queue::Queue;

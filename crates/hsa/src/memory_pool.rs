@@ -92,17 +92,17 @@ impl MemoryPool {
     }
 
     /// What its memory is like.
-    pub fn kind(&self) -> PoolKind {
+    pub fn kind(self) -> PoolKind {
         self.kind
     }
 
     /// Its size in bytes. Pools of one agent can be views of the same memory.
-    pub fn size(&self) -> u64 {
+    pub fn size(self) -> u64 {
         self.bytes
     }
 
     /// The runtime's handle.
-    pub fn as_raw(&self) -> hsa_amd_memory_pool_t {
+    pub fn as_raw(self) -> hsa_amd_memory_pool_t {
         self.raw
     }
 }

@@ -176,11 +176,14 @@ impl Symbol<'_> {
 ///
 /// It stays loaded for as long as any of its kernels, globals or launches needs it.
 #[derive(Debug)]
+#[doc(alias = "Module")]
 pub struct Executable {
     module: backend::Module<RawExecutable>,
     /// The kernels as the metadata declares them.
     declared: Vec<KernelInfo>,
 }
+
+backend::module_methods!(Executable);
 
 impl Executable {
     /// # Safety
@@ -228,22 +231,6 @@ impl Executable {
         };
         // SAFETY: a variable's address and size hold for as long as its executable is loaded.
         unsafe { self.module.global(name, find) }
-    }
-
-    /// The names of the kernels.
-    pub fn kernel_names(&self) -> &[String] {
-        &self.module.symbols().kernels
-    }
-
-    /// The names of the globals.
-    pub fn global_names(&self) -> &[String] {
-        &self.module.symbols().globals
-    }
-
-    /// Waits for the executable's launches and drops this handle. If no kernel or global is left,
-    /// this destroys the executable and returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.module.close()
     }
 
     /// The runtime's handle. It stays ours.

@@ -140,9 +140,8 @@ unsafe impl ContextDriver for RawContext {
     }
 
     fn reaches(&self, other: &dyn ContextDriver) -> bool {
-        Self::downcast(other).is_some_and(|other| {
-            other.agent == self.agent || self.agent.can_access_peer(other.agent)
-        })
+        Self::downcast(other)
+            .is_some_and(|other| other.agent == self.agent || self.agent.reaches(other.agent))
     }
 
     fn frees_nothing_once_lost(&self) -> bool {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{ptr, thread};
 
-use hsa_sys::{hsa_queue_t, hsa_queue_type_t, hsa_signal_t};
+use hsa_sys::{
+    hsa_amd_queue_priority_t as RawPriority, hsa_queue_t, hsa_queue_type_t, hsa_signal_t,
+};
 use offload_core::backend::Purpose;
 
 use crate::packet::Packet;
@@ -73,7 +75,7 @@ impl Ring {
             unsafe {
                 call!(
                     &*ring.context,
-                    hsa_amd_queue_set_priority(raw, priority.as_raw())
+                    hsa_amd_queue_set_priority(raw, raw_priority(priority))
                 )
             }?;
         }
@@ -131,6 +133,14 @@ impl Ring {
             backlog /= 2;
             thread::yield_now();
         }
+    }
+}
+
+fn raw_priority(priority: Priority) -> RawPriority {
+    match priority {
+        Priority::Low => RawPriority::HSA_AMD_QUEUE_PRIORITY_LOW,
+        Priority::High => RawPriority::HSA_AMD_QUEUE_PRIORITY_HIGH,
+        _ => RawPriority::HSA_AMD_QUEUE_PRIORITY_NORMAL,
     }
 }
 

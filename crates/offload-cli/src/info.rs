@@ -90,11 +90,11 @@ fn properties(info: &DeviceInfo) -> Map<String, Value> {
         ("clock_mhz", info.clock_mhz.into()),
         ("memory_clock_mhz", info.memory_clock_mhz.into()),
         ("compute_units", info.compute_units.into()),
-        ("supports_f64", info.supports_f64.into()),
+        ("supports_f64", info.supports_f64().into()),
         ("arithmetic", arithmetic(&info.arithmetic)),
         (
             "capabilities",
-            members!(info.capabilities => shared_memory, register, migration, ordered_allocation, native_graphs),
+            members!(info.capabilities => shared_allocation, register, migration, ordered_allocation, native_graphs),
         ),
         ("limits", limits),
         ("details", details(&info.details)),

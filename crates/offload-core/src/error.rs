@@ -73,13 +73,13 @@ struct Details {
 
 /// A driver call that failed.
 #[derive(Clone, Copy, Debug)]
-pub struct DriverCall {
+struct DriverCall {
     /// The C function.
-    pub function: &'static str,
+    function: &'static str,
     /// What it returned.
-    pub code: i64,
+    code: i64,
     /// The code's name, unless it is newer than our headers.
-    pub name: Option<&'static str>,
+    name: Option<&'static str>,
 }
 
 impl Error {
@@ -151,8 +151,13 @@ impl Error {
 
 /// How backends fill in an [`Error`].
 pub trait ErrorExt {
-    /// The error for a failed driver call.
-    fn driver(kind: ErrorKind, call: DriverCall) -> Self;
+    /// The error for a call that returned `code`, which has a `name` unless it is newer than our headers.
+    fn driver(
+        kind: ErrorKind,
+        function: &'static str,
+        code: i64,
+        name: Option<&'static str>,
+    ) -> Self;
     /// Puts `summary` before the message, and changes the kind.
     fn explained(self, kind: ErrorKind, summary: impl fmt::Display) -> Self;
     /// Attaches a build log, unless it is blank.
@@ -161,12 +166,17 @@ pub trait ErrorExt {
 
 impl ErrorExt for Error {
     #[cold]
-    fn driver(kind: ErrorKind, call: DriverCall) -> Self {
-        let DriverCall {
+    fn driver(
+        kind: ErrorKind,
+        function: &'static str,
+        code: i64,
+        name: Option<&'static str>,
+    ) -> Self {
+        let call = DriverCall {
             function,
             code,
             name,
-        } = call;
+        };
         trace(|| tracing::debug!(function, code, name, "a driver call failed"));
         let message = match name {
             Some(name) => format!("{function} failed with {name} ({code})"),

@@ -68,8 +68,6 @@ pub struct DeviceInfo {
     pub memory_clock_mhz: Option<u32>,
     /// Multiprocessors, compute units or cores.
     pub compute_units: u32,
-    /// Whether kernels can use `double`.
-    pub supports_f64: bool,
     /// How it computes.
     pub arithmetic: Arithmetic,
     /// Which of the optional operations it has.
@@ -81,6 +79,11 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
+    /// Whether kernels can use `double`.
+    pub fn supports_f64(&self) -> bool {
+        self.arithmetic.f64.is_some()
+    }
+
     /// A blank record, for a backend to fill in.
     #[doc(hidden)]
     pub fn new(backend: Backend, index: usize) -> Self {
@@ -93,7 +96,6 @@ impl DeviceInfo {
             driver_version: String::new(),
             total_memory: 0,
             compute_units: 0,
-            supports_f64: false,
             platform: Platform::default(),
             vendor_id: 0,
             uid: String::new(),
@@ -144,7 +146,7 @@ impl Platform {
 #[non_exhaustive]
 pub struct Capabilities {
     /// Without it, `alloc_shared` fails as unsupported.
-    pub shared_memory: bool,
+    pub shared_allocation: bool,
     /// Without it, `register` fails as unsupported.
     pub register: bool,
     /// Whether shared memory moves to the side that uses it. If not, `prefetch` does nothing.
@@ -193,6 +195,7 @@ pub struct FloatSupport {
 
 impl FloatSupport {
     /// All of it, in hardware.
+    #[doc(hidden)]
     pub const FULL: Self = Self {
         denormals: true,
         inf_nan: true,
@@ -272,6 +275,7 @@ pub struct Info {
 
 impl Info {
     /// A node named `key`.
+    #[doc(hidden)]
     pub fn new(key: impl Into<String>, value: InfoValue) -> Self {
         Self {
             key: key.into(),

@@ -1,7 +1,8 @@
 //! What the `offload` backends share: buffers, ordering between queues, cleanup and errors.
 //!
-//! Do not depend on this crate directly. `offload` and each backend crate re-export the types at
-//! its root, which are stable. The [`backend`] module is internal and may change in any release.
+//! Do not depend on this crate directly. `offload` and the backend crates re-export what these pages
+//! show, and that is stable under their names. All the rest is **internal**, and may change in any
+//! release: the `backend` module, the macros, the `host` feature, and each item that is hidden here.
 //!
 //! # Design
 //!
@@ -15,6 +16,7 @@
 //! - Raw owners only implement `Drop`, and report failures to their context. `close` and the undoing
 //!   of a failed step are the same drops, run while those reports are collected.
 
+#[doc(hidden)]
 pub mod backend;
 mod cleanup;
 mod context;
@@ -35,11 +37,15 @@ mod shield;
 #[cfg_attr(loom, path = "sync_under_loom.rs")]
 mod sync;
 mod tracking;
+mod version;
 
 pub use bytemuck;
 #[cfg(feature = "host")]
 pub use host::{HostGlobal, HostKernel, Image};
+#[doc(inline)]
 pub use portable::*;
+pub use queue::priority::Priority;
+pub use version::Version;
 
 /// The items that every backend crate re-exports.
 #[doc(hidden)]

@@ -1,6 +1,5 @@
 //! Contexts on the host.
 
-use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use offload_core::backend::{self, Allocation, ContextDriver, Health, QueueDriver
 
 use crate::commands::HostCommands;
 use crate::memory::HostMemory;
-use crate::{AnyContext, Device, DeviceInfo, Image, MemoryUsage, Module, Queue, Result, device};
+use crate::{Device, DeviceInfo, Image, MemoryUsage, Module, Queue, Result, device};
 
 #[derive(Debug, Default)]
 pub(crate) struct HostContext(Arc<Health>);
@@ -55,9 +54,11 @@ unsafe impl ContextDriver for HostContext {
     }
 }
 
-/// A context on the host, from [`Device::context`]. [`AnyContext`] has the methods that allocate.
+/// A context on the host, from [`Device::context`]. [`AnyContext`](crate::AnyContext) has the methods that allocate.
 #[derive(Clone, Debug)]
 pub struct Context(pub(crate) backend::Context<HostContext>);
+
+backend::context_methods!(Context);
 
 impl Context {
     /// The context's device.
@@ -73,19 +74,5 @@ impl Context {
     /// Loads the host kernels of `image`, with a fresh copy of its globals.
     pub fn load(&self, image: Image<'_>) -> Result<Module> {
         Module::load(self, image)
-    }
-
-    /// Drops this handle. If nothing else holds the context, this empties its pool.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-}
-
-impl Deref for Context {
-    type Target = AnyContext;
-
-    #[inline]
-    fn deref(&self) -> &AnyContext {
-        &self.0
     }
 }

@@ -93,7 +93,6 @@ fn read_info() -> DeviceInfo {
     // Where the system hides its size, leave it to the allocator to refuse.
     info.total_memory = NonZero::new(memory_usage().total).map_or(isize::MAX as u64, NonZero::get);
     info.compute_units = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-    info.supports_f64 = true;
     info.platform = Platform::new("Host", "offload", &info.driver_version);
     info.vendor_id = match info.vendor.as_str() {
         "GenuineIntel" => 0x8086,
@@ -103,7 +102,7 @@ fn read_info() -> DeviceInfo {
     info.uid = "host".into();
     info.max_allocation = info.total_memory;
     info.arithmetic = arithmetic();
-    info.capabilities.shared_memory = true;
+    info.capabilities.shared_allocation = true;
     info.capabilities.register = true;
     info.limits.group_items = GROUP_ITEMS;
     info.limits.group_size = [GROUP_ITEMS; 3];

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use offload_core::backend::{self, Marker, Timestamp};
 
+use crate::Result;
 use crate::commands::Job;
 use crate::worker::Worker;
-use crate::{Fence, Result};
 
 /// Done when a worker has done a number of jobs.
 #[derive(Debug)]
@@ -65,20 +65,4 @@ impl Timestamp for HostMarker {
 #[derive(Debug)]
 pub struct Event(pub(crate) backend::Event<HostMarker>);
 
-impl Event {
-    /// The event as a fence, to poll, wait for or await.
-    pub fn fence(&self) -> &Fence {
-        self.0.fence()
-    }
-
-    /// Waits for both events, and returns the time from `earlier` to this one, or zero if this one
-    /// came first. They must be of one context.
-    pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
-        self.0.duration_since(&earlier.0)
-    }
-
-    /// Waits for the event, and drops it.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-}
+backend::event_methods!(Event);

@@ -127,32 +127,23 @@ impl Grid {
 
     /// Runs the groups with these numbers, counting with x fastest.
     fn run_groups(&self, numbers: Range<u64>) -> Result<()> {
-        let Shape {
-            groups: count,
-            group_size: size,
-            shared_bytes,
-        } = self.shape;
+        let (count, shared_bytes) = (self.shape.groups, self.shape.shared_bytes);
         let shared = (shared_bytes > 0)
             .then(|| HostMemory::zeroed(shared_bytes as usize))
             .transpose()?;
         let [columns, rows, _] = count.map(u64::from);
         let first = numbers.start;
-        let mut group = RawGroup {
-            id: [
-                first % columns,
-                first / columns % rows,
-                first / columns / rows,
-            ]
-            .map(|index| index as u32),
-            count,
-            size,
-            shared_bytes,
-            shared: match &shared {
-                Some(memory) => memory.start().as_ptr().cast(),
-                None => ptr::without_provenance_mut(backend::ALIGNMENT),
-            },
-            globals: ptr::with_exposed_provenance(self.code.globals),
+        let id = [
+            first % columns,
+            first / columns % rows,
+            first / columns / rows,
+        ];
+        let shared = match &shared {
+            Some(memory) => memory.start().as_ptr().cast(),
+            None => ptr::without_provenance_mut(backend::ALIGNMENT),
         };
+        let globals = ptr::with_exposed_provenance(self.code.globals);
+        let mut group = RawGroup::new(id.map(|index| index as u32), &self.shape, shared, globals);
         let arguments = self.arguments.pointers.as_ptr().cast::<*const c_void>();
         for _ in numbers {
             // SAFETY: the invariant. Batches are disjoint, so each group runs once.

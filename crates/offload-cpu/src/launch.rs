@@ -1,12 +1,10 @@
 //! Kernels on the host, and launching them.
 
-use std::fmt;
-
-use offload_core::backend::{self, RecordedKernel};
+use offload_core::backend::{self, Record, RecordedKernel};
 
 use crate::grid::Code;
 use crate::module::HostModule;
-use crate::{Args, HostKernel, Launch, Limits, Queue, Recordable, Result, Signature, Untyped};
+use crate::{Args, HostKernel, Launch, Queue, Result, Signature, Untyped};
 
 /// A kernel whose parameters fit `S`, from [`Module::kernel`](crate::Module::kernel).
 pub struct Kernel<S = Untyped> {
@@ -14,17 +12,9 @@ pub struct Kernel<S = Untyped> {
     pub(crate) kernel: backend::Kernel<HostModule, S>,
 }
 
+backend::kernel_methods!(Kernel);
+
 impl<S: Signature> Kernel<S> {
-    /// The kernel's name.
-    pub fn name(&self) -> &str {
-        self.kernel.name()
-    }
-
-    /// The largest launch of this kernel.
-    pub fn limits(&self) -> &Limits {
-        self.kernel.limits()
-    }
-
     /// The largest group size: each group costs a call, and its items none.
     pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
         let size = self.limits().group_items;
@@ -51,7 +41,7 @@ impl<S: Signature> Kernel<S> {
     }
 }
 
-impl<S: Signature> Recordable<S> for Kernel<S> {
+impl<S: Signature> Record<S> for Kernel<S> {
     fn to_recorded(&self) -> RecordedKernel<'_, S> {
         let code = self.code();
         // SAFETY: a host context has no other commands. Whoever records a launch vouches for it, and
@@ -60,12 +50,6 @@ impl<S: Signature> Recordable<S> for Kernel<S> {
             self.kernel
                 .recorded(move |queue, dispatch| code.queue(queue, dispatch))
         }
-    }
-}
-
-impl<S> fmt::Debug for Kernel<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kernel.fmt(f)
     }
 }
 

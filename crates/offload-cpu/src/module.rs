@@ -82,12 +82,16 @@ impl HostModule {
 ///
 /// It stays loaded for as long as any of its kernels, globals or launches needs it.
 #[derive(Debug)]
-pub struct Module(backend::Module<HostModule>);
+pub struct Module {
+    module: backend::Module<HostModule>,
+}
+
+backend::module_methods!(Module);
 
 impl Module {
     pub(crate) fn load(context: &Context, image: Image<'_>) -> Result<Self> {
         context.device().check_image(image)?;
-        backend::Module::load(context, || HostModule::new(image)).map(Self)
+        backend::Module::load(context, || HostModule::new(image)).map(|module| Self { module })
     }
 
     /// Looks up a kernel, and checks that its parameters fit `S`.
@@ -96,7 +100,7 @@ impl Module {
         name: impl Into<KernelName<'a, S>>,
     ) -> Result<Kernel<S>> {
         let name = name.into().as_str();
-        let (code, kernel) = self.0.kernel(name, |module, _| {
+        let (code, kernel) = self.module.kernel(name, |module, _| {
             let code = *module
                 .kernels
                 .iter()
@@ -115,7 +119,7 @@ impl Module {
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
         // SAFETY: the module owns the global's memory, which is as long as its initial value.
         unsafe {
-            self.0.global(name, |module, _| {
+            self.module.global(name, |module, _| {
                 let found = module
                     .globals
                     .iter()
@@ -125,21 +129,6 @@ impl Module {
                     .ok_or_else(|| not_found(name))
             })
         }
-    }
-
-    /// The names of the kernels.
-    pub fn kernel_names(&self) -> &[String] {
-        &self.0.symbols().kernels
-    }
-
-    /// The names of the globals.
-    pub fn global_names(&self) -> &[String] {
-        &self.0.symbols().globals
-    }
-
-    /// Waits for the module's launches, and drops this handle.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
     }
 }
 

@@ -1,22 +1,23 @@
 //! Queues on the host.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use offload_core::backend;
 
 use crate::commands::HostCommands;
 use crate::event::HostMarker;
-use crate::{AnyQueue, Context, Event, Result};
+use crate::{Context, Event, Result};
 
 /// A queue on the host, from [`Context::queue`].
 ///
-/// [`AnyQueue`] has the methods that copy, fill and wait, and says how queues order themselves.
+/// [`AnyQueue`](crate::AnyQueue) has the methods that copy, fill and wait, and says how queues order themselves.
 #[derive(Debug)]
 pub struct Queue {
     pub(crate) queue: backend::Queue<HostCommands>,
     context: Context,
 }
+
+backend::queue_methods!(Queue in Context);
 
 impl Queue {
     pub(crate) fn new(context: &Context) -> Result<Self> {
@@ -24,11 +25,6 @@ impl Queue {
             queue: backend::Queue::new(context, HostCommands::start)?,
             context: context.clone(),
         })
-    }
-
-    /// The queue's context.
-    pub fn context(&self) -> &Context {
-        &self.context
     }
 
     /// Records an event, which notes the time at which the work so far is done.
@@ -39,19 +35,5 @@ impl Queue {
                 .mark(|queue| Ok(Arc::new(HostMarker::timed(&queue.worker))))
         }
         .map(Event)
-    }
-
-    /// Waits for the queue's work, stops its thread, and returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.queue.close()
-    }
-}
-
-impl Deref for Queue {
-    type Target = AnyQueue;
-
-    #[inline]
-    fn deref(&self) -> &AnyQueue {
-        &self.queue
     }
 }

@@ -40,10 +40,7 @@ pub trait Api: 'static {
         name: KernelName<'_, S>,
     ) -> Result<Self::Kernel<S>>;
     fn global<T: Pod>(module: &Self::Module, name: &str) -> Result<Buffer<T>>;
-    /// Only the tests of Level Zero ask for this.
-    fn log(_: &Self::Module) -> Option<&str> {
-        None
-    }
+    fn log(module: &Self::Module) -> &str;
     fn limits<S: Signature>(kernel: &Self::Kernel<S>) -> Limits;
     /// The suggested group size, and how many such groups run at once.
     fn occupancy<S: Signature>(kernel: &Self::Kernel<S>) -> Result<(u32, u32)>;
@@ -62,20 +59,23 @@ pub trait Api: 'static {
     fn close_module(module: Self::Module) -> Result<()>;
 }
 
-/// The methods that every crate spells alike, given its words for the rest.
+/// The methods that every crate spells alike.
 macro_rules! same_everywhere {
-    ($queue:ident, $kernel:ident) => {
+    () => {
         fn queue(context: &Self::Context) -> Result<Self::Queue> {
-            context.$queue()
+            context.queue()
         }
         fn kernel<S: Signature>(
             module: &Self::Module,
             name: KernelName<'_, S>,
         ) -> Result<Self::Kernel<S>> {
-            module.$kernel(name)
+            module.kernel(name)
         }
         fn global<T: Pod>(module: &Self::Module, name: &str) -> Result<Buffer<T>> {
             module.global(name)
+        }
+        fn log(module: &Self::Module) -> &str {
+            module.log()
         }
         fn limits<S: Signature>(kernel: &Self::Kernel<S>) -> Limits {
             *kernel.limits()
@@ -115,11 +115,11 @@ macro_rules! same_everywhere {
 }
 
 macro_rules! backend {
-    ($name:ident: $krate:ident::{$Queue:ident, $Module:ident, $Kernel:ident}, $queue:ident, $kernel:ident, $($rest:item)*) => {
+    ($name:ident: $krate:ident::{$Device:ident, $Queue:ident, $Module:ident, $Kernel:ident}, $($rest:item)*) => {
         pub struct $name;
 
         impl Api for $name {
-            type Device = $krate::Device;
+            type Device = $krate::$Device;
             type Context = $krate::Context;
             type Queue = $krate::$Queue;
             type Module = $krate::$Module;
@@ -138,18 +138,17 @@ macro_rules! backend {
             fn any(context: &Self::Context) -> &AnyContext {
                 context
             }
-            same_everywhere!($queue, $kernel);
+            same_everywhere!();
             $($rest)*
         }
     };
 }
 
 macro_rules! gpu_backend {
-    ($name:ident: $krate:ident::{$Driver:ident, $($types:tt)*}, $queue:ident, $kernel:ident $(, $rest:item)?) => {
+    ($name:ident: $krate:ident::{$Driver:ident, $($types:tt)*}) => {
         backend! {
-            $name: $krate::{$($types)*}, $queue, $kernel,
+            $name: $krate::{$($types)*},
             const FUNCTIONS: &[&str] = $krate::$Driver::FUNCTIONS;
-            $($rest)?
 
             fn devices(library: &Path) -> Result<Vec<Self::Device>> {
                 // SAFETY: the tests open simulators, and files that hold no code of their own.
@@ -164,17 +163,12 @@ macro_rules! gpu_backend {
     };
 }
 
-gpu_backend!(Cuda: cuda::{Driver, Stream, Module, Function}, stream, function);
-gpu_backend!(Hsa: hsa::{Runtime, Queue, Executable, Kernel}, queue, kernel);
-gpu_backend! {
-    Ze: ze::{Loader, Queue, Module, Kernel}, queue, kernel,
-    fn log(module: &Self::Module) -> Option<&str> {
-        Some(module.log())
-    }
-}
+gpu_backend!(Cuda: cuda::{Driver, Device, Stream, Module, Function});
+gpu_backend!(Hsa: hsa::{Runtime, Agent, Queue, Executable, Kernel});
+gpu_backend!(Ze: ze::{Loader, Device, Queue, Module, Kernel});
 
 backend! {
-    Cpu: cpu::{Queue, Module, Kernel}, queue, kernel,
+    Cpu: cpu::{Device, Queue, Module, Kernel},
     const FUNCTIONS: &[&str] = &[];
 
     fn devices(_: &Path) -> Result<Vec<Self::Device>> {
@@ -226,8 +220,5 @@ where
         // SAFETY: the host kernels are our own, and a simulator runs no code from the image.
         unsafe { context.load(image) }
     }
-    fn log(module: &Self::Module) -> Option<&str> {
-        Some(module.log())
-    }
-    same_everywhere!(queue, kernel);
+    same_everywhere!();
 }

@@ -101,7 +101,7 @@ on_cuda! {
     }
 
     fn after_the_driver_has_shut_down_frees_are_skipped(rig) {
-        assert_eq!(frees_after(&rig, true, || rig.sim().shut_down()), 0);
+        assert_eq!(frees_after(&rig, true, || rig.sim().shut_down_cuda()), 0);
     }
 
     fn host_memory_is_not_handed_out_after_a_foreign_reset(rig) {
@@ -114,18 +114,18 @@ on_cuda! {
     fn calls_and_drops_reach_their_own_context_whichever_is_current(rig) {
         let (context, queue) = rig.open();
         let saxpy = rig.saxpy(&context);
-        let meddle = || rig.sim().bind_other_context(1);
+        let meddle = || rig.sim().bind_other_cuda_context(1);
         meddle();
         let (x, mut y) = (queue.upload(&[1.0]).unwrap(), queue.upload(&[1.0]).unwrap());
         meddle();
         A::launch(&queue, &saxpy, Launch::linear(1, 1), (2.0, &x, &mut y, 1)).unwrap();
-        rig.sim().unbind_context();
+        rig.sim().unbind_cuda_context();
         assert_eq!(queue.download(&y).unwrap(), [3.0]);
 
         drop(queue);
         let theirs = meddle();
         drop((x, y, saxpy, context));
-        assert_eq!(rig.sim().current_context(), theirs);
+        assert_eq!(rig.sim().current_cuda_context(), theirs);
     }
 
     fn a_destructor_is_tried_even_if_its_context_cannot_be_bound(rig) {
@@ -213,8 +213,8 @@ fn a_successful_build_keeps_its_log_and_streams_take_priorities() {
     };
     assert_eq!(module.log(), "used 8 registers");
 
-    let urgent = *context.stream_priorities().unwrap().start();
-    let (stream, mut priority) = (context.stream_with_priority(urgent).unwrap(), 0);
+    let urgent = *context.queue_priorities().unwrap().start();
+    let (stream, mut priority) = (context.queue_with_priority(urgent).unwrap(), 0);
     // SAFETY: the stream is live, its context is current, and the pointer is valid.
     let status = unsafe {
         context

@@ -1,22 +1,19 @@
 //! What each test is given: a fresh simulator, or the CPU, and short ways to use it.
 
+use std::env;
 use std::marker::PhantomData;
 use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
-use std::{env, thread};
 
-use offload::{Error, ErrorKind, Image, In, InOut, KernelName, Launch, Result, Signature};
+use offload::{Image, In, InOut, KernelName, Launch, Result, Signature};
+pub use offload_expect::{PATIENCE, assert_fails, eventually};
 use offload_kernels::{conformance, globals, saxpy};
 use offload_sim::{Builder, Simulator};
 
 use crate::api::Api;
 use crate::child;
 use crate::targets::Vendor;
-
-/// Long enough for the slowest machine. Only a hang reaches it.
-pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub type Saxpy = (f32, In<f32>, InOut<f32>, u32);
 
@@ -179,31 +176,6 @@ pub fn run_saxpy<A: Api>(context: &A::Context) -> Result<()> {
     )?;
     assert_eq!(queue.download(&y)?, [12.0; 100]);
     Ok(())
-}
-
-/// Checks that `result` is an error of `kind` that mentions each of `parts`, and returns it.
-#[track_caller]
-pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, parts: &[&str]) -> Error {
-    let Err(error) = result else {
-        panic!("expected a {kind:?} error, but the call succeeded")
-    };
-    assert_eq!(error.kind(), kind, "{error}");
-    for part in parts {
-        assert!(
-            error.to_string().contains(part),
-            "{part:?} is not in: {error}"
-        );
-    }
-    error
-}
-
-#[track_caller]
-pub fn eventually(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        thread::sleep(Duration::from_millis(1));
-    }
 }
 
 /// The number in an environment variable, unless that is unset or empty.

@@ -1,7 +1,7 @@
 //! Copies and fills, at their edges.
 
 use offload::{ErrorKind, Launch};
-use offload_sim::{Mode, Target};
+use offload_sim::{Mode, Trigger};
 
 use crate::rig::assert_fails;
 
@@ -99,7 +99,7 @@ on_simulators! {
                 // The driver would use pinned memory in place, so this is the hardest case.
                 let mut pinned = A::any(&context).alloc_pinned::<u8>(LEN).unwrap();
                 let (mut device, slice) = (queue.alloc_zeroed(LEN).unwrap(), pinned.write().unwrap());
-                rig.sim().fail(Target::nth(nth), Mode::Once, rig.vendor().failure);
+                rig.sim().fail(Trigger::nth(nth), Mode::Once, rig.vendor().failure);
                 drop(queue.copy_from_slice(&mut device, slice).and_then(|()| queue.copy_to_slice(slice, &device)));
                 failures += rig.sim().calls().made_to_fail().len();
                 rig.sim().disarm();

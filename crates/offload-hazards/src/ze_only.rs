@@ -32,7 +32,7 @@ on_ze! {
             let logs = || (sim.calls().count("zeModuleBuildLogDestroy"), sim.ledger().count(kind::BUILD_LOG));
             sim.log_next_build("warning: 3 registers spilled");
             let module = A::load(&context, saxpy::IMAGE).unwrap();
-            assert_eq!((A::log(&module), logs()), (Some("warning: 3 registers spilled"), (1, 0)));
+            assert_eq!((A::log(&module), logs()), ("warning: 3 registers spilled", (1, 0)));
 
             let error = assert_fails(A::load(&context, doubles::IMAGE), ErrorKind::Build, &["zeModuleCreate"]);
             assert_eq!((error.log(), logs()), (Some("error: this device has no double type"), (2, 0)));

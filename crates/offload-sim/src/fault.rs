@@ -7,12 +7,12 @@ use std::str::FromStr;
 ///
 /// A `&str` converts to the next call of that function, and a `u64` to that call of any function.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target {
+pub struct Trigger {
     pub(crate) function: Option<String>,
     pub(crate) nth: u64,
 }
 
-impl Target {
+impl Trigger {
     /// Call number `nth` of any function. The next call is number 1.
     pub fn nth(nth: u64) -> Self {
         Self {
@@ -31,19 +31,19 @@ impl Target {
     }
 }
 
-impl From<&str> for Target {
+impl From<&str> for Trigger {
     fn from(function: &str) -> Self {
         Self::nth_of(function, 1)
     }
 }
 
-impl From<u64> for Target {
+impl From<u64> for Trigger {
     fn from(nth: u64) -> Self {
         Self::nth(nth)
     }
 }
 
-impl fmt::Display for Target {
+impl fmt::Display for Trigger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.function {
             Some(function) => write!(f, "{function}:{}", self.nth),
@@ -53,7 +53,7 @@ impl fmt::Display for Target {
 }
 
 /// Reads `17`, `cuMemAlloc` or `cuMemAlloc:3`.
-impl FromStr for Target {
+impl FromStr for Trigger {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -75,7 +75,7 @@ impl FromStr for Target {
 pub enum Mode {
     /// The call fails, and later ones work.
     Once,
-    /// The call fails, and so does every later one that the target's function name, if any, matches.
+    /// The call fails, and so does every later one that the trigger's function name, if any, matches.
     FromThenOn,
     /// The call fails, and every device is lost.
     LoseDevices,

@@ -57,7 +57,7 @@ mod vendor;
 pub use builder::Builder;
 pub use calls::Calls;
 pub use child::Report;
-pub use fault::{Mode, Target};
+pub use fault::{Mode, Trigger};
 pub use ledger::{Excuse, Ledger, Resource, Violation, ViolationKind};
 pub use simulator::Simulator;
 pub use sweep::{Sweep, SweepReport, sweep};

@@ -13,7 +13,7 @@ use tempfile::{NamedTempFile, TempPath};
 use crate::engine::{CommandFn, RegisterFn};
 use crate::library::{Original, Result};
 use crate::vendor::Vendor;
-use crate::{Calls, Ledger, Mode, Target};
+use crate::{Calls, Ledger, Mode, Trigger};
 
 /// A simulated driver: a private copy of the library, loaded into this process.
 ///
@@ -80,17 +80,17 @@ impl Simulator {
     /// A code that reports a lost device or a shutdown also brings that about.
     ///
     /// ```
-    /// use offload_sim::{Mode, Simulator, Target};
+    /// use offload_sim::{Mode, Simulator, Trigger};
     ///
     /// let sim = Simulator::cuda();
     /// sim.fail("cuMemAlloc", Mode::Once, 2);
-    /// sim.fail(Target::nth_of("cuMemFree", 3), Mode::Once, 1);
+    /// sim.fail(Trigger::nth_of("cuMemFree", 3), Mode::Once, 1);
     /// sim.fail(40, Mode::FromThenOn, 999);
     /// ```
     #[track_caller]
-    pub fn fail(&self, target: impl Into<Target>, mode: Mode, code: u32) {
-        let target = target.into();
-        self.set(&format!("fail {target} {mode} {code:#x}"));
+    pub fn fail(&self, trigger: impl Into<Trigger>, mode: Mode, code: u32) {
+        let trigger = trigger.into();
+        self.set(&format!("fail {trigger} {mode} {code:#x}"));
     }
 
     /// Removes every armed fault. A lost device stays lost.

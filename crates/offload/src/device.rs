@@ -13,7 +13,7 @@ use crate::{
 
 per_backend! {
     #[derive(Clone, Copy, PartialEq, Eq)]
-    BackendDevice { cuda: cuda::Device, hsa: hsa::Device, ze: ze::Device, cpu: offload_cpu::Device }
+    BackendDevice { cuda: cuda::Device, hsa: hsa::Agent, ze: ze::Device, cpu: offload_cpu::Device }
 }
 
 per_backend! {
@@ -61,16 +61,10 @@ impl Device {
 
     /// A new queue.
     pub fn queue(&self) -> Result<Queue> {
-        Ok(Queue(match self.backend_context()? {
-            #[cfg(feature = "cuda")]
-            BackendContext::Cuda(context) => BackendQueue::Cuda(context.stream()?),
-            #[cfg(feature = "hsa")]
-            BackendContext::Hsa(context) => BackendQueue::Hsa(context.queue()?),
-            #[cfg(feature = "ze")]
-            BackendContext::Ze(context) => BackendQueue::Ze(context.queue()?),
-            #[cfg(feature = "cpu")]
-            BackendContext::Cpu(context) => BackendQueue::Cpu(context.queue()?),
-        }))
+        let context = self.backend_context()?;
+        Ok(Queue(
+            dispatch!(context, BackendContext(context) -> BackendQueue => context.queue()?),
+        ))
     }
 
     /// Allocates device memory, as [`AnyContext::alloc`] does.
@@ -146,7 +140,7 @@ impl Device {
         )
     }
 
-    backend_accessors!(device: BackendDevice { cuda: cuda::Device, hsa: hsa::Device, ze: ze::Device, cpu: offload_cpu::Device });
+    backend_accessors!(device: BackendDevice { cuda: cuda::Device, hsa: hsa::Agent, ze: ze::Device, cpu: offload_cpu::Device });
 
     #[inline]
     fn backend_context(&self) -> Result<&BackendContext> {
@@ -175,11 +169,11 @@ impl Device {
 }
 
 macro_rules! from_backend {
-    ($feature:literal, $backend:ident, $variant:ident) => {
+    ($feature:literal, $backend:ident::$Device:ident, $variant:ident) => {
         /// Uses the device's default context.
         #[cfg(feature = $feature)]
-        impl From<$backend::Device> for Device {
-            fn from(device: $backend::Device) -> Self {
+        impl From<$backend::$Device> for Device {
+            fn from(device: $backend::$Device) -> Self {
                 Self::new(BackendDevice::$variant(device), OnceLock::new())
             }
         }
@@ -196,10 +190,10 @@ macro_rules! from_backend {
         }
     };
 }
-from_backend!("cuda", cuda, Cuda);
-from_backend!("hsa", hsa, Hsa);
-from_backend!("ze", ze, Ze);
-from_backend!("cpu", offload_cpu, Cpu);
+from_backend!("cuda", cuda::Device, Cuda);
+from_backend!("hsa", hsa::Agent, Hsa);
+from_backend!("ze", ze::Device, Ze);
+from_backend!("cpu", offload_cpu::Device, Cpu);
 
 /// Whether both are the same piece of hardware.
 impl PartialEq for Device {

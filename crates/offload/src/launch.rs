@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use offload_core::backend::RecordedKernel;
+use offload_core::backend::{Record, RecordedKernel};
 
 use crate::queue::BackendQueue;
 use crate::{Args, Launch, Limits, Queue, Recordable, Result, Signature, Untyped};
@@ -61,7 +61,9 @@ impl<S: Signature> Kernel<S> {
     backend_accessors!(0: BackendKernel { cuda: cuda::Function<S>, hsa: hsa::Kernel<S>, ze: ze::Kernel<S>, cpu: offload_cpu::Kernel<S> });
 }
 
-impl<S: Signature> Recordable<S> for Kernel<S> {
+impl<S: Signature> Recordable<S> for Kernel<S> {}
+
+impl<S: Signature> Record<S> for Kernel<S> {
     fn to_recorded(&self) -> RecordedKernel<'_, S> {
         dispatch!(&self.0, BackendKernel(kernel) => kernel.to_recorded())
     }
@@ -79,8 +81,8 @@ impl Queue {
     /// # Safety
     ///
     /// With this geometry and these arguments, the kernel must touch only those arguments, within
-    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument, have
-    /// data races, or call this library. If its image does not tell its parameters, they must fit `S`.
+    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument, nor
+    /// have data races. If its image does not tell its parameters, they must fit `S`.
     #[inline]
     pub unsafe fn launch<S: Signature>(
         &self,

@@ -22,16 +22,9 @@ impl Module {
         &self,
         name: impl Into<KernelName<'a, S>>,
     ) -> Result<Kernel<S>> {
-        Ok(Kernel(match &self.0 {
-            #[cfg(feature = "cuda")]
-            BackendModule::Cuda(module) => BackendKernel::Cuda(module.function(name)?),
-            #[cfg(feature = "hsa")]
-            BackendModule::Hsa(module) => BackendKernel::Hsa(module.kernel(name)?),
-            #[cfg(feature = "ze")]
-            BackendModule::Ze(module) => BackendKernel::Ze(module.kernel(name)?),
-            #[cfg(feature = "cpu")]
-            BackendModule::Cpu(module) => BackendKernel::Cpu(module.kernel(name)?),
-        }))
+        Ok(Kernel(
+            dispatch!(&self.0, BackendModule(module) -> BackendKernel => module.kernel(name)?),
+        ))
     }
 
     /// Looks up a global, as an array of `T`. Every launch from this module counts as a use of it.
@@ -51,16 +44,7 @@ impl Module {
 
     /// What the driver's compiler wrote, if there is one.
     pub fn log(&self) -> &str {
-        match &self.0 {
-            #[cfg(feature = "cuda")]
-            BackendModule::Cuda(module) => module.log(),
-            #[cfg(feature = "hsa")]
-            BackendModule::Hsa(_) => "",
-            #[cfg(feature = "ze")]
-            BackendModule::Ze(module) => module.log(),
-            #[cfg(feature = "cpu")]
-            BackendModule::Cpu(_) => "",
-        }
+        dispatch!(&self.0, BackendModule(module) => module.log())
     }
 
     /// Waits for the module's launches and drops this handle. If no kernel or global is left, this

@@ -81,7 +81,7 @@ assert_send_and_sync!(
 #[cfg(feature = "hsa")]
 assert_send_and_sync!(
     hsa::Context,
-    hsa::Device,
+    hsa::Agent,
     hsa::Event,
     hsa::Executable,
     hsa::Isa,

@@ -1,6 +1,5 @@
 //! A context with its pools, and as users see it.
 
-use std::ops::Deref;
 use std::ptr::NonNull;
 use std::slice;
 use std::sync::Arc;
@@ -19,8 +18,7 @@ use crate::memory::{self, RawMemory};
 use crate::raw_context::RawContext;
 use crate::shared_list::SharedList;
 use crate::{
-    AnyContext, Device, DeviceInfo, Engine, MemoryUsage, Module, ModuleDesc, Ownership, Priority,
-    Queue, Result,
+    Device, DeviceInfo, Engine, MemoryUsage, Module, ModuleDesc, Ownership, Priority, Queue, Result,
 };
 
 /// A context and its pools, declared newest first so that they are destroyed that way.
@@ -127,9 +125,11 @@ unsafe impl ContextDriver for ContextParts {
 /// A Level Zero context for one device, from [`Device::context`] or [`Device::create_context`].
 ///
 /// Clones share one context. It is destroyed when the last clone and the last of its queues,
-/// events, graphs, modules and buffers are gone. [`AnyContext`] has the methods that allocate.
+/// events, graphs, modules and buffers are gone. [`AnyContext`](crate::AnyContext) has the methods that allocate.
 #[derive(Clone, Debug)]
 pub struct Context(pub(crate) backend::Context<ContextParts>);
+
+backend::context_methods!(Context);
 
 impl Context {
     /// The context's device.
@@ -139,7 +139,12 @@ impl Context {
 
     /// A new queue on the compute engine.
     pub fn queue(&self) -> Result<Queue> {
-        self.queue_on(Engine::Compute, Priority::Normal)
+        self.queue_with_priority(Priority::Normal)
+    }
+
+    /// A new queue on the compute engine, whose work the device favours or puts off.
+    pub fn queue_with_priority(&self, priority: Priority) -> Result<Queue> {
+        self.queue_on(Engine::Compute, priority)
     }
 
     /// A new queue on `engine`.
@@ -184,12 +189,6 @@ impl Context {
         unsafe { Module::build(self, descs, true) }
     }
 
-    /// Drops this handle. If nothing else holds the context, this empties its pools, destroys it and
-    /// returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-
     /// The driver's handle. It stays ours.
     pub fn as_raw(&self) -> ze_context_handle_t {
         self.raw().raw
@@ -197,14 +196,5 @@ impl Context {
 
     pub(crate) fn raw(&self) -> &Arc<RawContext> {
         &self.0.driver().context
-    }
-}
-
-impl Deref for Context {
-    type Target = AnyContext;
-
-    #[inline]
-    fn deref(&self) -> &AnyContext {
-        &self.0
     }
 }

@@ -9,7 +9,7 @@ use offload_image::spirv::Selected;
 use ze_sys::{Api, ze_device_handle_t};
 
 use crate::context::ContextParts;
-use crate::driver::DriverRecord;
+use crate::driver::{DriverRecord, unpack_version};
 use crate::engine::Engines;
 use crate::error::count_then_fill;
 use crate::info::Properties;
@@ -57,7 +57,7 @@ impl DeviceRecord {
         Ok(Self {
             raw,
             info: properties.info(driver, index, sub_devices.iter().map(|part| &part.info)),
-            spirv_version: Version::unpack(properties.module.spirvVersionSupported),
+            spirv_version: unpack_version(properties.module.spirvVersionSupported),
             sub_devices,
             engines: Engines::choose(&properties.queue_groups)?,
             timer: properties.timer,

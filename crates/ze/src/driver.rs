@@ -12,32 +12,16 @@ use crate::error::count_then_fill;
 use crate::external_pointers::ExternalPointers;
 use crate::info::text;
 use crate::loader::Library;
-use crate::{Device, Loader, Result};
+use crate::{Device, Loader, Result, Version};
 
 /// The first API with in-order immediate lists. Waiting for a list came one version earlier.
 const IN_ORDER_LISTS: Version = Version { major: 1, minor: 7 };
 
-/// A version of the Level Zero API, or of SPIR-V.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version {
-    /// 1 in 1.12.
-    pub major: u32,
-    /// 12 in 1.12.
-    pub minor: u32,
-}
-
-impl Version {
-    pub(crate) fn unpack(version: u32) -> Self {
-        Self {
-            major: ZE_MAJOR_VERSION(version),
-            minor: ZE_MINOR_VERSION(version),
-        }
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
+/// A version as the API packs it into one number.
+pub(crate) fn unpack_version(version: u32) -> Version {
+    Version {
+        major: ZE_MAJOR_VERSION(version),
+        minor: ZE_MINOR_VERSION(version),
     }
 }
 
@@ -67,7 +51,7 @@ impl DriverRecord {
         let mut api_version = ze_api_version_t::default();
         // SAFETY: the driver has started, and the pointer is valid.
         unsafe { call!(api, zeDriverGetApiVersion(raw, &mut api_version)) }?;
-        let api_version = Version::unpack(api_version.0);
+        let api_version = unpack_version(api_version.0);
 
         let mut properties = tagged!(ze_driver_properties_t: ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
         // SAFETY: as above.
@@ -120,13 +104,8 @@ pub struct Driver {
 
 impl Driver {
     /// The version of the API that the driver implements. Its loader may know a newer one.
-    pub fn api_version(self) -> Version {
+    pub fn version(self) -> Version {
         self.record.api_version
-    }
-
-    /// The driver's own version, such as `1.3.24595`.
-    pub fn version(self) -> &'static str {
-        &self.record.version
     }
 
     /// The names of the driver's extensions.
@@ -163,6 +142,6 @@ impl Eq for Driver {}
 
 impl fmt::Debug for Driver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Driver({}, API {})", self.version(), self.api_version())
+        write!(f, "Driver({}, API {})", self.record.version, self.version())
     }
 }

@@ -6,7 +6,7 @@ use ze_sys::{
     ze_command_queue_priority_t as RawPriority,
 };
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Priority, Result};
 
 /// What runs a queue's work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,18 +18,6 @@ pub enum Engine {
     /// Runs copies and fills, beside the kernels of other queues, and refuses kernels. On a device
     /// that has no copy engine, the compute engine stands in.
     Copy,
-}
-
-/// How urgent a queue's work is, compared with that of the process's other queues.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Priority {
-    /// For work in the background.
-    Low,
-    /// The default.
-    #[default]
-    Normal,
-    /// For work that something is waiting for.
-    High,
 }
 
 /// The command queue group that serves as an [`Engine`].
@@ -48,8 +36,8 @@ impl QueueGroup {
             mode: ze_command_queue_mode_t::ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
             priority: match priority {
                 Priority::Low => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW,
-                Priority::Normal => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_NORMAL,
                 Priority::High => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
+                _ => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_NORMAL,
             },
         })
     }

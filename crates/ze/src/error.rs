@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use offload_core::backend::{DriverCall, ErrorExt};
+use offload_core::backend::ErrorExt;
 use ze_sys::{Api, ze_result_t as Status};
 
 use crate::{Error, ErrorKind, Result};
@@ -87,15 +87,7 @@ pub(crate) fn succeeded(caller: &impl Caller, function: Function, status: Status
 
 #[cold]
 pub(crate) fn from_status(Function(function): Function, status: Status) -> Error {
-    let (code, name) = (status.0.into(), status.name());
-    Error::driver(
-        kind_of(status),
-        DriverCall {
-            function,
-            code,
-            name,
-        },
-    )
+    Error::driver(kind_of(status), function, status.0.into(), status.name())
 }
 
 #[cold]

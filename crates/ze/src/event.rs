@@ -10,7 +10,7 @@ use ze_sys::ze_event_handle_t;
 use crate::event_pool::PooledEvent;
 use crate::host_pool::HostSlot;
 use crate::shared_list::Ended;
-use crate::{Error, ErrorKind, Fence, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// An event that a list signals once its earlier work has ended. If it is dropped before that is
 /// known to have happened, what the device would write is leaked.
@@ -93,28 +93,14 @@ impl Timestamp for Signal {
 }
 
 /// An event with a timestamp, from [`Queue::event`](crate::Queue::event).
+///
+/// The device's counter wraps, with 32 bits at 19.2 MHz after 223 seconds. Events that are compared
+/// must be less than one such turn apart, or half a turn if they are on different queues.
 pub struct Event(pub(crate) backend::Event<Signal>);
 
+backend::event_methods!(Event);
+
 impl Event {
-    /// The event as a fence, to poll, wait for or await.
-    pub fn fence(&self) -> &Fence {
-        self.0.fence()
-    }
-
-    /// Waits for both events, and returns the device's time from `earlier` to this one, or zero if
-    /// this one came first. They must be of one context.
-    ///
-    /// The device's counter wraps, with 32 bits at 19.2 MHz after 223 seconds. The events must be
-    /// less than one such turn apart, or half a turn if they are on different queues.
-    pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
-        self.0.duration_since(&earlier.0)
-    }
-
-    /// Waits for the event, gives it back to its pool, and returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-
     /// The driver's handle. It stays ours, must not be signalled or reset, and is reused once this
     /// value is dropped.
     pub fn as_raw(&self) -> ze_event_handle_t {

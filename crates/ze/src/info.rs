@@ -13,7 +13,7 @@ use ze_sys::{
     ze_structure_type_t,
 };
 
-use crate::driver::DriverRecord;
+use crate::driver::{DriverRecord, unpack_version};
 use crate::error::count_then_fill;
 use crate::timer::{Resolution, Timer};
 use crate::{
@@ -132,7 +132,6 @@ impl Properties {
         info.memory_clock_mhz = memory_clocks.max().filter(|mhz| *mhz > 0);
         info.clock_mhz = Some(device.coreClockRate).filter(|mhz| *mhz > 0);
         info.arithmetic = self.arithmetic();
-        info.supports_f64 = info.arithmetic.f64.is_some();
         info.capabilities = self.capabilities(driver);
 
         let limits = &mut info.limits;
@@ -179,7 +178,7 @@ impl Properties {
         let integrated = self.device.flags & DeviceFlag::ZE_DEVICE_PROPERTY_FLAG_INTEGRATED.0 != 0;
         let mut capabilities = Capabilities::default();
         // Where the device has no shared allocations, host memory stands in.
-        capabilities.shared_memory = true;
+        capabilities.shared_allocation = true;
         capabilities.register =
             driver.external_pointers.is_some() || self.reaches_all_host_memory();
         capabilities.migration = self.has_shared_memory() && !integrated;
@@ -217,7 +216,7 @@ impl Properties {
     fn module_section(&self) -> Vec<Info> {
         let module = &self.module;
         vec![
-            words("spirv_version", Version::unpack(module.spirvVersionSupported)),
+            words("spirv_version", unpack_version(module.spirvVersionSupported)),
             number("argument_bytes", module.maxArgumentsSize),
             number("printf_buffer_bytes", module.printfBufferSize),
             flag("int64_atomics", module.flags, ModuleFlag::ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS.0),

@@ -1,17 +1,14 @@
 //! Kernels, and launching them.
 
-use std::fmt;
 use std::sync::Arc;
 
-use offload_core::backend::{self, RecordedKernel, Shape};
+use offload_core::backend::{self, Record, RecordedKernel, Shape};
 use ze_sys::ze_kernel_handle_t;
 
 use crate::commands::QueueCommands;
 use crate::module::Program;
 use crate::raw_kernel::KernelHandles;
-use crate::{
-    Args, Error, ErrorKind, Launch, Limits, Queue, Recordable, Result, Signature, Untyped,
-};
+use crate::{Args, Error, ErrorKind, Launch, Queue, Result, Signature, Untyped};
 
 /// A grid that fills any device, and that every usual group size divides.
 const LARGE_GRID: [u32; 3] = [1 << 24, 1, 1];
@@ -25,17 +22,9 @@ pub struct Kernel<S = Untyped> {
     pub(crate) kernel: backend::Kernel<Program, S>,
 }
 
+backend::kernel_methods!(Kernel);
+
 impl<S: Signature> Kernel<S> {
-    /// The kernel's name.
-    pub fn name(&self) -> &str {
-        self.kernel.name()
-    }
-
-    /// The largest launch of this kernel, given its registers and its static local memory.
-    pub fn limits(&self) -> &Limits {
-        self.kernel.limits()
-    }
-
     /// The one group size that the kernel can be launched with, if its source names one.
     pub fn required_group_size(&self) -> Option<[u32; 3]> {
         self.handles.required_group_size
@@ -85,7 +74,7 @@ impl<S: Signature> Kernel<S> {
     }
 }
 
-impl<S: Signature> Recordable<S> for Kernel<S> {
+impl<S: Signature> Record<S> for Kernel<S> {
     fn to_recorded(&self) -> RecordedKernel<'_, S> {
         let handles = Arc::clone(&self.handles);
         // SAFETY: a Level Zero context has no other commands. Whoever records a launch vouches for
@@ -96,12 +85,6 @@ impl<S: Signature> Recordable<S> for Kernel<S> {
                     commands.list.append(|list| handles.dispatch(list, checked))
                 })
         }
-    }
-}
-
-impl<S> fmt::Debug for Kernel<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kernel.fmt(f)
     }
 }
 

@@ -66,8 +66,8 @@ mod timer;
 pub use build::ModuleDesc;
 pub use context::Context;
 pub use device::Device;
-pub use driver::{Driver, Version};
-pub use engine::{Engine, Priority};
+pub use driver::Driver;
+pub use engine::Engine;
 pub use event::Event;
 pub use launch::Kernel;
 pub use loader::Loader;
@@ -75,6 +75,8 @@ pub use module::Module;
 pub use offload_core::bytemuck;
 #[doc(inline)]
 pub use offload_core::portable::*;
+#[doc(inline)]
+pub use offload_core::{Priority, Version};
 pub use queue::Queue;
 pub use ze_sys as sys;
 

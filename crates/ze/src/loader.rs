@@ -1,6 +1,7 @@
 //! Opens the loader library and discovers its drivers.
 
 use std::ffi::{OsStr, c_void};
+use std::io;
 use std::path::Path;
 use std::{fmt, ptr};
 
@@ -106,12 +107,15 @@ impl Discover for LoaderRecord {
         // SAFETY: the caller vouches for the library, and so for the function's signature. `Api`
         // never closes the library, so the function outlives this second handle to it.
         unsafe {
-            let (api, again) = (Api::open(path)?, libloading::Library::new(path)?);
+            let (api, again) = (
+                Api::open(path)?,
+                libloading::Library::new(path).map_err(io::Error::other)?,
+            );
             let translate_handle = again
                 .get(b"zelLoaderTranslateHandle")
                 .ok()
                 .map(|found| *found);
-            Ok::<_, libloading::Error>(Library {
+            io::Result::Ok(Library {
                 api,
                 translate_handle,
             })

@@ -77,8 +77,9 @@ fn not_found(name: &CStr) -> Error {
 #[derive(Debug)]
 pub struct Module {
     module: backend::Module<Program>,
-    log: String,
 }
+
+backend::module_methods!(Module);
 
 impl Module {
     /// # Safety
@@ -108,7 +109,7 @@ impl Module {
         let checked: Vec<_> = checked.collect::<Result<_>>()?;
 
         let mut logs = Vec::new();
-        let module = backend::Module::load(context, || {
+        let mut module = backend::Module::load(context, || {
             let mut modules = Vec::new();
             for (position, checked) in checked.into_iter().enumerate() {
                 // SAFETY: the caller trusts the image and the flags.
@@ -123,8 +124,8 @@ impl Module {
             Program::new(modules)
         })?;
         logs.retain(|log| !log.is_empty());
-        let log = logs.join("\n");
-        Ok(Self { module, log })
+        module.log = logs.join("\n");
+        Ok(Self { module })
     }
 
     /// Looks up a kernel, and checks that its parameters fit `S`.
@@ -147,32 +148,17 @@ impl Module {
         match found {
             Ok((handles, kernel)) => Ok(Kernel { handles, kernel }),
             // An unresolved import fails only here, and it is the build log that names it.
-            Err(cause) if cause.kind() == ErrorKind::Build => Err(cause.with_log(&self.log)),
+            Err(cause) if cause.kind() == ErrorKind::Build => Err(cause.with_log(self.log())),
             Err(cause) => Err(cause),
         }
     }
 
-    /// Looks up an exported variable, as an array of `T`.
+    /// Looks up an exported variable, as an array of `T`. A native binary has them but lists none.
     ///
     /// Every launch from this module counts as a use of it.
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
         // SAFETY: a global's address and size hold for as long as its module is loaded.
         unsafe { self.module.global(name, Program::global) }
-    }
-
-    /// The names of the kernels.
-    pub fn kernel_names(&self) -> &[String] {
-        &self.module.symbols().kernels
-    }
-
-    /// The names of the globals. A native binary does not show them.
-    pub fn global_names(&self) -> &[String] {
-        &self.module.symbols().globals
-    }
-
-    /// What the compiler and the linker wrote.
-    pub fn log(&self) -> &str {
-        &self.log
     }
 
     /// The machine code of each image that the module was built from. Loading that on the same kind
@@ -188,12 +174,6 @@ impl Module {
                     .and_then(|()| module.native_binary())
             })
             .collect()
-    }
-
-    /// Waits for the module's launches and drops this handle. If no kernel or global is left, this
-    /// destroys the module and returns what failed.
-    pub fn close(self) -> Result<()> {
-        self.module.close()
     }
 
     /// The driver's handle, which for a linked module is that of its first image. It stays ours.

@@ -1,6 +1,5 @@
 //! Queues.
 
-use std::ops::Deref;
 use std::ptr;
 use std::sync::Arc;
 
@@ -11,11 +10,11 @@ use crate::commands::QueueCommands;
 use crate::context::ContextParts;
 use crate::engine::QueueGroup;
 use crate::shared_list::SharedList;
-use crate::{AnyQueue, Context, Engine, Event, Priority, Result};
+use crate::{Context, Engine, Event, Priority, Result};
 
 /// An immediate command list that runs in order, from [`Context::queue`].
 ///
-/// [`AnyQueue`] has the methods that copy, fill and wait, and says how queues order themselves.
+/// [`AnyQueue`](crate::AnyQueue) has the methods that copy, fill and wait, and says how queues order themselves.
 #[derive(Debug)]
 pub struct Queue {
     pub(crate) queue: backend::Queue<QueueCommands>,
@@ -28,6 +27,8 @@ pub struct Queue {
 unsafe impl Send for Queue {}
 // SAFETY: as above.
 unsafe impl Sync for Queue {}
+
+backend::queue_methods!(Queue in Context);
 
 impl Queue {
     pub(crate) fn new(
@@ -51,11 +52,6 @@ impl Queue {
         })
     }
 
-    /// The queue's context.
-    pub fn context(&self) -> &Context {
-        &self.context
-    }
-
     /// The engine that the queue was made for.
     pub fn engine(&self) -> Engine {
         self.engine
@@ -67,23 +63,8 @@ impl Queue {
         unsafe { self.queue.mark(|commands| commands.timestamp()) }.map(Event)
     }
 
-    /// Waits for the queue's work, destroys it, and returns what failed.
-    pub fn close(self) -> Result<()> {
-        drop(self.context);
-        self.queue.close()
-    }
-
     /// The driver's handle. It stays ours. Use it only inside [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> ze_command_list_handle_t {
         self.raw
-    }
-}
-
-impl Deref for Queue {
-    type Target = AnyQueue;
-
-    #[inline]
-    fn deref(&self) -> &AnyQueue {
-        &self.queue
     }
 }

@@ -52,14 +52,14 @@ fn assert_build_error(error: Error, in_log: &str) {
 on_the_real_driver! {
     fn discovery_describes_both_devices(context) {
         let driver = context.device().driver();
-        assert_eq!(driver.api_version(), Version { major: 1, minor: 3 });
+        assert_eq!(driver.version(), Version { major: 1, minor: 3 });
         assert!(driver.loader().failures().is_empty());
         assert_eq!(driver.loader().devices().len(), 2);
         for (index, device) in driver.devices().enumerate() {
             let info = device.info();
             assert_eq!((info.index, &*info.vendor, &*info.architecture), (index, "Intel", "0xff20"));
             assert!(info.name.starts_with("Intel") && info.driver_version.starts_with("1.3."));
-            assert!(info.total_memory > 0 && info.compute_units > 0 && !info.supports_f64);
+            assert!(info.total_memory > 0 && info.compute_units > 0 && !info.supports_f64());
             assert!(info.limits.group_items >= 256 && info.limits.shared_bytes >= 32 << 10);
             assert_eq!(device.spirv_version(), Version { major: 1, minor: 2 });
         }
@@ -70,7 +70,7 @@ on_the_real_driver! {
         assert_ne!(info.uid, other.uid);
         assert_eq!((info.vendor_id, &*info.platform.version), (0x8086, "1.3"));
         assert!(info.arithmetic.f32.is_some_and(|single| single.fma) && info.arithmetic.f64.is_none());
-        assert!(info.capabilities.register && info.capabilities.shared_memory);
+        assert!(info.capabilities.register && info.capabilities.shared_allocation);
         context.alloc::<u8>(info.max_allocation as usize)?.close()?;
         assert_eq!(context.alloc::<u8>(info.max_allocation as usize + 1).unwrap_err().kind(), ErrorKind::TooLarge);
     }

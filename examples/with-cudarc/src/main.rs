@@ -14,13 +14,13 @@ use offload_kernels::saxpy;
 fn main() -> Result<(), Box<dyn Error>> {
     // Both libraries retain the device's primary context, so they share it with no import.
     let context = Driver::system()?.device(0)?.context()?;
-    let stream = context.stream()?;
+    let stream = context.queue()?;
     let their_context = CudaContext::new(0)?;
     let their_stream = their_context.new_stream()?;
     assert_eq!(context.as_raw(), their_context.cu_ctx().cast());
 
     // SAFETY: this is our own kernel.
-    let saxpy = unsafe { context.load(saxpy::PTX) }?.function(saxpy::SAXPY)?;
+    let saxpy = unsafe { context.load(saxpy::PTX) }?.kernel(saxpy::SAXPY)?;
     let x = stream.upload(&[1.0f32, 2.0, 3.0])?;
     let mut snapshot = stream.alloc::<f32>(3)?;
 

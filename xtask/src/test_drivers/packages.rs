@@ -38,13 +38,13 @@ fn each_builds_alone(sh: &Shell) -> Result<()> {
 }
 
 fn from_packages(sh: &Shell) -> Result<()> {
-    // The two that are left out are never published, and take a minute to build.
+    // Those that are left out are never published, and take a minute to build.
     // In a folder that has been used before, cargo verifies against the sources that it cached then.
     let fresh = sh.create_temp_dir()?;
     let folder = fresh.path();
     cmd!(
         sh,
-        "cargo package --workspace --exclude xtask --exclude offload-hazards --allow-dirty --target-dir {folder}"
+        "cargo package --workspace --exclude xtask --exclude offload-expect --exclude offload-hazards --allow-dirty --target-dir {folder}"
     )
     .run()?;
 
@@ -81,7 +81,19 @@ fn installed(sh: &Shell) -> Result<()> {
         sh,
         "cargo install --quiet --locked --debug --path crates/offload-cli --root {root}"
     )
+    .env("CARGO_PROFILE_DEV_PANIC", "abort")
     .run()?;
+    // With panics that abort, nothing can catch a failure to load and call it a reason.
+    for library in ["/absent/driver.so", "./Cargo.toml", "libm.so.6"] {
+        let variables =
+            GPU_BACKENDS.map(|it| (format!("OFFLOAD_{}_LIBRARY", it.to_uppercase()), library));
+        let info = cmd!(sh, "{root}/bin/offload info").envs(variables).read()?;
+        let reasons = info.lines().filter(|line| line.contains(library)).count();
+        ensure!(
+            reasons == GPU_BACKENDS.len(),
+            "{library} is not named in each reason:\n{info}"
+        );
+    }
     Ok(cmd!(sh, "{root}/bin/offload check")
         .env("OFFLOAD_DEVICE", "cpu")
         .ignore_stdout()

@@ -28,7 +28,7 @@ impl Raw {
     pub fn new(device: Device) -> Result<Self> {
         let context = device.context()?;
         // SAFETY: the image is our own build output.
-        let (stream, module) = (context.stream()?, unsafe { context.load(saxpy::PTX) }?);
+        let (stream, module) = (context.queue()?, unsafe { context.load(saxpy::PTX) }?);
         let saxpy = module.function(saxpy::SAXPY)?.as_raw();
         Ok(Self {
             api: device.driver().as_raw(),

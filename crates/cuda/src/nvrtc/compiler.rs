@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use nvrtc_sys::{Api, nvrtcResult};
-use offload_core::backend::{Discover, DriverCall, Drivers, ErrorExt};
+use offload_core::backend::{Discover, Drivers, ErrorExt};
 
 use super::Program;
 use crate::{Error, ErrorKind, Result, Version};
@@ -123,13 +123,10 @@ pub(super) fn outcome(function: &'static str, status: Option<nvrtcResult>) -> Re
         nvrtcResult::NVRTC_ERROR_BUILTIN_OPERATION_FAILURE => ErrorKind::Unavailable,
         _ => ErrorKind::Driver,
     };
-    let (code, name) = (status.0.into(), status.name());
     Err(Error::driver(
         kind,
-        DriverCall {
-            function,
-            code,
-            name,
-        },
+        function,
+        status.0.into(),
+        status.name(),
     ))
 }

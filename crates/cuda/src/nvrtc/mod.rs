@@ -16,7 +16,7 @@
 //!
 //! // SAFETY: this is our own kernel.
 //! let module = unsafe { device.context()?.load(&compiled)? };
-//! let scale: Function<(InOut<f32>, f32)> = module.function(compiled.lowered_name("scale<float>")?)?;
+//! let scale: Function<(InOut<f32>, f32)> = module.kernel(compiled.lowered_name("scale<float>")?)?;
 //! # Ok(()) }
 //! ```
 

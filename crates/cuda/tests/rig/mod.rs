@@ -6,9 +6,8 @@
 )]
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
-use cuda::{Context, Driver, Error, ErrorKind, Function, In, InOut, Result, Stream};
+use cuda::{Context, Driver, Function, In, InOut, Result, Stream};
 use offload_kernels::saxpy;
 use offload_sim::{Builder, Simulator};
 
@@ -37,28 +36,14 @@ pub fn on(machine: Builder, test: impl FnOnce(&Simulator, &Context, &Stream)) {
     let sim = machine.build();
     {
         let context = driver(&sim).unwrap().device(0).unwrap().context().unwrap();
-        test(&sim, &context, &context.stream().unwrap());
+        test(&sim, &context, &context.queue().unwrap());
     }
     sim.assert_clean();
 }
 
 pub fn load_saxpy(context: &Context) -> Result<Saxpy> {
     // SAFETY: this is our own kernel.
-    unsafe { context.load(saxpy::PTX) }?.function(saxpy::SAXPY)
-}
-
-/// Checks that `result` is an error of `kind` that mentions each of `parts`, and returns it.
-#[track_caller]
-pub fn assert_fails(result: Result<impl Debug>, kind: ErrorKind, parts: &[&str]) -> Error {
-    let error = result.unwrap_err();
-    assert_eq!(error.kind(), kind, "{error}");
-    for part in parts {
-        assert!(
-            error.to_string().contains(part),
-            "{part:?} is not in: {error}"
-        );
-    }
-    error
+    unsafe { context.load(saxpy::PTX) }?.kernel(saxpy::SAXPY)
 }
 
 /// The `symbols` that the code in `folder` and below names, other than in comments.

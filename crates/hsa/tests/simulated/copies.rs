@@ -57,8 +57,8 @@ fn agents_that_are_not_peers_say_so() {
                 queue.context().device(),
                 rig::start(sim).unwrap().device(1).unwrap(),
             );
-            assert_eq!(ours.can_access_peer(theirs), possible);
-            assert!(!ours.can_access_peer(ours));
+            assert_eq!(ours.can_access_peer(theirs).unwrap(), possible);
+            assert!(!ours.can_access_peer(ours).unwrap());
         });
     }
 }

@@ -107,7 +107,7 @@ fn a_peer_reaches_the_middle_of_imported_memory_and_its_makers_grants_stand() {
             .unwrap();
         // SAFETY: the allocation is live, and holds the range, which nobody else uses.
         let mut source = unsafe {
-            let status = grant(1, &peers[1].context().as_raw(), ptr::null(), start);
+            let status = grant(1, &peers[1].context().device().as_raw(), ptr::null(), start);
             assert_eq!(status, Status::HSA_STATUS_SUCCESS);
             context.import_memory(start.wrapping_byte_add(32), 2, Ownership::Borrowed)
         }

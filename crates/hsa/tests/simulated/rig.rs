@@ -2,13 +2,14 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{slice, thread};
 
 use hsa::sys::hsa_kernel_dispatch_packet_t;
-use hsa::{Context, Error, ErrorKind, Kernel, KernelName, Queue, Result, Runtime, Signature};
+use hsa::{Context, Kernel, KernelName, Queue, Result, Runtime, Signature};
 use offload_core::host::Group;
 use offload_core::{HostKernel, Image};
+pub use offload_expect::{assert_fails, eventually};
 use offload_kernels::conformance;
 use offload_sim::{Builder, Simulator};
 
@@ -80,30 +81,6 @@ pub fn newest_dispatch(queue: &Queue, bytes: usize) -> (hsa_kernel_dispatch_pack
             packet,
             slice::from_raw_parts(packet.kernarg_address.cast(), bytes).to_vec(),
         )
-    }
-}
-
-/// Checks that `result` is an error of `kind` that mentions each of `parts`, and returns it.
-#[track_caller]
-pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, parts: &[&str]) -> Error {
-    let Err(error) = result else {
-        panic!("expected a {kind:?} error, but the call succeeded")
-    };
-    assert_eq!(error.kind(), kind, "{error}");
-    assert!(
-        parts.iter().all(|part| error.to_string().contains(part)),
-        "{parts:?} are not all in: {error}"
-    );
-    error
-}
-
-#[track_caller]
-pub fn eventually(mut condition: impl FnMut() -> bool) {
-    // Only a hang takes this long.
-    let deadline = Instant::now() + Duration::from_secs(120);
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        thread::sleep(Duration::from_millis(1));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use hsa::sys::hsa_status_t as Status;
 use hsa::{ErrorKind, InfoValue, PoolKind};
-use offload_sim::{Mode, Simulator, Target};
+use offload_sim::{Mode, Simulator, Trigger};
 
 use crate::rig::{self, assert_fails};
 
@@ -29,7 +29,7 @@ fn failed_discovery_gives_back_only_our_own_start() {
     let sim = Simulator::hsa();
     sim.add_hsa_user();
     sim.fail(
-        Target::nth_of("hsa_agent_get_info", 9),
+        Trigger::nth_of("hsa_agent_get_info", 9),
         Mode::Once,
         Status::HSA_STATUS_ERROR.0,
     );
@@ -101,7 +101,7 @@ fn a_runtime_from_before_code_object_version_6_is_not_given_one() {
     let sim = rig::builder().hsa_code_object_version(5).build();
     let unknown_attribute = Status::HSA_STATUS_ERROR_INVALID_ARGUMENT.0;
     sim.fail(
-        Target::nth_of("hsa_system_get_info", 4),
+        Trigger::nth_of("hsa_system_get_info", 4),
         Mode::Once,
         unknown_attribute,
     );

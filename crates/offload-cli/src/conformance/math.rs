@@ -42,7 +42,7 @@ fn single_precision(rig: &Rig) -> Result<()> {
 }
 
 fn double_precision(rig: &Rig) -> Result<()> {
-    if !rig.device.info().supports_f64 {
+    if !rig.device.info().supports_f64() {
         return skip("the device has no double precision");
     }
     // SAFETY: the image is our own build output.

@@ -65,7 +65,7 @@ fn arithmetic(rig: &Rig) -> Result<()> {
     same(
         "float and double",
         &supported[1..],
-        &[true, info.supports_f64],
+        &[true, info.supports_f64()],
     )?;
     same(
         "the types that have lanes",
@@ -80,7 +80,7 @@ fn capabilities(rig: &Rig) -> Result<()> {
     let calls = [
         (
             "shared memory",
-            has.shared_memory,
+            has.shared_allocation,
             context.alloc_shared::<u8>(1),
         ),
         (

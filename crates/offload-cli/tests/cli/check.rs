@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use offload_build::Build;
-use offload_sim::{Builder, Mode, Simulator, Target};
+use offload_sim::{Builder, Mode, Simulator, Trigger};
 use serde_json::Value;
 
 use crate::machine::{
@@ -267,7 +267,7 @@ fn a_failed_destructor_fails_the_case_that_dropped_it() {
 #[test]
 fn a_lost_device_fails_once_and_skips_the_rest() {
     let simulator = cuda().build();
-    let launch = Target::nth_of("cuLaunchKernel", 3);
+    let launch = Trigger::nth_of("cuLaunchKernel", 3);
     simulator.fail(launch, Mode::LoseDevices, CUDA_ERROR_ILLEGAL_ADDRESS);
     let run = check(&simulator, "cuda", 1);
     run.assert_error(&["error: memory/pinned failed", "CUDA_ERROR_ILLEGAL_ADDRESS"]);

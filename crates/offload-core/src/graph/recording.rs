@@ -16,8 +16,11 @@ use crate::tracking::resource::{Block, Resource, Use};
 use crate::tracking::usage::Access;
 use crate::{AnyQueue, Args, Argument, Launch, MemoryKind, Result, Signature, Source, Target};
 
-/// A kernel of any backend, as [`Recording::launch`] takes it.
-pub trait Recordable<S> {
+/// A kernel of any backend, as [`Recording::launch`] takes it. This trait is sealed.
+pub trait Recordable<S>: Record<S> {}
+
+/// Seals [`Recordable`]: the crates that users depend on do not export it.
+pub trait Record<S> {
     #[doc(hidden)]
     fn to_recorded(&self) -> RecordedKernel<'_, S>;
 }

@@ -4,13 +4,15 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
 
+use crate::backend::Shape;
+
 /// A host kernel written in C.
 ///
 /// `args[i]` points to the bytes of argument `i`, aligned to 16. For a pointer parameter, those are
 /// two `u64`: the address, and how many bytes may be accessed from there.
 pub type Entry = unsafe extern "C" fn(group: *const RawGroup, args: *const *const c_void);
 
-/// One work-group, as C sees it.
+/// One work-group, as C sees it. Later releases may add fields at the end.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct RawGroup {
@@ -26,6 +28,30 @@ pub struct RawGroup {
     pub shared: *mut c_void,
     /// The module's copy of each global, in the order in which the image lists them.
     pub globals: *const *mut c_void,
+    /// `#[non_exhaustive]` would make every `extern` block that names this type warn.
+    room_to_grow: [u8; 0],
+}
+
+impl RawGroup {
+    /// The group at `id` in a launch of this shape.
+    #[doc(hidden)]
+    #[inline]
+    pub fn new(
+        id: [u32; 3],
+        shape: &Shape,
+        shared: *mut c_void,
+        globals: *const *mut c_void,
+    ) -> Self {
+        Self {
+            id,
+            count: shape.groups,
+            size: shape.group_size,
+            shared_bytes: shape.shared_bytes,
+            shared,
+            globals,
+            room_to_grow: [],
+        }
+    }
 }
 
 /// One work-group of a launch.

@@ -55,16 +55,19 @@ impl<'a> Image<'a> {
     }
 
     /// Why there is no code for GPUs, if the image's maker said.
+    #[doc(hidden)]
     pub const fn missing_gpu_reason(&self) -> Option<&'static str> {
         self.missing_gpu_reason
     }
 
     /// The kernels for the host.
+    #[doc(hidden)]
     pub const fn host_kernels(&self) -> &'a [HostKernel] {
         self.kernels
     }
 
     /// The globals of the host's kernels.
+    #[doc(hidden)]
     pub const fn host_globals(&self) -> &'a [HostGlobal] {
         self.globals
     }
@@ -222,6 +225,7 @@ impl HostGlobal {
     }
 
     /// The value that each copy starts with.
+    #[doc(hidden)]
     pub fn initial(&self) -> &'static [u8] {
         // SAFETY: the invariant.
         unsafe { slice::from_raw_parts(self.initial, self.size) }

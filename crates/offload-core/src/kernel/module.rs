@@ -69,6 +69,8 @@ pub fn image_error(error: offload_image::Error) -> Error {
 pub struct Module<M> {
     resource: Resource,
     symbols: Symbols,
+    /// What the driver's compiler wrote.
+    pub log: String,
     owner: PhantomData<M>,
 }
 
@@ -90,6 +92,7 @@ impl<M: Any + Send + Sync> Module<M> {
         Ok(Self {
             resource: Resource::new(&context.0, Arc::new(block)),
             symbols,
+            log: String::new(),
             owner: PhantomData,
         })
     }

@@ -95,9 +95,11 @@ impl AnyContext {
         let context = &*self.0;
         let (len, bytes) = (vec.len(), size_of_val(vec.as_slice()));
         let host = NonNull::new(vec.as_mut_ptr().cast::<u8>()).filter(|_| bytes > 0);
+        let mut was_tried = false;
         let register = |host| {
             context.reclaim();
             context.health.check()?;
+            was_tried = true;
             // SAFETY: `Registered` keeps the vector, unchanged in size, until it is unregistered.
             context
                 .health
@@ -111,7 +113,8 @@ impl AnyContext {
             Ok(Some(Allocation { address, owner, .. })) => (address, Some(owner)),
             Ok(None) => (0, None),
             Err(error) => {
-                if !error.undo_failures().is_empty() {
+                // A lost context undoes nothing.
+                if was_tried && (context.health.is_lost() || !error.undo_failures().is_empty()) {
                     // It may still be registered, so it has to stay where it is.
                     vec = vec.leak().to_vec();
                 }

@@ -165,6 +165,8 @@ impl<'a, T: Pod> ViewMut<'a, T> {
 }
 
 /// What work can read: a buffer, a view, or a reference to either.
+///
+/// Implement it, and [`Target`], to pass a type of your own that holds a buffer.
 pub trait Source<T> {
     /// All of the elements.
     fn view(&self) -> View<'_, T>;

@@ -6,6 +6,7 @@ pub(crate) mod copy;
 pub(crate) mod download;
 pub(crate) mod event;
 pub(crate) mod fill;
+pub(crate) mod priority;
 mod staging;
 pub(crate) mod typed;
 
@@ -48,6 +49,7 @@ pub struct AnyQueue {
 
 /// Where shared memory should be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Side {
     /// In the host's memory.
     Host,

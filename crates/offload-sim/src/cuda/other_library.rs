@@ -46,18 +46,18 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
 /// What another library in the process may do to CUDA. Contexts are given as their raw addresses.
 impl Simulator {
     /// The calling thread's current CUDA context, or 0.
-    pub fn current_context(&self) -> usize {
+    pub fn current_cuda_context(&self) -> usize {
         self.ask("cuda current")
     }
 
     /// Creates a context that belongs to someone else, and makes it current on the calling thread.
     #[track_caller]
-    pub fn bind_other_context(&self, device: usize) -> usize {
+    pub fn bind_other_cuda_context(&self, device: usize) -> usize {
         self.ask(&format!("cuda bind-other {device}"))
     }
 
     /// Takes the current context off the calling thread's stack.
-    pub fn unbind_context(&self) {
+    pub fn unbind_cuda_context(&self) {
         self.command("cuda unbind");
     }
 
@@ -75,7 +75,7 @@ impl Simulator {
     }
 
     /// Makes every later CUDA call return `CUDA_ERROR_DEINITIALIZED`, as during process exit.
-    pub fn shut_down(&self) {
+    pub fn shut_down_cuda(&self) {
         self.command("cuda shut-down");
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use super::{BUILD_ID, Call, Code, State};
-use crate::Target;
+use crate::Trigger;
 use crate::vendor::VENDORS;
 
 const MAX_DEVICES: usize = 64;
@@ -54,7 +54,7 @@ fn run(call: &mut Call, words: &[&str]) -> Result<String, String> {
         ["stub"] => call.config.stub = true,
         ["fail-build"] => call.config.build_fails = true,
         ["fail", target, mode, status] => {
-            let target: Target = target.parse()?;
+            let target: Trigger = target.parse()?;
             if let Some(name) = target.function.as_ref().filter(|name| !is_exported(name)) {
                 return Err(format!("there is no function `{name}`"));
             }

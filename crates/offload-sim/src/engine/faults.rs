@@ -2,7 +2,7 @@
 
 use super::Code;
 use crate::calls::names_function;
-use crate::fault::{Mode, Target};
+use crate::fault::{Mode, Trigger};
 
 #[derive(Debug, Default)]
 pub(crate) struct Faults(Vec<Armed>);
@@ -10,14 +10,18 @@ pub(crate) struct Faults(Vec<Armed>);
 #[derive(Debug)]
 struct Armed {
     /// Its `nth` counts down to 1, the call that fails.
-    target: Target,
+    trigger: Trigger,
     mode: Mode,
     code: Code,
 }
 
 impl Faults {
-    pub fn arm(&mut self, target: Target, mode: Mode, code: Code) {
-        self.0.push(Armed { target, mode, code });
+    pub fn arm(&mut self, trigger: Trigger, mode: Mode, code: Code) {
+        self.0.push(Armed {
+            trigger,
+            mode,
+            code,
+        });
     }
 
     pub fn disarm(&mut self) {
@@ -29,15 +33,15 @@ impl Faults {
         let mut struck = None;
         self.0.retain_mut(|fault| {
             if fault
-                .target
+                .trigger
                 .function
                 .as_ref()
                 .is_some_and(|name| !names_function(name, function))
             {
                 return true;
             }
-            if fault.target.nth > 1 {
-                fault.target.nth -= 1;
+            if fault.trigger.nth > 1 {
+                fault.trigger.nth -= 1;
                 return true;
             }
             // A loss needs no status code to happen. The others wait for a call that has one.

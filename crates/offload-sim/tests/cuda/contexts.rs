@@ -13,18 +13,18 @@ fn contexts_stack_per_thread() {
     let primary = get!(cu, cuCtxGetCurrent());
     let own = get!(cu, cuCtxCreate_v2(0, 1));
     assert_eq!(
-        (get!(cu, cuCtxGetDevice()), cu.sim.current_context()),
+        (get!(cu, cuCtxGetDevice()), cu.sim.current_cuda_context()),
         (1, own as usize)
     );
-    std::thread::scope(|scope| _ = scope.spawn(|| assert_eq!(cu.sim.current_context(), 0)));
+    std::thread::scope(|scope| _ = scope.spawn(|| assert_eq!(cu.sim.current_cuda_context(), 0)));
     ok!(cu, cuCtxPushCurrent_v2(primary));
     assert_eq!(get!(cu, cuCtxPopCurrent_v2()), primary);
     ok!(cu, cuCtxDestroy_v2(own));
     assert_eq!(get!(cu, cuCtxGetCurrent()), primary);
 
-    let other = cu.sim.bind_other_context(1);
+    let other = cu.sim.bind_other_cuda_context(1);
     assert_eq!(get!(cu, cuCtxGetCurrent()) as usize, other);
-    cu.sim.unbind_context();
+    cu.sim.unbind_cuda_context();
     assert_eq!(status!(cu, cuCtxPopCurrent_v2(null_mut())), INVALID_CONTEXT);
     ok!(cu, cuDevicePrimaryCtxRelease_v2(0));
     cu.sim.assert_clean();
@@ -59,7 +59,7 @@ fn a_reset_empties_the_primary_context_and_shows_in_its_id() {
 fn after_a_shutdown_every_call_fails_and_nothing_is_a_leak() {
     let cu = Client::new();
     let data = cu.upload(&[1]);
-    cu.sim.shut_down();
+    cu.sim.shut_down_cuda();
     assert_eq!(
         [
             status!(cu, cuMemFree_v2(data)),

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use offload_sim::{Excuse, Mode, Target, ViolationKind, kind};
+use offload_sim::{Excuse, Mode, Trigger, ViolationKind, kind};
 
 use crate::client::*;
 
@@ -19,7 +19,7 @@ fn excuses(cu: &Client) -> Vec<Option<Excuse>> {
 fn several_faults_can_be_armed_by_name_or_number() {
     let cu = Client::new();
     let before = cu.sim.calls();
-    cu.sim.fail(Target::nth_of("cuMemAlloc", 2), Mode::Once, 2);
+    cu.sim.fail(Trigger::nth_of("cuMemAlloc", 2), Mode::Once, 2);
     cu.sim.fail(4, Mode::FromThenOn, 12345);
     assert_eq!(
         [(); 5].map(|()| status!(cu, cuMemAlloc_v2(&mut 0, 4))),
@@ -62,7 +62,7 @@ fn a_failed_destructor_excuses_its_handle_and_that_handles_parents_only() {
 fn a_destructor_after_a_failed_bind_counts_as_tried() {
     let cu = Client::new();
     let (context, data) = (get!(cu, cuCtxGetCurrent()), cu.upload(&[1]));
-    cu.sim.bind_other_context(1);
+    cu.sim.bind_other_cuda_context(1);
     cu.sim.fail("cuCtxSetCurrent", Mode::Once, 999);
     assert_eq!(
         [

@@ -14,7 +14,7 @@ fn copies_share_nothing() {
     assert_eq!(status!(fresh, cuDeviceGetCount(&mut 0)), 3);
     assert_eq!(get!(started, cuDeviceGetCount()), 2);
     assert_eq!(
-        (fresh.sim.call_count(), fresh.sim.current_context()),
+        (fresh.sim.call_count(), fresh.sim.current_cuda_context()),
         (1, 0)
     );
 }

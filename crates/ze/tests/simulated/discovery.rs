@@ -71,12 +71,12 @@ fn the_info_tells_what_the_driver_does() {
     );
     let single = info.arithmetic.f32.unwrap();
     assert!(single.fma && single.denormals && !single.round_to_zero && !single.emulated);
-    assert!(info.arithmetic.f16.is_some() && info.arithmetic.f64.is_none() && !info.supports_f64);
+    assert!(info.arithmetic.f16.is_some() && info.arithmetic.f64.is_none() && !info.supports_f64());
 
     assert_eq!(info.max_allocation, 1 << 30);
     assert_fails(context.alloc::<u8>((1 << 30) + 1), ErrorKind::TooLarge, &[]);
     let can = info.capabilities;
-    assert!(can.shared_memory && can.register && can.migration && can.native_graphs);
+    assert!(can.shared_allocation && can.register && can.migration && can.native_graphs);
     assert!(!can.ordered_allocation);
     context.alloc_shared::<u8>(1).unwrap();
     context.register(vec![1u8]).unwrap();

@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use offload_core::host::Group;
 use offload_core::{HostKernel, Image};
+pub use offload_expect::assert_fails;
 use offload_kernels::{conformance, globals, saxpy};
 use offload_sim::{Builder, Mode, Simulator};
 use ze::sys::ze_result_t;
-use ze::{Context, Error, ErrorKind, Launch, Loader, Module, ModuleDesc, Queue, Result};
+use ze::{Context, Launch, Loader, Module, ModuleDesc, Queue, Result};
 
 pub const IMPORTER: &[u8] = include_bytes!("../fixtures/importer.spv");
 pub const EXPORTER: &[u8] = include_bytes!("../fixtures/exporter.spv");
@@ -101,20 +102,4 @@ pub fn fail_waits(sim: &Simulator, queue: &Queue) {
 pub fn calls_during<R>(sim: &Simulator, work: impl FnOnce() -> R) -> (R, Vec<String>) {
     let before = sim.calls();
     (work(), sim.calls().since(&before).in_order().to_vec())
-}
-
-/// Checks that `result` is an error of `kind` that mentions each of `parts`, and returns it.
-#[track_caller]
-pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, parts: &[&str]) -> Error {
-    let Err(error) = result else {
-        panic!("expected a {kind:?} error, but the call succeeded")
-    };
-    assert_eq!(error.kind(), kind, "{error}");
-    for part in parts {
-        assert!(
-            error.to_string().contains(part),
-            "{part:?} is not in: {error}"
-        );
-    }
-    error
 }

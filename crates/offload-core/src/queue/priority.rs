@@ -1,0 +1,14 @@
+//! How urgent a queue is.
+
+/// How a device ranks a queue's work against that of other queues.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Priority {
+    /// For work in the background.
+    Low,
+    /// What a queue has unless it asks.
+    #[default]
+    Normal,
+    /// For work that something is waiting for.
+    High,
+}
