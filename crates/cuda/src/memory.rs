@@ -11,9 +11,9 @@ use cuda_sys::{
 };
 use offload_core::backend::{Allocation, Owner};
 
+use crate::Result;
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
-use crate::{Error, ErrorKind, Result};
 
 /// Device or managed memory.
 ///

@@ -62,7 +62,7 @@ fn discovery_finds_both_gpus_and_their_pools() {
             PoolKind::Group
         ]
     );
-    assert!(gpu.can_access_peer(agent(1)) && !gpu.can_access_peer(gpu).unwrap());
+    assert!(gpu.can_access_peer(agent(1)).unwrap() && !gpu.can_access_peer(gpu).unwrap());
 }
 
 #[test]

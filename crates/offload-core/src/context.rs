@@ -47,7 +47,8 @@ impl SharedContext {
 #[derive(Clone)]
 pub struct AnyContext(pub(crate) Deferrable<Arc<SharedContext>>);
 
-/// How full a device's memory is, counting every process that uses it.
+/// How full a device's memory is. Other processes count too, except on Level Zero, which does not
+/// tell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryUsage {

@@ -23,7 +23,6 @@ mod context;
 mod discovery;
 mod error;
 mod fence;
-mod graph;
 mod health;
 #[cfg(feature = "host")]
 pub mod host;
@@ -38,6 +37,9 @@ mod shield;
 mod sync;
 mod tracking;
 mod version;
+
+// Last, so that rustdoc lists a queue's everyday methods first.
+mod graph;
 
 pub use bytemuck;
 #[cfg(feature = "host")]

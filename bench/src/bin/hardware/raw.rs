@@ -29,7 +29,7 @@ impl Raw {
         let context = device.context()?;
         // SAFETY: the image is our own build output.
         let (stream, module) = (context.queue()?, unsafe { context.load(saxpy::PTX) }?);
-        let saxpy = module.function(saxpy::SAXPY)?.as_raw();
+        let saxpy = module.kernel(saxpy::SAXPY)?.as_raw();
         Ok(Self {
             api: device.driver().as_raw(),
             stream: stream.as_raw(),

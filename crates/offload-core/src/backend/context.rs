@@ -40,7 +40,7 @@ pub enum Request {
 /// # Safety
 ///
 /// An [`Allocation`] must be valid for the requested size until its owner drops. Memory from
-/// [`allocate`](Self::allocate) must be aligned to [`ALIGNMENT`]. The provided methods may be
+/// [`allocate`](Self::allocate) must be aligned to [`ALIGNMENT`](super::ALIGNMENT). The provided methods may be
 /// overridden only to say what is true.
 pub unsafe trait ContextDriver: Any + Send + Sync + Debug {
     /// The state that this context's handles share.

@@ -59,10 +59,7 @@ pub(crate) fn abandon(owner: &mut Owner) -> bool {
 ///
 /// It keeps its buffers and modules alive. Any queue of its context can replay it, and a replay is
 /// ordered against other work just as its steps would be.
-///
-/// # Invariants
-///
-/// The block's owner is a `Program`, and it and all that it uses are aliased and of one context.
+// Invariants: the block's owner is a `Program`, and it and all that it uses are aliased and of one context.
 pub struct Graph(Resource);
 
 impl Graph {

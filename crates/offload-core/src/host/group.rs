@@ -55,10 +55,7 @@ impl RawGroup {
 }
 
 /// One work-group of a launch.
-///
-/// # Invariants
-///
-/// The fields are as [`RawGroup`] describes them, and the grid's item count fits in a `u64`.
+// Invariants: the fields are as [`RawGroup`] describes them, and the grid's item count fits in a `u64`.
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Group(pub(super) RawGroup);

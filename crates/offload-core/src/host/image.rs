@@ -180,10 +180,7 @@ impl HostKernel {
 }
 
 /// A variable of the host's kernels. Each load of the image gets its own copy.
-///
-/// # Invariants
-///
-/// `initial` is valid for `size` bytes for ever, and never written.
+// Invariants: `initial` is valid for `size` bytes for ever, and never written.
 #[derive(Clone, Copy, Debug)]
 pub struct HostGlobal {
     name: &'static str,

@@ -74,11 +74,8 @@ pub enum OnHost {}
 /// context.alloc::<String>(1);
 /// # }
 /// ```
-///
-/// # Invariants
-///
-/// `address` is valid for `len` elements while `resource` lives. With [`OnHost`], the buffer is the
-/// whole of a block that no other handle can write, and whose host memory is initialised.
+// Invariants: `address` is valid for `len` elements while `resource` lives. With [`OnHost`], the buffer is the
+// whole of a block that no other handle can write, and whose host memory is initialised.
 pub struct Buffer<T, Location = OnDevice> {
     pub(crate) resource: Resource,
     address: u64,
