@@ -218,16 +218,26 @@ impl Simulator {
             };
         }
 
+        assert!(
+            is_one_command(command),
+            "a name in {command:?} has a semicolon or a line break"
+        );
         let script = CString::new(command).expect("a simulator setting holds no NUL");
         let mut reply = Vec::<u8>::new();
-        // SAFETY: the arguments are as the function describes them. Only an unsafe method puts a
-        // library's name in a command.
+        // SAFETY: the arguments are as the function describes them. The script is one command, and
+        // only an unsafe method makes one that loads a library.
         let status =
             unsafe { (self.command)(script.as_ptr(), Some(receive), (&raw mut reply).cast()) };
         let reply = String::from_utf8_lossy(&reply).into_owned();
         assert!(status == 0, "the simulator refused {reply}");
         reply
     }
+}
+
+/// Whether the user's text in `script` stays an argument of its first command.
+fn is_one_command(script: &str) -> bool {
+    let takes_the_whole_line = script.starts_with("build-log ") || script.starts_with("kernels ");
+    !script.contains('\n') && (takes_the_whole_line || !script.contains(';'))
 }
 
 impl Drop for Simulator {

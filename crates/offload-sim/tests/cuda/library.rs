@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
 use cuda_sys::{CUdriverProcAddressQueryResult, CUresult};
-use offload_sim::{Builder, Simulator};
+use offload_sim::{Builder, Mode, Simulator};
 
 use crate::client::*;
 
@@ -50,6 +50,22 @@ fn more_copies_than_thread_local_keys_can_each_run_a_host_function() {
         ok!(cu, cuCtxSynchronize());
     }
     assert_eq!(runs, 1100);
+}
+
+#[test]
+fn a_name_cannot_carry_a_command_that_loads_a_library() {
+    let sim = Simulator::cuda();
+    for separator in [';', '\n'] {
+        let load = format!("{separator}kernels no-such-library.so");
+        let function = format!("cuInit once 1{load}");
+        let refusals = [
+            panic_message(|| sim.fail(&*function, Mode::Once, 1)),
+            panic_message(|| Builder::hsa().hsa_isas(&[&format!("gfx90a{load}")]).build()),
+        ];
+        for refusal in refusals {
+            assert!(refusal.contains("a semicolon or a line break"), "{refusal}");
+        }
+    }
 }
 
 fn proc_address(cu: &Client, name: &CStr, version: i32) -> (usize, u32) {
