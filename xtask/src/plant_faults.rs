@@ -21,6 +21,8 @@ use self::fault::{Fault, Kind};
 use self::suite::Suite;
 
 const EXCUSES: &str = "xtask/faults/excused.toml";
+/// How many of the tests that caught the faults before it are tried early on each fault.
+const NEIGHBOURS: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,6 +34,9 @@ pub struct Options {
     /// Use only the tests whose name contains one of these
     #[arg(long, value_name = "TEXT")]
     tests: Vec<String>,
+    /// Leave out the tests that were slow in an earlier run
+    #[arg(long)]
+    quick: bool,
     /// Try only the faults that no earlier run has caught
     #[arg(long)]
     uncaught: bool,
@@ -69,7 +74,7 @@ pub fn run(sh: &Shell, options: &Options) -> anyhow::Result<()> {
             .filter(|name| !faults.iter().any(|fault| fault.name == **name))
             .map(|name| format!("{EXCUSES} lists a fault that does not exist: {name}")),
     );
-    let suite = Suite::prepare(&folder, &options.tests)?;
+    let suite = Suite::prepare(&folder, options)?;
 
     // The test that last caught a fault is tried first. It still has to catch it again.
     let record = folder.join("caught.json");
@@ -77,6 +82,7 @@ pub fn run(sh: &Shell, options: &Options) -> anyhow::Result<()> {
         true => serde_json::from_str(&sh.read_file(&record)?)?,
         false => BTreeMap::new(),
     };
+    let mut recent = Vec::<String>::new();
     let mut tallies = BTreeMap::<Kind, Tally>::new();
     for fault in &faults {
         let earlier = catchers.get(&fault.name).map(String::as_str);
@@ -92,12 +98,17 @@ pub fn run(sh: &Shell, options: &Options) -> anyhow::Result<()> {
             continue;
         }
         let budget = Duration::from_secs(options.budget);
-        match trial::run(&suite, fault, earlier, budget)? {
+        // Faults that lie close together are often caught by one test.
+        let neighbours = recent.iter().rev().take(NEIGHBOURS).map(String::as_str);
+        let hints = Vec::from_iter(earlier.into_iter().chain(neighbours));
+        match trial::run(&suite, fault, &hints, budget)? {
             trial::Verdict::Caught(test) => {
                 println!("caught    {fault}, by {test}");
                 tally.caught += 1;
                 complaints
                     .extend(excuse.map(|why| format!("{fault} is caught, yet excused: {why}")));
+                recent.retain(|other| *other != test);
+                recent.extend(suite.is_quick(&test).then(|| test.clone()));
                 catchers.insert(fault.name.clone(), test);
             }
             trial::Verdict::Survived { .. } if excuse.is_some() => tally.excused += 1,

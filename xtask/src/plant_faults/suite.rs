@@ -12,6 +12,7 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use xshell::{Shell, cmd};
 
+use super::Options;
 use super::fault::Fault;
 
 const PACKAGES: &[&str] = &[
@@ -25,6 +26,8 @@ const PACKAGES: &[&str] = &[
 ];
 /// How long a test may take with no fault.
 const PATIENCE: Duration = Duration::from_secs(600);
+/// The most processor time that a quick test takes.
+const QUICK: Duration = Duration::from_millis(300);
 
 #[derive(Serialize, Deserialize)]
 pub struct Test {
@@ -54,21 +57,29 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// Builds the tree in `folder`, and runs each test that matches `filters` with no fault. What an
+    /// Builds the tree in `folder`, and runs each test that `options` admits with no fault. What an
     /// earlier run found still holds if the test was not rebuilt.
-    pub fn prepare(folder: &Path, filters: &[String]) -> anyhow::Result<Self> {
+    pub fn prepare(folder: &Path, options: &Options) -> anyhow::Result<Self> {
         let sh = Shell::new()?;
         sh.change_dir(folder.join("tree"));
         sh.set_var("CARGO_TARGET_DIR", folder.join("build"));
         sh.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
-        let mut listed = list(&sh, &[PACKAGES, &["--tests"]].concat(), "")?;
+        let mut listed = list(
+            &sh,
+            &[PACKAGES, &["--tests", "--features=cuda/nvrtc"]].concat(),
+            "",
+        )?;
         sh.set_var("RUSTFLAGS", "--cfg loom");
         listed.extend(list(&sh, &["-poffload-core", "--lib"], "interleavings")?);
-        listed.retain(|test| filters.is_empty() || filters.iter().any(|it| test.name.contains(it)));
 
         let record = folder.join("survey.json");
         let earlier = sh.read_file(&record).unwrap_or_default();
         let mut known: Vec<Test> = serde_json::from_str(&earlier).unwrap_or_default();
+        let filters = &options.tests;
+        listed.retain(|test| filters.is_empty() || filters.iter().any(|it| test.name.contains(it)));
+        for slow in known.iter().filter(|old| options.quick && old.cost > QUICK) {
+            listed.retain(|test| test.name != slow.name);
+        }
         let mut suite = Self {
             tests: Vec::new(),
             folder: folder.into(),
@@ -92,6 +103,10 @@ impl Suite {
             serde_json::to_vec(&Vec::from_iter(known.iter().chain(&suite.tests)))?,
         )?;
         Ok(suite)
+    }
+
+    pub fn is_quick(&self, name: &str) -> bool {
+        (self.tests.iter()).any(|test| test.name == name && test.cost <= QUICK)
     }
 
     fn survey(&self, mut test: Test) -> anyhow::Result<Test> {

@@ -8,6 +8,8 @@ use super::suite::{Outcome, Suite, Test};
 
 /// A test has hung once it has taken this much longer than five times its usual time.
 const GRACE: Duration = Duration::from_secs(2);
+/// Differences in cost well below this say nothing about a test.
+const START_UP: Duration = Duration::from_millis(40);
 
 pub enum Verdict {
     /// By the test of this name.
@@ -18,14 +20,14 @@ pub enum Verdict {
     },
 }
 
-/// Runs the tests that reach `fault`, starting with the one named `hint`, for at most `budget`.
+/// Runs the tests that reach `fault`, starting with those named in `hints`, for at most `budget`.
 pub fn run(
     suite: &Suite,
     fault: &Fault,
-    hint: Option<&str>,
+    hints: &[&str],
     budget: Duration,
 ) -> anyhow::Result<Verdict> {
-    let tests = candidates(suite, fault, hint);
+    let tests = candidates(suite, fault, hints);
     let (mut tried, mut spent) = (0, Duration::ZERO);
     while let Some(test) = tests.get(tried).filter(|_| spent < budget) {
         if catches(suite, test, fault)? {
@@ -41,7 +43,7 @@ pub fn run(
 
 /// Quickest first. One scenario on many backends mostly gives one answer, so each further backend
 /// counts as slower than the one before.
-fn candidates<'a>(suite: &'a Suite, fault: &Fault, hint: Option<&str>) -> Vec<&'a Test> {
+fn candidates<'a>(suite: &'a Suite, fault: &Fault, hints: &[&str]) -> Vec<&'a Test> {
     let mut tests = Vec::from_iter(
         suite
             .tests
@@ -57,7 +59,11 @@ fn candidates<'a>(suite: &'a Suite, fault: &Fault, hint: Option<&str>) -> Vec<&'
             .entry(scenario.map_or(&test.name, |(scenario, _)| scenario))
             .or_default();
         *count += 1;
-        (Some(&*test.name) != hint, test.cost * *count * *count)
+        let rank = hints.iter().position(|hint| *hint == test.name);
+        (
+            rank.unwrap_or(usize::MAX),
+            (test.cost + START_UP) * *count * *count,
+        )
     });
     tests
 }
