@@ -253,3 +253,9 @@ fn deeply_nested_source_does_not_overflow_the_callers_stack() {
     let compiled = caller.spawn(move || program.compile("compute_80")).unwrap();
     assert!(compiled.join().unwrap().unwrap().ptx().contains("deep"));
 }
+
+/// Compiles only if these can cross threads.
+const _: () = {
+    const fn check<T: Send + Sync>() {}
+    check::<(Compiler, cuda::nvrtc::Program, cuda::nvrtc::Compiled)>();
+};

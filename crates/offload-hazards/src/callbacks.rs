@@ -1,10 +1,11 @@
 //! Host callbacks, which may not call the driver.
 
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
+use std::thread;
 
 use offload::ErrorKind;
 
-use crate::rig::{assert_fails, eventually, run_saxpy};
+use crate::rig::{PATIENCE, assert_fails, eventually, run_saxpy};
 
 on_every_device! {
     fn callbacks_run_in_queue_order(rig) {
@@ -44,6 +45,32 @@ on_every_device! {
         assert_fails(queue.download(&buffer), ErrorKind::Panicked, &[]);
         assert_fails(A::close_queue(queue), ErrorKind::Panicked, &[]);
         run_saxpy::<A>(&context).unwrap();
+    }
+
+    fn a_queue_that_fails_ends_the_wait_of_every_thread_and_task(rig) {
+        let (context, queue) = rig.open();
+        let mut pinned = A::any(&context).alloc_pinned(8).unwrap();
+        let (fail, told_to_fail) = mpsc::channel::<()>();
+        queue.callback(move || panic!("{:?}", told_to_fail.recv())).unwrap();
+        queue.fill(&mut pinned, 1u8).unwrap();
+        let (fence, about_to_wait) = (queue.fence().unwrap(), Barrier::new(6));
+        let waits: [&(dyn Fn() -> offload::Result<()> + Sync); 5] = [
+            &|| queue.synchronize(),
+            &|| fence.wait(),
+            &|| fence.wait_timeout(PATIENCE).map(drop),
+            &|| pinned.read().map(drop),
+            &|| pollster::block_on(fence.clone().into_future()),
+        ];
+        thread::scope(|scope| {
+            for wait in waits {
+                scope.spawn(|| {
+                    about_to_wait.wait();
+                    assert_fails(wait(), ErrorKind::Panicked, &["RecvError"]);
+                });
+            }
+            about_to_wait.wait();
+            drop(fail);
+        });
     }
 }
 

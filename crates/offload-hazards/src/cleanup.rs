@@ -30,7 +30,7 @@ fn busy_handles<A: Api>(rig: &Rig<A>) -> Vec<Box<dyn Send>> {
     ]
 }
 
-on_simulators! {
+on_every_device! {
     fn handles_can_be_dropped_in_any_order_on_any_thread(rig) {
         for mut order in 0..120 {
             let mut handles = busy_handles(&rig);
@@ -42,10 +42,12 @@ on_simulators! {
                     thread::spawn(|| drop(handle)).join().unwrap();
                 }
             }
-            assert_eq!(rig.sim().ledger().live, []);
+            rig.simulator().inspect(|sim| assert_eq!(sim.ledger().live, []));
         }
     }
+}
 
+on_simulators! {
     fn unwinding_survives_destructors_that_fail(rig) {
         let unwound = panic::catch_unwind(AssertUnwindSafe(|| {
             let _handles = busy_handles(&rig);

@@ -1,7 +1,5 @@
 //! What only CUDA can get wrong: the current context, resets, old drivers and binary images.
 
-use std::process::Command;
-
 use offload::{ErrorKind, Image, In, InOut, Launch, cuda};
 use offload_kernels::saxpy;
 use offload_sim::{Builder, Mode, kind};
@@ -225,30 +223,4 @@ fn a_successful_build_keeps_its_log_and_streams_take_priorities() {
             .unwrap()(stream.as_raw(), &mut priority)
     };
     assert_eq!((status.0, priority), (0, -5));
-}
-
-#[test]
-fn the_driver_is_found_by_its_versioned_name_alone() {
-    const NAME: &str = "cuda_only::the_driver_is_found_by_its_versioned_name_alone";
-    if std::env::var_os("ONLY_VERSIONED").is_some() {
-        assert_eq!(cuda::Driver::system().unwrap().devices().len(), 2);
-        assert_eq!(
-            offload::Device::best().unwrap().info().backend,
-            offload::Backend::Cuda
-        );
-        std::process::exit(19);
-    }
-    let (sim, folder) = (Builder::cuda().build(), tempfile::tempdir().unwrap());
-    std::fs::copy(sim.path(), folder.path().join("libcuda.so.1")).unwrap();
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child
-        .args(["--exact", NAME])
-        .env("ONLY_VERSIONED", "1")
-        .env("LD_LIBRARY_PATH", folder.path());
-    let output = child
-        .env("OFFLOAD_CUDA_LIBRARY", " ")
-        .env_remove("OFFLOAD_DEVICE")
-        .output()
-        .unwrap();
-    assert_eq!(output.status.code(), Some(19), "{output:?}");
 }

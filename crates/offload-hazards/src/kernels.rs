@@ -1,8 +1,11 @@
 //! Bad images, names, signatures and launch shapes.
 
-use offload::{Argument, ErrorKind, Image, In, InOut, KernelName, Launch, Source, Target, Untyped};
+use offload::{
+    Argument, Device, ErrorKind, Image, In, InOut, KernelName, Launch, Source, Target, Untyped, cpu,
+};
 use offload_kernels::{conformance, globals, saxpy};
 
+use crate::api::{Api, Cpu, Through};
 use crate::rig::{assert_fails, run_saxpy};
 
 on_every_device! {
@@ -89,5 +92,25 @@ on_simulators! {
         assert_eq!(calls, 0);
         load(good).unwrap();
         run_saxpy::<A>(&context).unwrap();
+    }
+}
+
+#[test]
+fn the_cpu_refuses_an_image_that_has_only_gpu_code() {
+    let (context, device) = (
+        cpu::Device::host().context().unwrap(),
+        Device::named("cpu").unwrap(),
+    );
+    for image in [saxpy::IMAGE.gpu(), saxpy::PTX, b"garbage"].map(Image::new) {
+        assert_fails(
+            Cpu::load(&context, image),
+            ErrorKind::IncompatibleImage,
+            &["host"],
+        );
+        assert_fails(
+            Through::<Cpu>::load(&device, image),
+            ErrorKind::IncompatibleImage,
+            &["host"],
+        );
     }
 }

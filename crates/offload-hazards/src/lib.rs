@@ -25,6 +25,7 @@ mod hsa_only;
 mod implied_waits;
 mod kernels;
 mod loss;
+mod manual;
 mod memory;
 mod model;
 mod ordering;

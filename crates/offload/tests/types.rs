@@ -27,6 +27,17 @@ type Saxpy = (f32, In<f32>, InOut<f32>, u32);
 
 assert_send_and_sync!(
     AnyContext,
+    Arithmetic,
+    Backend,
+    Capabilities,
+    ErrorKind,
+    Info,
+    Limits,
+    MemoryKind,
+    Ownership,
+    Releaser,
+    Side,
+    host::Items<f32>,
     AnyQueue,
     Buffer<f32>,
     Device,
@@ -70,7 +81,11 @@ assert_send_and_sync!(
 #[cfg(feature = "cuda")]
 assert_send_and_sync!(
     cuda::Context,
+    cuda::Copy2d,
     cuda::Device,
+    cuda::Linked,
+    cuda::Linker,
+    cuda::Version,
     cuda::Driver,
     cuda::Event,
     cuda::Function<Saxpy>,
@@ -87,6 +102,7 @@ assert_send_and_sync!(
     hsa::Isa,
     hsa::Kernel<Saxpy>,
     hsa::MemoryPool,
+    hsa::PoolKind,
     hsa::Queue,
     hsa::Runtime
 );
@@ -96,7 +112,10 @@ assert_send_and_sync!(
     ze::Context,
     ze::Device,
     ze::Driver,
+    ze::Engine,
     ze::Event,
+    ze::ModuleDesc,
+    ze::Priority,
     ze::Kernel<Saxpy>,
     ze::Loader,
     ze::Module,
