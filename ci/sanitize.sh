@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Runs the failure tests under AddressSanitizer, and under LeakSanitizer unless they leak on purpose.
+# The argument `all` adds the slowest ones.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # Each forgets a handle, or makes a wait fail so that what the device may still touch is leaked.
+# So do the sweeps.
 leaks_on_purpose=(
   a_callback_that_will_never_run_is_dropped
   a_cancelled_callback_that_panics_on_drop_does_not_stop_the_cleanup
@@ -21,5 +23,12 @@ sanitized() {
   cargo test --locked --quiet --target host-tuple --target-dir target/sanitized -p offload-hazards --lib -- "$@"
 }
 
-ASAN_OPTIONS=detect_leaks=1 sanitized "${leaks_on_purpose[@]/#/--skip=}" --skip=sweeps::
-ASAN_OPTIONS=detect_leaks=0 sanitized "${leaks_on_purpose[@]}" sweeps::
+if [ "${1-}" = all ]; then
+  sweeps=sweeps::
+  skip=(--skip=sweeps::)
+else
+  sweeps=sweeps::through_saxpy::offload_on
+  skip=(--skip=sweeps:: --skip=endless_rounds)
+fi
+ASAN_OPTIONS=detect_leaks=1 sanitized "${leaks_on_purpose[@]/#/--skip=}" "${skip[@]}"
+ASAN_OPTIONS=detect_leaks=0 sanitized "${leaks_on_purpose[@]}" "$sweeps"

@@ -48,22 +48,22 @@ impl Watchdog {
         let outcome =
             (self.queues.look_for_failures()).and_then(|()| look_for_unreported_fault(context));
         *last_round = Instant::now();
-        outcome
+        // A packet that could not be sent says nothing about the agent. The next round tries again.
+        outcome.or_else(|_| context.health.check())
     }
 }
 
 /// Loses the agent if the runtime would be silent about a fault, and the agent runs no packets.
+/// Also fails if no packet can be sent.
 pub(crate) fn look_for_unreported_fault(context: &Arc<RawContext>) -> Result<()> {
     if !context.agent.record.loss.may_go_unreported() {
         return Ok(());
     }
-    let mut sent = None;
+    context.health.check()?;
+    let sent = send_packet(context)?;
+    let (_, progress) = &sent;
     for _ in 0..POLLS {
-        context.health.check()?;
-        sent = sent.or_else(|| send_packet(context).ok());
-        if let Some((_, progress)) = &sent
-            && progress.retire()? == progress.queued()
-        {
+        if progress.retire()? == progress.queued() {
             return Ok(());
         }
         thread::sleep(BETWEEN_POLLS);

@@ -26,6 +26,7 @@ pub struct Fence {
 
 impl Fence {
     /// Whether the work is done. It waits neither for the device nor for a thread that is adding work.
+    /// Only on HSA, where a fault can go unreported, may it block for some seconds to look for one.
     pub fn is_done(&self) -> Result<bool> {
         self.health.check()?;
         if let Some(timeline) = self.point.pending_on()? {

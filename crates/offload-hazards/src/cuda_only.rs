@@ -88,7 +88,8 @@ on_cuda! {
         for (version, retained_again, busy) in [(13_000, false, false), (13_000, false, true), (13_000, true, false), (13_000, true, true), (11_040, false, true)] {
             rig.with(|builder| builder.driver_version(version), |rig| {
                 let reset = || {
-                    rig.sim().reset_primary_context(0);
+                    // SAFETY: nothing borrows host memory.
+                    unsafe { rig.sim().reset_primary_context(0) };
                     if retained_again {
                         rig.sim().retain_primary_context(0);
                     }
@@ -104,7 +105,8 @@ on_cuda! {
 
     fn host_memory_is_not_handed_out_after_a_foreign_reset(rig) {
         let pinned = A::any(&rig.context_on(0)).alloc_pinned::<u8>(8).unwrap();
-        rig.sim().reset_primary_context(0);
+        // SAFETY: nothing borrows host memory.
+        unsafe { rig.sim().reset_primary_context(0) };
         rig.sim().retain_primary_context(0);
         assert_fails(pinned.read(), ErrorKind::DeviceLost, &["reset"]);
     }

@@ -28,7 +28,8 @@ on_hsa! {
 
         let (_context, queue) = rig.open();
         let values = queue.upload(&[1, 2]).unwrap();
-        sim.remove_hsa_user();
+        // SAFETY: that user was added above.
+        unsafe { sim.remove_hsa_user() };
         assert_eq!(queue.download(values).unwrap(), [1, 2]);
     }
 }

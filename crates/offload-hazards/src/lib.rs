@@ -15,6 +15,7 @@ mod rig;
 mod callbacks;
 mod cleanup;
 mod costs;
+mod cpu_builds;
 mod cuda_only;
 mod devices;
 mod futures;

@@ -205,7 +205,8 @@ on_cuda! {
         let (_, queue) = rig.open();
         let mut buffer = queue.upload(&[1u8; 8]).unwrap();
         queue.synchronize().unwrap();
-        rig.sim().reset_primary_context(0);
+        // SAFETY: nothing borrows host memory.
+        unsafe { rig.sim().reset_primary_context(0) };
         rig.sim().retain_primary_context(0);
         assert_fails(queue.copy_from_slice(&mut buffer, &[2; 8]), ErrorKind::DeviceLost, &["reset"]);
     }

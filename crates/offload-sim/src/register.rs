@@ -4,12 +4,12 @@ use std::ffi::{CString, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
-use offload_core::backend::lock;
+use offload_core::backend::{ParameterType, lock};
 use offload_core::host::RawGroup;
 use offload_core::{HostKernel, Image};
 
 use crate::Simulator;
-use crate::engine::kernels::{Group, RawGlobal, RawKernel};
+use crate::engine::kernels::{Group, Param, RawGlobal, RawKernel};
 
 /// A library may run these for as long as the process lives. Leak checkers find them here.
 static REGISTERED: Mutex<Vec<&'static [HostKernel]>> = Mutex::new(Vec::new());
@@ -22,24 +22,22 @@ impl Simulator {
             |name: &str| CString::new(name).expect("a kernel's or global's name holds no NUL");
         let kernels: &'static [HostKernel] = image.host_kernels().to_vec().leak();
         lock(&REGISTERED).push(kernels);
-        let details: Vec<(CString, Vec<u8>)> = kernels
+        let details: Vec<(CString, Vec<Param>)> = kernels
             .iter()
             .map(|kernel| {
-                let is_pointer = kernel
-                    .parameters()
-                    .iter()
-                    .map(|it| it.is_pointer().into())
-                    .collect();
-                (c_name(kernel.name()), is_pointer)
+                (
+                    c_name(kernel.name()),
+                    kernel.parameters().iter().map(describe).collect(),
+                )
             })
             .collect();
         let kernels: Vec<_> = (kernels.iter().zip(&details))
-            .map(|(kernel, (name, is_pointer))| RawKernel {
+            .map(|(kernel, (name, params))| RawKernel {
                 name: name.as_ptr(),
                 run,
                 user: std::ptr::from_ref(kernel).cast_mut().cast(),
-                param_count: is_pointer.len() as u32,
-                is_pointer: is_pointer.as_ptr(),
+                param_count: params.len() as u32,
+                params: params.as_ptr(),
             })
             .collect();
         let names: Vec<_> = image
@@ -67,6 +65,17 @@ impl Simulator {
     }
 }
 
+fn describe(param: &ParameterType) -> Param {
+    let (size, align) = param.layout();
+    let [size, align] = [size, align].map(|bytes| bytes.try_into().unwrap_or(u32::MAX));
+    Param {
+        size,
+        align,
+        is_pointer: param.is_pointer(),
+        is_written: param.is_written(),
+    }
+}
+
 unsafe extern "C" fn run(
     kernel: *mut c_void,
     group: *const Group,
@@ -74,8 +83,9 @@ unsafe extern "C" fn run(
 ) -> c_int {
     const { assert!(size_of::<Group>() == size_of::<RawGroup>()) };
     // SAFETY: `kernel` was leaked by `register`, and both group types are C's `offload_group`. The
-    // simulator lays the arguments out by the host kernel ABI, and whoever launched the kernel
-    // vouches for their types and that they do not alias.
+    // simulator lays the arguments out by the host kernel ABI, and checks their sizes and
+    // alignments. It ends a slice where a conflicting one starts, and whoever launched the kernel
+    // vouches that no two of those start at one address.
     let run = || unsafe { (*kernel.cast::<HostKernel>()).run(&*group.cast::<RawGroup>(), args) };
     catch_unwind(AssertUnwindSafe(run)).is_err().into()
 }

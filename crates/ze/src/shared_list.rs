@@ -232,7 +232,11 @@ impl SharedList {
     }
 
     fn is_idle_within(&self, nanoseconds: u64) -> Result<bool> {
-        let (context, mut state) = (&*self.parts.context, self.lock());
+        self.ask_list(&mut self.lock(), nanoseconds)
+    }
+
+    fn ask_list(&self, state: &mut State, nanoseconds: u64) -> Result<bool> {
+        let context = &*self.parts.context;
         let (list, commands) = (state.list.raw, state.list.appended);
         // SAFETY: the list is live, immediate and locked.
         let idle = context.unless_stuck(|| unsafe {
@@ -246,8 +250,7 @@ impl SharedList {
     }
 
     /// Places a probe only when none is pending, so that polling cannot pile them up.
-    fn poll_probes(&self) -> Result<bool> {
-        let mut state = self.lock();
+    fn poll_probes(&self, state: &mut State) -> Result<bool> {
         while state.is_busy() {
             let probe = match state.probes.front() {
                 Some(oldest) => oldest.clone(),
@@ -282,10 +285,14 @@ impl SharedList {
 unsafe impl Progress for SharedList {
     fn is_idle(&self) -> Result<bool> {
         self.check_on_track()?;
+        // Whoever has the list may be blocked in adding work, and a poll must not wait for that.
+        let Some(mut state) = self.state.try_lock() else {
+            return Ok(false);
+        };
         if self.is_awaitable {
-            self.is_idle_within(0)
+            self.ask_list(&mut state, 0)
         } else {
-            self.poll_probes()
+            self.poll_probes(&mut state)
         }
     }
 

@@ -65,7 +65,8 @@ fn another_user_can_leave_while_we_work() {
     sim.add_hsa_user();
     let queue = rig::queue_on(&sim, 0);
     let values = queue.upload(&[1, 2]).unwrap();
-    sim.remove_hsa_user();
+    // SAFETY: that user was added above.
+    unsafe { sim.remove_hsa_user() };
     assert_eq!(queue.download(values).unwrap(), [1, 2]);
     drop(queue);
     sim.assert_clean();

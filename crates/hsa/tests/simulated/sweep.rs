@@ -169,7 +169,7 @@ fn the_gpus_are_lost_at_every_function_that_has_no_status() {
 }
 
 #[test]
-fn a_passing_failure_does_not_lose_a_gpu_that_is_asked_whether_it_still_runs() {
+fn a_failed_call_does_not_lose_a_gpu_that_is_asked_whether_it_still_runs() {
     let after_a_memory_fault = |sim: &Simulator| {
         let other = rig::start(sim)
             .unwrap()
@@ -181,7 +181,7 @@ fn a_passing_failure_does_not_lose_a_gpu_that_is_asked_whether_it_still_runs() {
         rig::eventually(|| other.memory_usage().is_err() || other.is_lost());
     };
     let sweep = Sweep::new(machine())
-        .modes(&[Mode::Once])
+        .modes(&[Mode::Once, Mode::FromThenOn])
         .second_failures(0);
     let report = sweep.after(after_a_memory_fault).run(|sim| {
         let context = context_on(sim)?;

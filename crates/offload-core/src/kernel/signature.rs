@@ -180,6 +180,16 @@ impl ParameterType {
         self.passing != Passing::Value
     }
 
+    /// Whether the kernel may write through it.
+    pub fn is_written(&self) -> bool {
+        self.passing == Passing::InOut
+    }
+
+    /// The size and the alignment of the value, or of an element.
+    pub fn layout(&self) -> (usize, usize) {
+        (self.size, self.align)
+    }
+
     /// Whether an argument of this type can be passed for an image's `param`.
     fn fits_image(&self, param: &Param) -> bool {
         use ParamKind::{Float, Integer, IntegerOrPointer, Pointer, SharedPointer, Unknown};

@@ -158,8 +158,7 @@ impl AnyQueue {
         self.timeline.wait_idle()?.check()
     }
 
-    /// Whether all work so far is done. It waits neither for the device nor for a thread that is
-    /// adding work.
+    /// Whether all work so far is done. Like [`Fence::is_done`], it does not wait.
     pub fn is_idle(&self) -> Result<bool> {
         let newest = self.timeline.poll()?;
         let ended = newest.has_ended();

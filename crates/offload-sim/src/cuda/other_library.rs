@@ -69,8 +69,12 @@ impl Simulator {
 
     /// Destroys everything in a device's primary context, as `cudaDeviceReset` does. Retains stay,
     /// and the next one gives the same handle a new ID.
+    ///
+    /// # Safety
+    ///
+    /// This frees the context's host memory, so no reference into that may be used afterwards.
     #[track_caller]
-    pub fn reset_primary_context(&self, device: usize) {
+    pub unsafe fn reset_primary_context(&self, device: usize) {
         self.command(&format!("cuda reset {device}"));
     }
 

@@ -141,12 +141,11 @@ impl State {
         globals: &Globals,
     ) -> Result<Point, Refused> {
         let build = self.cpu_build(launch.name)?;
-        let fits = build.is_pointer.len() == launch.args.len()
-            && build
-                .is_pointer
-                .iter()
-                .zip(launch.args)
-                .all(|(&is, arg)| !is || arg.len() == 8);
+        let fits = build.params.len() == launch.args.len()
+            && (build.params.iter().zip(launch.args)).all(|(param, arg)| match param.is_pointer {
+                true => arg.len() == 8,
+                false => arg.len() >= param.size as usize,
+            });
         if !fits {
             let what = format!(
                 "the CPU build of `{}` has other parameters than the image",
@@ -181,15 +180,28 @@ impl State {
             illegal_address: launch.illegal_address,
             kernel_failed: launch.kernel_failed,
         };
+        let params = ready.build.params.clone();
+        let pointers: Vec<_> = (params.iter().zip(launch.args))
+            .map(|(param, &arg)| {
+                Some(u64::from_ne_bytes(arg.try_into().ok()?)).filter(|_| param.is_pointer)
+            })
+            .collect();
         for (index, &arg) in launch.args.iter().enumerate() {
-            match <[u8; 8]>::try_from(arg) {
-                Ok(pointer) if ready.build.is_pointer[index] => {
-                    let words =
-                        self.translate(u64::from_ne_bytes(pointer), launch, point, &mut ready);
-                    ready.push_arg(words.map(u64::to_ne_bytes).as_flattened());
-                }
-                _ => ready.push_arg(arg),
+            let Some(address) = pointers[index] else {
+                ready.push_arg(arg);
+                continue;
+            };
+            let [host, bytes] = self.translate(address, launch, point, &mut ready);
+            if !host.is_multiple_of(params[index].align.max(1).into()) {
+                ready.wild.get_or_insert((index, address));
             }
+            // A Rust kernel gets slices, and one that is written may overlap no other.
+            let gaps = params.iter().zip(&pointers).filter_map(|(other, &start)| {
+                let gap = start?.checked_sub(address).filter(|&gap| gap > 0)?;
+                (other.is_written || params[index].is_written).then_some(gap)
+            });
+            let words = [host, gaps.fold(bytes, u64::min)];
+            ready.push_arg(words.map(u64::to_ne_bytes).as_flattened());
         }
         self.mark_used(launch.module, point);
         self.work.push(queue, Op::Launch(ready));

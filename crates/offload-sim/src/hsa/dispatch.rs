@@ -99,8 +99,8 @@ impl Dispatch {
             .or(Err(Rejection::recorded(EXCEPTION)))?;
         let pointers = self
             .arguments()
-            .zip(&build.is_pointer)
-            .filter(|&(_, &is_pointer)| is_pointer);
+            .zip(&build.params)
+            .filter(|(_, param)| param.is_pointer);
         let variables = build
             .globals
             .iter()

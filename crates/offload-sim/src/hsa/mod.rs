@@ -99,8 +99,13 @@ impl Simulator {
     }
 
     /// Calls `hsa_shut_down` as another library in the process. It does not count as a driver call.
+    ///
+    /// # Safety
+    ///
+    /// It must undo an [`add_hsa_user`](Self::add_hsa_user). The last user to leave takes all of the
+    /// runtime's memory along.
     #[track_caller]
-    pub fn remove_hsa_user(&self) {
+    pub unsafe fn remove_hsa_user(&self) {
         self.command("hsa shut-down");
     }
 

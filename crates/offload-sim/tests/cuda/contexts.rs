@@ -36,7 +36,8 @@ fn a_reset_empties_the_primary_context_and_shows_in_its_id() {
     let (context, mut before, mut after, mut active) = (get!(cu, cuCtxGetCurrent()), 0, 0, 1);
     ok!(cu, cuCtxGetId(context, &mut before));
     let data = cu.upload(&[1]);
-    cu.sim.reset_primary_context(0);
+    // SAFETY: nothing borrows host memory.
+    unsafe { cu.sim.reset_primary_context(0) };
     ok!(cu, cuDevicePrimaryCtxGetState(0, &mut 0, &mut active));
     assert_eq!((active, status!(cu, cuMemFree_v2(data))), (0, 709));
 

@@ -19,7 +19,8 @@ fn the_runtime_lasts_until_its_last_user_leaves() {
     ok!(client, hsa_signal_destroy(signal));
     client.sim.assert_clean();
 
-    client.sim.remove_hsa_user();
+    // SAFETY: that user was added above.
+    unsafe { client.sim.remove_hsa_user() };
     assert_eq!(
         call!(client, hsa_shut_down()),
         Status::HSA_STATUS_ERROR_NOT_INITIALIZED

@@ -1,7 +1,9 @@
 //! Sharing handles with code that calls the driver itself.
 
-use std::ptr;
+use std::sync::mpsc;
+use std::{ptr, thread};
 
+use offload_expect::PATIENCE;
 use offload_sim::{Mode, kind};
 use ze::sys::{
     ze_command_queue_desc_t, ze_context_desc_t, ze_device_mem_alloc_desc_t, ze_result_t,
@@ -91,6 +93,24 @@ in_both_versions! {
             queue.fill(buffer.slice_mut(..1)?, 3)?;
             assert_eq!(queue.context().queue()?.download(&buffer)?, [3, 2, 1, 1]);
             Ok(())
+        });
+    }
+}
+
+in_both_versions! {
+    fn a_poll_does_not_wait_for_a_thread_that_is_adding_work(builder) {
+        run(builder, |_, queue| {
+            let _pending = queue.alloc_zeroed::<u8>(64)?;
+            let (polled, has_polled) = mpsc::channel();
+            thread::scope(|scope| {
+                let poll_elsewhere = |_| {
+                    scope.spawn(move || polled.send(queue.is_idle()));
+                    has_polled.recv_timeout(PATIENCE)
+                };
+                // SAFETY: the closure queues nothing.
+                assert!(!unsafe { queue.foreign([], poll_elsewhere) }?.unwrap()?);
+                Ok(())
+            })
         });
     }
 }

@@ -241,8 +241,9 @@ unsafe impl Commands for Stream {
         self.add(&[Work::Wait { stream, count }]).map(|()| true)
     }
 
+    /// The callback never runs, so all that it owns goes when the queue lets go of it.
     fn call(&mut self, _: &Arc<Callback>) -> Result<()> {
-        Err(Error::new(ErrorKind::Unsupported, "no callbacks"))
+        Ok(())
     }
 }
 

@@ -106,6 +106,23 @@ fn a_buffer_that_two_threads_read_is_freed_by_the_last_queue_to_finish() {
 }
 
 #[test]
+fn what_a_callback_owns_is_freed_although_a_wait_overtook_its_adding() {
+    in_every_order(|machine| {
+        let context = machine.context();
+        let (queue, buffer) = (
+            Arc::new(machine.queue(&context)),
+            context.alloc::<u8>(1).unwrap(),
+        );
+        let same = Arc::clone(&queue);
+        let waiter = spawn(move || same.synchronize());
+        queue.callback(|| drop(buffer)).unwrap();
+        waiter.join().unwrap().unwrap();
+        context.trim_pool().unwrap();
+        assert_eq!(machine.frees(), 1);
+    });
+}
+
+#[test]
 fn a_queue_can_follow_one_that_is_closing() {
     in_every_order(|machine| {
         let context = machine.context();

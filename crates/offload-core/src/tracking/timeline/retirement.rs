@@ -46,6 +46,8 @@ impl Timeline {
         }
         self.in_passing(|| {
             self.poll()?;
+            // Another thread can see work end before whoever added it has listed what it needs.
+            self.complete(self.lane.completed());
             // A queue that never drains shows its progress only through markers. If someone is
             // adding work right now, a later call adds the marker.
             let newest_held = self.backlog.lock().held.back().map(|(serial, _)| *serial);
