@@ -16,7 +16,7 @@ fn on_a_small_device<A: Api>(rig: &Rig<A>, test: impl FnOnce(Rig<A>)) {
 
 #[track_caller]
 fn allocate_more_than_is_free(context: &AnyContext) {
-    context.alloc::<u8>(22 * MIB).unwrap();
+    context.alloc::<u8>(23 * MIB).unwrap();
 }
 
 /// Queues more than a few polls get through, and returns the memory that this uses.

@@ -170,6 +170,26 @@ fn a_fence_never_asks_the_queue_that_took_over_its_lane() {
 }
 
 #[test]
+fn work_that_meets_a_loss_on_an_idle_queue_is_refused_with_its_cause() {
+    in_every_order(|machine| {
+        let context = machine.context();
+        let (queue, mut buffer) = (Arc::new(machine.queue(&context)), context.alloc(1).unwrap());
+        let same = Arc::clone(&queue);
+        let witness = spawn(move || {
+            context
+                .0
+                .health
+                .lose(Error::new(ErrorKind::DeviceLost, "a fault"));
+            same.synchronize().unwrap_err();
+        });
+        if let Err(refusal) = queue.fill(&mut buffer, 1u8) {
+            assert_eq!(refusal.kind(), ErrorKind::DeviceLost, "{refusal}");
+        }
+        witness.join().unwrap();
+    });
+}
+
+#[test]
 fn a_wait_that_another_thread_finished_still_shows_the_results() {
     in_every_order(|machine| {
         let queue = machine.queue(&machine.context());
