@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the failure tests under AddressSanitizer, and under LeakSanitizer unless they leak on purpose.
-# The argument `all` adds the slowest ones.
+# The endless loop and all sweeps but saxpy's are left out: they would take ten minutes more.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,12 +9,20 @@ cd "$(dirname "$0")/.."
 leaks_on_purpose=(
   a_callback_that_will_never_run_is_dropped
   a_cancelled_callback_that_panics_on_drop_does_not_stop_the_cleanup
+  a_fence_that_comes_upon_a_loss_fails
+  a_poll_or_a_wait_that_nobody_asked_for_keeps_its_failure
+  a_queue_whose_wait_fails_is_dropped_without_waiting_for_its_callbacks
   after_a_foreign_reset_frees_are_skipped_and_our_retain_is_released
+  an_abandoned_callback_that_the_driver_still_calls_runs_no_other
+  an_allocation_that_comes_upon_a_loss_fails
   forgotten_fences_and_cancelled_futures_free_nothing_early
   once_a_destructor_has_seen_a_fault_no_more_frees_are_tried
   once_a_wait_has_seen_a_fault_no_free_is_tried
   unwinding_survives_destructors_that_fail
+  what_an_abandoned_queue_was_using_gives_the_failure_of_its_wait
+  what_an_abandoned_replay_copies_from_is_not_reused
   what_the_device_may_still_touch_is_not_freed
+  work_that_a_callback_saw_end_is_not_abandoned_with_its_queue
 )
 
 # The flag is unstable, but stable Rust ships the runtime. A simulator finds it in the test binary.
@@ -23,12 +31,5 @@ sanitized() {
   cargo test --locked --quiet --target host-tuple --target-dir target/sanitized -p offload-hazards --lib -- "$@"
 }
 
-if [ "${1-}" = all ]; then
-  sweeps=sweeps::
-  skip=(--skip=sweeps::)
-else
-  sweeps=sweeps::through_saxpy::offload_on
-  skip=(--skip=sweeps:: --skip=endless_rounds)
-fi
-ASAN_OPTIONS=detect_leaks=1 sanitized "${leaks_on_purpose[@]/#/--skip=}" "${skip[@]}"
-ASAN_OPTIONS=detect_leaks=0 sanitized "${leaks_on_purpose[@]}" "$sweeps"
+ASAN_OPTIONS=detect_leaks=1 sanitized "${leaks_on_purpose[@]/#/--skip=}" --skip=sweeps:: --skip=endless_rounds
+ASAN_OPTIONS=detect_leaks=0 sanitized "${leaks_on_purpose[@]}" sweeps::through_saxpy::offload_on

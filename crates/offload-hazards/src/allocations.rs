@@ -2,11 +2,14 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 thread_local! {
     static COUNT: Cell<u64> = const { Cell::new(0) };
     static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
 }
+
+static ALL_LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 struct Counting;
 
@@ -15,6 +18,7 @@ static ALLOCATOR: Counting = Counting;
 
 fn note(layout: Layout) {
     COUNT.set(COUNT.get() + 1);
+    ALL_LIVE_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
     LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
 }
 
@@ -34,6 +38,7 @@ unsafe impl GlobalAlloc for Counting {
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         LIVE_BYTES.set(LIVE_BYTES.get() - layout.size() as isize);
+        ALL_LIVE_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
         // SAFETY: the caller's promise.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -49,4 +54,9 @@ pub fn during(work: impl FnOnce()) -> u64 {
 /// The bytes that this thread has allocated, less those that it has freed.
 pub fn live_bytes() -> isize {
     LIVE_BYTES.get()
+}
+
+/// As [`live_bytes`], for all threads together.
+pub fn all_live_bytes() -> usize {
+    ALL_LIVE_BYTES.load(Ordering::Relaxed)
 }

@@ -10,9 +10,9 @@ use offload::{Buffer, Device, Kernel, Launch, Queue, Result, cpu};
 use offload_kernels::saxpy;
 use offload_sim::Simulator;
 
-use crate::child;
 use crate::rig::{Saxpy, number_in};
 use crate::targets::EVERY_DRIVER;
+use crate::{allocations, child};
 
 const THREADS: u64 = 32;
 const SAMPLES: u32 = 12;
@@ -108,6 +108,8 @@ fn round(stations: &[Station], random: &mut fastrand::Rng) -> Result<()> {
 /// What the process holds while it is at rest.
 #[derive(Clone, Copy, Debug)]
 struct Sample {
+    /// What the library and this test have on the heap.
+    own_bytes: usize,
     /// In use on the heap, where the simulators keep their memory too.
     heap_bytes: usize,
     handles: usize,
@@ -134,6 +136,7 @@ impl Sample {
         // SAFETY: `mallinfo2` has no preconditions.
         let heap = unsafe { libc::mallinfo2() };
         Ok(Self {
+            own_bytes: allocations::all_live_bytes(),
             heap_bytes: heap.uordblks + heap.hblkhd,
             handles,
             threads: entries("/proc/self/task"),
@@ -151,6 +154,10 @@ fn assert_flat(samples: &[Sample]) {
         let late = samples[2 * third..].iter().map(count).min().unwrap();
         late.saturating_sub(early)
     };
+    assert!(
+        growth(|it| it.own_bytes) <= 256 << 10,
+        "the library's memory grew"
+    );
     assert!(growth(|it| it.heap_bytes) <= 2 << 20, "the heap grew");
     assert!(growth(|it| it.handles) <= 256, "driver handles piled up");
     assert!(growth(|it| it.threads) <= 4, "threads piled up");

@@ -212,6 +212,11 @@ impl Work {
         missing
     }
 
+    /// Drops the points of queues that are gone, so that a long-lived clock does not grow.
+    pub fn prune(&self, clock: &mut Clock) {
+        clock.0.retain(|point| self.exists(point.queue));
+    }
+
     /// Whether, for all that the application knows, a command in `clock` can still run.
     pub fn any_in_flight(&self, clock: &Clock) -> bool {
         clock.0.iter().any(|&point| self.is_in_flight(point))

@@ -228,6 +228,7 @@ pub(super) fn submit_completion(
             .iter()
             .position(|promise| promise.queue == queue);
         if let Some(promise) = position.and_then(|position| signal.promised.remove(position)) {
+            state.work.prune(&mut signal.proven);
             signal.proven.join(&promise.clock);
         }
         signal.value = if outcome.failed {

@@ -321,6 +321,7 @@ pub(super) fn submit_dependency(state: &mut State, queue: QueueId, signals: &[Ha
     for &signal in signals {
         state.mark_used(signal, point);
         if let Some(signal) = state.objects.data::<Signal>(signal) {
+            state.work.prune(&mut signal.dependents);
             signal.dependents.add(point);
         }
     }
