@@ -11,12 +11,13 @@ const MIB: usize = 1 << 20;
 const DROPPED: usize = 2 * MIB;
 
 fn on_a_small_device<A: Api>(rig: &Rig<A>, test: impl FnOnce(Rig<A>)) {
-    rig.with(|builder| builder.memory(24 * MIB as u64), test);
+    rig.with(|builder| builder.memory(23 * MIB as u64), test);
 }
 
+/// The pool does not round this size, so the allocation gets no second try.
 #[track_caller]
 fn allocate_more_than_is_free(context: &AnyContext) {
-    context.alloc::<u8>(23 * MIB).unwrap();
+    context.alloc::<u8>(22 * MIB).unwrap();
 }
 
 /// Queues more than a few polls get through, and returns the memory that this uses.
