@@ -11,6 +11,7 @@ mod allocations;
 mod api;
 mod child;
 mod rig;
+mod subscriber;
 
 mod callbacks;
 mod cleanup;

@@ -8,35 +8,10 @@ use std::thread;
 
 use offload::ErrorKind;
 use offload_sim::Mode;
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Level, Metadata, Subscriber};
+use tracing::Level;
 
 use crate::rig::{PATIENCE, assert_fails, eventually, run_saxpy};
-
-struct Listener<F>(F);
-
-impl<F: Fn(Level) + 'static> Subscriber for Listener<F> {
-    fn enabled(&self, _: &Metadata<'_>) -> bool {
-        true
-    }
-
-    fn event(&self, event: &Event<'_>) {
-        (self.0)(*event.metadata().level());
-    }
-
-    fn new_span(&self, _: &Attributes<'_>) -> Id {
-        Id::from_u64(1)
-    }
-    fn record(&self, _: &Id, _: &Record<'_>) {}
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
-}
-
-/// Calls `hear` for each event of the whole process, which is therefore a child of its own.
-fn listen(hear: impl Fn(Level) + Send + Sync + 'static) {
-    tracing::subscriber::set_global_default(Listener(hear)).unwrap();
-}
+use crate::subscriber::listen;
 
 struct Bell(mpsc::Sender<()>);
 
@@ -85,8 +60,8 @@ once_per_simulator! {
             let (source, mut target) = (queue.upload(&[1u8; 8]).unwrap(), queue.alloc(8).unwrap());
             let (queue, (sender, answers)) = (Arc::new(queue), mpsc::channel());
             let smuggled = Mutex::new(Some((Arc::clone(&queue), queue.alloc_zeroed::<u8>(8).unwrap())));
-            listen(move |level| {
-                if let Some((queue, _busy)) = smuggled.lock().unwrap().take_if(|_| level == Level::DEBUG) {
+            listen(move |event| {
+                if let Some((queue, _busy)) = smuggled.lock().unwrap().take_if(|_| *event.metadata().level() == Level::DEBUG) {
                     sender.send(queue.fence()).unwrap();
                 }
             });
