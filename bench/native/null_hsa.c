@@ -41,6 +41,7 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
 hsa_status_t hsa_isa_get_info_alt(hsa_isa_t isa, hsa_isa_info_t attribute, void *value) {
   switch ((int)attribute) {
   case HSA_ISA_INFO_NAME_LENGTH: GIVE(uint32_t, sizeof ISA);
+  case HSA_ISA_INFO_GRID_MAX_SIZE: GIVE(uint64_t, UINT64_MAX);
   case HSA_ISA_INFO_NAME: strcpy(value, ISA);
   }
   SUCCEED;
