@@ -79,24 +79,21 @@ impl RawKernel {
         Ok((kernel, Expected::Image(declared.params.clone()), limits))
     }
 
-    /// With the stack that it has now.
+    /// The private memory of each item, with the stack that it has now.
     #[inline]
-    fn code(&self) -> Code {
-        let mut code = self.code;
-        if let Some(stack_bytes) = &self.stack_bytes {
-            let stack_bytes = stack_bytes.load(Ordering::Relaxed);
-            code.private_bytes = code.private_bytes.saturating_add(stack_bytes);
-        }
-        code
+    fn private_bytes(&self) -> u32 {
+        let stack = self.stack_bytes.as_ref();
+        let stack_bytes = stack.map_or(0, |bytes| bytes.load(Ordering::Relaxed));
+        self.code.private_bytes.saturating_add(stack_bytes)
     }
 
     /// # Safety
     ///
-    /// As [`Queue::launch`]. The queue is of the kernel's context, and `code` is this kernel's.
+    /// As [`Queue::launch`], with `private_bytes` for each item. The queue is of the kernel's context.
     #[inline]
     unsafe fn dispatch(
         &self,
-        code: Code,
+        private_bytes: u32,
         commands: &mut QueueCommands,
         launch: Dispatch<'_>,
     ) -> Result<()> {
@@ -106,15 +103,24 @@ impl RawKernel {
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         // A shape's items are known to fit in 64 bits.
-        let sizes = launch.shape.groups.into_iter().chain(given);
-        let (items, limit) = (sizes.map(u64::from).product::<u64>(), self.most_grid_items);
-        if items > limit {
-            let message = format!("a grid of {items} items is over the limit of {limit}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+        let volume = |[x, y, z]: [u32; 3]| u64::from(x) * u64::from(y) * u64::from(z);
+        let items = volume(launch.shape.groups) * volume(given);
+        if items > self.most_grid_items {
+            return Err(too_many_items(items, self.most_grid_items));
         }
+        let code = Code {
+            private_bytes,
+            ..self.code
+        };
         // SAFETY: the caller vouches for what the kernel does, and tracking keeps it loaded.
         unsafe { commands.dispatch(code, &self.layout, launch) }
     }
+}
+
+#[cold]
+fn too_many_items(items: u64, limit: u64) -> Error {
+    let message = format!("a grid of {items} items is over the limit of {limit}");
+    Error::new(ErrorKind::InvalidInput, message)
 }
 
 /// A kernel whose parameters fit `S`, from [`Executable::kernel`](crate::Executable::kernel).
@@ -193,11 +199,12 @@ impl<S: Signature> Kernel<S> {
 impl<S: Signature> Record<S> for Kernel<S> {
     fn to_recorded(&self) -> RecordedKernel<'_, S> {
         // Replaying is safe, so nothing may shrink the stack after the launch has been vouched for.
-        let (symbol, code) = (Arc::clone(&self.symbol), self.symbol.code());
+        let (symbol, private_bytes) = (Arc::clone(&self.symbol), self.symbol.private_bytes());
         // SAFETY: an HSA context has no other commands. Whoever records a launch vouches for it,
         // and a graph keeps the executable loaded and is queued only in its context.
         unsafe {
-            (self.kernel).recorded(move |queue, checked| symbol.dispatch(code, queue, checked))
+            (self.kernel)
+                .recorded(move |queue, checked| symbol.dispatch(private_bytes, queue, checked))
         }
     }
 }
@@ -220,7 +227,9 @@ impl Queue {
         // SAFETY: the caller vouches for the kernel, and `launch` refuses one of another context.
         self.queue
             .launch(&kernel.kernel, launch, args, |queue, checked| unsafe {
-                kernel.symbol.dispatch(kernel.symbol.code(), queue, checked)
+                kernel
+                    .symbol
+                    .dispatch(kernel.symbol.private_bytes(), queue, checked)
             })
     }
 }

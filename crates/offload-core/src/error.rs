@@ -177,7 +177,7 @@ impl ErrorExt for Error {
             code,
             name,
         };
-        trace(|| tracing::debug!(function, code, name, "a driver call failed"));
+        trace(&|| tracing::debug!(function, code, name, "a driver call failed"));
         let message = match name {
             Some(name) => format!("{function} failed with {name} ({code})"),
             None => format!("{function} failed with the unknown code {code}"),

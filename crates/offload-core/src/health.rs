@@ -50,7 +50,7 @@ impl Health {
     /// Keeps a failure that has no caller to go to.
     #[cold]
     pub(crate) fn keep(&self, failure: Error) {
-        trace(|| tracing::warn!(%failure, "cleanup failed"));
+        trace(&|| tracing::warn!(%failure, "cleanup failed"));
         let mut kept = lock(&self.cleanup_failures);
         if kept.len() < KEPT_FAILURES {
             kept.push(failure);

@@ -33,6 +33,7 @@ mod memory;
 mod process;
 mod queue;
 mod shield;
+mod spawn;
 #[cfg_attr(loom, path = "sync_under_loom.rs")]
 mod sync;
 mod tracking;

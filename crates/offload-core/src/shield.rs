@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
-use std::thread;
 
 use crate::queue::callback::panic_error;
+use crate::spawn::spawn;
 use crate::{Result, process};
 
 /// Runs `code` as a host callback is run, and turns its panic into an error that blames `what`.
@@ -18,12 +18,15 @@ pub fn shield<R>(what: impl Display, code: impl FnOnce() -> R) -> Result<R> {
     });
     if !dropped.is_empty() {
         let dropped = ManuallyDrop::new(dropped);
-        drop(thread::Builder::new().spawn(move || drop(ManuallyDrop::into_inner(dropped))));
+        drop(spawn(
+            "offload-release",
+            Box::new(move || drop(ManuallyDrop::into_inner(dropped))),
+        ));
     }
     outcome
 }
 
 /// Emits a `tracing` event, which runs the user's subscriber. The panic hook reports its panics.
-pub(crate) fn trace(event: impl FnOnce()) {
+pub(crate) fn trace(event: &dyn Fn()) {
     drop(shield("a subscriber", event));
 }

@@ -86,7 +86,7 @@ impl<M: Any + Send + Sync> Module<M> {
         context.0.health.check()?;
         let (owner, symbols) = context.0.health.undoing(load)?;
         let (device, kernels) = (context.info(), &symbols.kernels);
-        trace(|| tracing::debug!(%device, ?kernels, "loaded a module"));
+        trace(&|| tracing::debug!(%device, ?kernels, "loaded a module"));
         let block = Block::without_memory(MemoryKind::Global, Box::new(owner));
         block.set_aliased(symbols.partial || !symbols.globals.is_empty());
         Ok(Self {

@@ -167,7 +167,7 @@ impl SharedContext {
         }
         let allocation =
             self.making_room(bytes, || Arc::clone(&self.driver).allocate(request, bytes))?;
-        trace(|| tracing::trace!(?kind, bytes, address = allocation.address, "allocated"));
+        trace(&|| tracing::trace!(?kind, bytes, address = allocation.address, "allocated"));
         if let Some(host) = allocation.host.filter(|_| !allocation.zeroed) {
             // SAFETY: the allocation is valid for `bytes`, and nobody else knows of it yet.
             unsafe { host.write_bytes(0, bytes) };

@@ -1,9 +1,10 @@
 //! Host callbacks for drivers that have none.
 
 use std::sync::{Arc, mpsc};
-use std::thread::{self, JoinHandle};
 
 use crate::backend::{Callback, Marker};
+use crate::spawn::spawn;
+use crate::sync::thread::JoinHandle;
 use crate::{Error, ErrorKind, Result};
 
 struct Job {
@@ -39,8 +40,10 @@ impl CallbackThread {
             Some(running) => running,
             idle => {
                 let (sender, jobs) = mpsc::channel();
-                let builder = thread::Builder::new().name("offload-callbacks".into());
-                let thread = builder.spawn(|| jobs.into_iter().for_each(Job::run));
+                let thread = spawn(
+                    "offload-callbacks",
+                    Box::new(|| jobs.into_iter().for_each(Job::run)),
+                );
                 idle.insert((sender, thread.map_err(|cause| no_thread(&cause))?))
             }
         };

@@ -10,9 +10,9 @@ pub(crate) mod priority;
 mod staging;
 pub(crate) mod typed;
 
+use std::fmt;
 use std::mem::{self, ManuallyDrop};
 use std::sync::{Arc, Mutex};
-use std::{fmt, thread};
 
 use bytemuck::Pod;
 
@@ -23,6 +23,7 @@ use crate::context::SharedContext;
 use crate::error::invalid;
 use crate::kernel::prototype::Prototype;
 use crate::memory::allocate::size_of_elements;
+use crate::spawn::spawn;
 use crate::tracking::resource::{Release, Resource, Use};
 use crate::tracking::timeline::Timeline;
 use crate::tracking::usage::Access;
@@ -286,11 +287,14 @@ impl Drop for AnyQueue {
         let timeline = ManuallyDrop::new(timeline);
         if process::in_callback() {
             let context = self.context.clone();
-            let closer = thread::Builder::new().spawn(move || {
-                let timeline = ManuallyDrop::into_inner(timeline);
-                close(&timeline);
-                drop((timeline, context));
-            });
+            let closer = spawn(
+                "offload-closer",
+                Box::new(move || {
+                    let timeline = ManuallyDrop::into_inner(timeline);
+                    close(&timeline);
+                    drop((timeline, context));
+                }),
+            );
             // Without a thread the queue is leaked, and its context must stay with it.
             if closer.is_err() {
                 mem::forget(self.context.clone());

@@ -300,7 +300,7 @@ impl Parts {
     fn abandon(mut self) {
         if !(self.context.health.is_lost() && self.context.driver.frees_nothing_once_lost()) {
             let bytes = self.block.bytes;
-            trace(|| tracing::warn!(bytes, "leaking what the device may still be using"));
+            trace(&|| tracing::warn!(bytes, "leaking what the device may still be using"));
             if !Arc::get_mut(&mut self.block).is_some_and(|block| graph::abandon(&mut block.owner))
             {
                 mem::forget(self.block);

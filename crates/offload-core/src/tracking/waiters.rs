@@ -10,7 +10,8 @@ use std::task::Waker;
 use super::lane::Point;
 use super::timeline::Timeline;
 use crate::queue::callback::contain_panic;
-use crate::sync::{Mutex, lock, thread};
+use crate::spawn::spawn;
+use crate::sync::{Mutex, lock};
 use crate::{Error, ErrorKind, Result};
 
 /// One future's place in line. Dropping it cancels the wait.
@@ -47,15 +48,12 @@ pub(crate) fn enlist(
     }
     if !line.served {
         let timeline = Arc::clone(timeline);
-        thread::Builder::new()
-            .name("offload-waiter".into())
-            .spawn(|| serve(timeline))
-            .map_err(|cause| {
-                Error::new(
-                    ErrorKind::Driver,
-                    format!("cannot start a waiter thread: {cause}"),
-                )
-            })?;
+        spawn("offload-waiter", Box::new(|| serve(timeline))).map_err(|cause| {
+            Error::new(
+                ErrorKind::Driver,
+                format!("cannot start a waiter thread: {cause}"),
+            )
+        })?;
         line.served = true;
     }
     line.waiting.retain(|(_, waiter)| waiter.strong_count() > 0);
