@@ -148,7 +148,12 @@ impl RawContext {
     }
 
     /// Runs the destructor of one of the context's handles, unless that cannot succeed.
-    pub fn destroy(&self, destructor: impl FnOnce() -> Result<()>) {
+    pub fn destroy(&self, mut destructor: impl FnMut() -> Result<()>) {
+        self.while_pushed(&mut destructor);
+    }
+
+    /// Not generic, so that it is compiled once and not for each kind of handle.
+    fn while_pushed(&self, destructor: &mut dyn FnMut() -> Result<()>) {
         self.attempt(|| self.check_not_reset());
         // SAFETY: `raw` is a context, by the invariant.
         let pushed = self.attempt(|| unsafe { call!(self, cuCtxPushCurrent_v2(self.raw)) });
@@ -162,12 +167,16 @@ impl RawContext {
     ///
     /// While another library captures a stream, on any thread, such a call would fail and spoil the
     /// capture unless this thread's mode is relaxed. Nothing in their graph can depend on it.
-    pub fn free(&self, destructor: impl FnOnce() -> Result<()>) {
+    pub fn free(&self, mut destructor: impl FnMut() -> Result<()>) {
+        self.while_relaxed(&mut destructor);
+    }
+
+    fn while_relaxed(&self, destructor: &mut dyn FnMut() -> Result<()>) {
         let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: the pointer is valid, and holds a mode.
         let mut swap_mode = || unsafe { call!(self, cuThreadExchangeStreamCaptureMode(&mut mode)) };
         let relaxed = self.attempt(&mut swap_mode);
-        self.destroy(destructor);
+        self.while_pushed(destructor);
         if relaxed {
             self.note_unless_lost(swap_mode);
         }
