@@ -51,10 +51,12 @@ fn check_simulator(sh: &Shell, [real, stub]: [(&str, &Path); 2]) -> Result<()> {
 }
 
 /// The example is outside the workspace, to keep cudarc out of it. Its test uses our simulator.
+///
+/// Cargo puts no hash in the simulator's file names, so two workspaces cannot share a build folder.
 fn share_with_cudarc(sh: &Shell) -> Result<()> {
     let test = cmd!(
         sh,
-        "cargo test --manifest-path examples/with-cudarc/Cargo.toml --target-dir target"
+        "cargo test --manifest-path examples/with-cudarc/Cargo.toml --target-dir target/with-cudarc"
     );
     Ok(test.run()?)
 }

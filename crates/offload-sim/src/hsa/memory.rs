@@ -315,8 +315,11 @@ pub(super) unsafe fn pointer_info(
     unsafe {
         full.size = info.cast::<u32>().read().min(size_of_val(&full) as u32);
         require(full.size > 0, INVALID_ARGUMENT)?;
-        info.cast::<u8>()
-            .copy_from((&raw const full).cast(), full.size as usize);
+        // The padding at the end is uninitialised in `full`, and ROCr writes zeros there.
+        let fields = std::mem::offset_of!(hsa_amd_pointer_info_t, global_flags) + size_of::<u32>();
+        let (bytes, len) = (info.cast::<u8>(), full.size as usize);
+        bytes.write_bytes(0, len);
+        bytes.copy_from((&raw const full).cast(), len.min(fields));
     }
     if let (Some(allocator), Ok(()), Ok(())) = (allocator, count.check(), accessible.check()) {
         let mut list: *mut hsa_agent_t = null_mut();
