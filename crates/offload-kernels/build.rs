@@ -20,10 +20,6 @@ fn main() -> Result<(), Error> {
             .compile()?;
         let library = output.host_library.unwrap_or_default();
         println!("cargo::rustc-env={name}_HOST_LIBRARY={}", library.display());
-        println!(
-            "cargo::rustc-env={name}_SOURCE_DIGEST={}",
-            output.source_digest
-        );
     }
     Ok(())
 }

@@ -48,7 +48,7 @@ pub fn run(sh: &Shell, options: &Options) -> anyhow::Result<()> {
 }
 
 /// Each file that is committed for `source`, with its contents.
-fn build(source: &Path, scratch: &Path) -> anyhow::Result<[(PathBuf, Vec<u8>); 5]> {
+fn build(source: &Path, scratch: &Path) -> anyhow::Result<[(PathBuf, Vec<u8>); 4]> {
     let images = Build::new(source).out_dir(scratch).gpu_images()?;
     let code_object = images.amd.into_iter().find(|(gpu, _)| gpu == LOOSE_AMD_GPU);
     let (_, code_object) = code_object.context("the loose AMD GPU is not a default one")?;
@@ -60,10 +60,6 @@ fn build(source: &Path, scratch: &Path) -> anyhow::Result<[(PathBuf, Vec<u8>); 5
         (
             base.with_extension(format!("{LOOSE_AMD_GPU}.hsaco")),
             code_object,
-        ),
-        (
-            base.with_extension("digest"),
-            format!("{}\n", images.source_digest).into(),
         ),
     ])
 }

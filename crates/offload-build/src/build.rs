@@ -1,6 +1,5 @@
 //! The options of a build, and the order of its steps.
 
-use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
@@ -8,9 +7,9 @@ use crate::error::{Error, Result};
 use crate::gpu::{self, GpuImages};
 use crate::host::HostCompiler;
 use crate::interface::Interface;
-use crate::source::{BUNDLE, MISSING_GPU_REASON, Source};
+use crate::source::{BUNDLE, MISSING_GPU_REASON, Options, Source};
 use crate::toolchain::Toolchain;
-use crate::{cargo, declarations};
+use crate::{cargo, declarations, digest};
 
 /// The AMD GPUs that get a code object unless [`Build::amd_gpus`] says otherwise: Instinct MI200 to
 /// MI350, and the Radeons of RDNA 2 to 4 that ROCm supports. The list may change in any release.
@@ -26,7 +25,7 @@ pub struct Build {
     source: PathBuf,
     name: Option<String>,
     out_dir: Option<PathBuf>,
-    flags: Vec<OsString>,
+    options: Options,
     amd_gpus: Vec<String>,
     clang: Option<PathBuf>,
     prebuilt: Option<PathBuf>,
@@ -45,8 +44,7 @@ pub struct Output {
     pub host_library: Option<PathBuf>,
     /// Why there is no GPU code, if there is none.
     pub missing_gpu_reason: Option<String>,
-    /// A hash of the source, the files that it includes and the kernel header. Stored beside a
-    /// [prebuilt](Build::prebuilt) bundle, it shows when that has become stale.
+    /// A hash of the source, the files that it includes and the defines. A bundle holds it too.
     pub source_digest: String,
 }
 
@@ -57,7 +55,7 @@ impl Build {
             source: source.into(),
             name: None,
             out_dir: None,
-            flags: Vec::new(),
+            options: Options::default(),
             amd_gpus: DEFAULT_AMD_GPUS.iter().map(|&gpu| gpu.into()).collect(),
             clang: None,
             prebuilt: None,
@@ -75,15 +73,13 @@ impl Build {
 
     /// Adds a folder in which `#include` looks.
     pub fn include(mut self, folder: impl AsRef<Path>) -> Self {
-        self.flags
-            .extend([OsStr::new("-I"), folder.as_ref().as_os_str()].map(OsString::from));
+        self.options.folders.push(folder.as_ref().into());
         self
     }
 
     /// Defines a macro.
     pub fn define(mut self, name: &str, value: impl ToString) -> Self {
-        self.flags
-            .push(format!("-D{name}={}", value.to_string()).into());
+        self.options.defines.insert(name.into(), value.to_string());
         self
     }
 
@@ -107,6 +103,8 @@ impl Build {
     }
 
     /// Embeds this bundle, saved from [`Build::gpu_images`], and never runs clang.
+    ///
+    /// The build fails if the bundle was made from another source or with other defines.
     pub fn prebuilt(mut self, bundle: impl Into<PathBuf>) -> Self {
         self.prebuilt = Some(bundle.into());
         self
@@ -142,7 +140,7 @@ impl Build {
         }
         let host = HostCompiler::find(&source)?;
         let interface = host.check(&mut source)?;
-        let source_digest = gpu::digest(&source, &interface)?;
+        source.digest = digest::of(&mut source)?;
         let text = declarations::write(&source, &interface, &self.crate_path)?;
 
         host.compile(&mut source, &interface)?;
@@ -168,7 +166,7 @@ impl Build {
             declarations,
             host_library,
             missing_gpu_reason,
-            source_digest,
+            source_digest: source.digest,
         })
     }
 
@@ -176,6 +174,7 @@ impl Build {
     pub fn gpu_images(&self) -> Result<GpuImages> {
         let (mut source, _) = self.start()?;
         let interface = HostCompiler::find(&source)?.check(&mut source)?;
+        source.digest = digest::of(&mut source)?;
         let toolchain = self
             .toolchain()
             .map_err(|problem| self.cannot_build_for_gpus(&problem))?;
@@ -203,7 +202,7 @@ impl Build {
                 "the build's name, {name:?}, is not a file name"
             )));
         }
-        let source = Source::new(&self.source, name, &out_dir, &self.flags)?;
+        let source = Source::new(&self.source, name, &out_dir, &self.options)?;
         Ok((source, out_dir.join(format!("{name}.rs"))))
     }
 
@@ -214,7 +213,7 @@ impl Build {
         interface: &Interface,
     ) -> Result<(Vec<u8>, Option<String>)> {
         if let Some(path) = &self.prebuilt {
-            return Ok((fs::read(path).map_err(Error::io("read", path))?, None));
+            return Ok((digest::read_prebuilt(source, path)?, None));
         }
         match self.toolchain() {
             Ok(toolchain) => Ok((

@@ -34,15 +34,9 @@ pub(crate) fn for_host(source: &Source, interface: &Interface) -> String {
 /// The file that is compiled for each GPU.
 pub(crate) fn for_gpus(source: &Source, interface: &Interface) -> String {
     let mut text = String::new();
-    // A helper may have the name of a kernel or a variable.
+    // So that no lookup of a global finds one of these.
     for name in &interface.external_symbols {
         text += &rename(name, &format!("offload_helper_{name}"));
-    }
-    for variable in &interface.variables {
-        text += &rename(
-            &format!("{VARIABLE_PREFIX}{}", variable.name),
-            &variable.name,
-        );
     }
     text += &include_and_assert_layouts(source, interface);
     for kernel in &interface.kernels {

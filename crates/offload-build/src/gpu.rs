@@ -2,13 +2,13 @@
 
 use std::process::Command;
 
-use offload_image::bundle::{self, Entry};
+use offload_image::bundle::Entry;
 
-use crate::entry_points;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::interface::Interface;
 use crate::source::Source;
 use crate::toolchain::{AMD_LIBCLC, NVIDIA_LIBCLC, Toolchain};
+use crate::{digest, entry_points, exports};
 
 /// One source's code for every GPU.
 #[derive(Clone, Debug)]
@@ -121,7 +121,6 @@ pub(crate) fn compile(
     interface: &Interface,
     amd_gpus: &[String],
 ) -> Result<GpuImages> {
-    let source_digest = digest(source, interface)?;
     let input = source.write("gpu.c", entry_points::for_gpus(source, interface))?;
     let mut build = |target: Target| {
         let name = format!("{} {}", target.triple(), target.arch());
@@ -129,7 +128,7 @@ pub(crate) fn compile(
         source.compile(target.front_end(toolchain, source), &input, "gpu.ll", name)?;
         let ir = without_final_barriers(&String::from_utf8_lossy(&source.read("gpu.ll")?));
         let mut back_end = target.back_end(toolchain);
-        back_end.arg(source.write("gpu.ll", ir)?);
+        back_end.arg(source.write("gpu.ll", exports::rename(&ir, interface))?);
         source.run(back_end, "gpu.out", name)?;
         source.read("gpu.out")
     };
@@ -148,20 +147,14 @@ pub(crate) fn compile(
         arch: target.arch(),
         bytes,
     });
-    let bundle = bundle::write(&entries.collect::<Vec<_>>())
-        .map_err(|cause| Error::new(format!("cannot bundle the GPU images: {cause}")))?;
+    let bundle = digest::bundle(source, &entries.collect::<Vec<_>>())?;
     Ok(GpuImages {
         bundle,
         ptx,
         spirv,
         amd,
-        source_digest,
+        source_digest: source.digest.clone(),
     })
-}
-
-/// Take it after the check build, when the inputs are the same with and without clang.
-pub(crate) fn digest(source: &Source, interface: &Interface) -> Result<String> {
-    source.digest(&entry_points::for_gpus(source, interface))
 }
 
 /// Removes each barrier that a kernel returns straight after. The end of a kernel orders everything

@@ -1,7 +1,6 @@
 //! One kernel source on its way through the compilers.
 
-use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hasher;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -41,6 +40,13 @@ const LANGUAGE: [&str; 5] = [
     "-Werror=return-type",
 ];
 
+/// What the user tells every preprocessor.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub folders: Vec<PathBuf>,
+    pub defines: BTreeMap<String, String>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Source {
     /// Absolute, and fit to be written in an `#include`.
@@ -49,14 +55,18 @@ pub(crate) struct Source {
     pub prefix: String,
     /// The user's files that a compiler has read.
     pub inputs: BTreeSet<PathBuf>,
+    /// Those that the latest compiler read, in its order.
+    pub included: Vec<PathBuf>,
+    /// Empty until the check build has run.
+    pub digest: String,
+    pub options: Options,
     name: String,
     work_dir: PathBuf,
-    flags: Vec<OsString>,
 }
 
 impl Source {
     /// Makes a folder for the source's files in `out_dir`, and puts the header there.
-    pub fn new(path: &Path, name: &str, out_dir: &Path, flags: &[OsString]) -> Result<Self> {
+    pub fn new(path: &Path, name: &str, out_dir: &Path, options: &Options) -> Result<Self> {
         let path = path::absolute(path).map_err(Error::io("find", path))?;
         fs::read(&path).map_err(Error::io("read", &path))?;
         if path
@@ -88,7 +98,9 @@ impl Source {
             prefix: format!("offload_{:016x}", hasher.finish()),
             name: name.into(),
             work_dir: out_dir.join(format!("{name}.offload")),
-            flags: flags.into(),
+            included: Vec::new(),
+            digest: String::new(),
+            options: options.clone(),
         };
         for (name, text) in HEADERS {
             source.write(name, text)?;
@@ -132,23 +144,23 @@ impl Source {
         output: &str,
         target: &str,
     ) -> Result<String> {
-        compiler
-            .args(LANGUAGE)
-            .arg("-I")
-            .arg(self.file("include"))
-            .args(&self.flags);
+        compiler.args(LANGUAGE).arg("-I").arg(self.file("include"));
+        for folder in &self.options.folders {
+            compiler.arg("-I").arg(folder);
+        }
+        for (name, value) in &self.options.defines {
+            compiler.arg(format!("-D{name}={value}"));
+        }
         compiler
             .args(["-MMD", "-MT", "inputs", "-MF"])
             .arg(self.file("inputs.d"));
         compiler.args(["-x", "c"]).arg(input);
         let warnings = self.run(compiler, output, target)?;
         let rule = self.read("inputs.d")?;
-        let inputs = prerequisites(&String::from_utf8_lossy(&rule));
-        self.inputs.extend(
-            inputs
-                .into_iter()
-                .filter(|path| !path.starts_with(&self.work_dir)),
-        );
+        self.included = prerequisites(&String::from_utf8_lossy(&rule));
+        self.included
+            .retain(|path| !path.starts_with(&self.work_dir));
+        self.inputs.extend(self.included.iter().cloned());
         Ok(warnings)
     }
 
@@ -165,29 +177,6 @@ impl Source {
             )));
         }
         Ok(messages.into_owned())
-    }
-
-    /// A hash of our headers, `generated`, the defines and the inputs so far, whatever their line
-    /// endings and wherever they lie.
-    pub fn digest(&self, generated: &str) -> Result<String> {
-        let mut hasher = FnvHasher::default();
-        let mut add = |bytes: &[u8]| {
-            bytes
-                .split(|&byte| byte == b'\r')
-                .for_each(|part| hasher.write(part))
-        };
-        HEADERS.iter().for_each(|(_, text)| add(text.as_bytes()));
-        add(generated
-            .replace(&*self.path.to_string_lossy(), "")
-            .as_bytes());
-        let flags = self.flags.iter().map(|flag| flag.as_encoded_bytes());
-        flags
-            .filter(|flag| flag.starts_with(b"-D"))
-            .for_each(&mut add);
-        for path in &self.inputs {
-            add(&fs::read(path).map_err(Error::io("read", path))?);
-        }
-        Ok(format!("{:016x}", hasher.finish()))
     }
 }
 

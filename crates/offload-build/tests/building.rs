@@ -89,24 +89,6 @@ fn a_byte_order_mark_and_crlf_are_accepted() {
     scratch.build_without_clang().compile().unwrap();
 }
 
-#[test]
-fn the_digest_follows_includes_and_defines_but_not_location_or_line_endings() {
-    let digest = |header: &str, define: u32| {
-        let scratch = Scratch::new(&format!("#include \"size.h\"\n{KERNEL}"));
-        scratch.write("size.h", header);
-        scratch
-            .build_without_clang()
-            .define("N", define)
-            .compile()
-            .unwrap()
-            .source_digest
-    };
-    let original = digest("#define SIZE 1\n", 0);
-    assert_eq!(digest("#define SIZE 1\r\n", 0), original);
-    assert_ne!(digest("#define SIZE 2\n", 0), original);
-    assert_ne!(digest("#define SIZE 1\n", 1), original);
-}
-
 /// The test runs itself again in the environment of a build script, and reads what that prints.
 #[test]
 fn cargo_hears_what_to_watch_link_and_show() {

@@ -3,7 +3,8 @@
 //!
 //! Each module is one C file in `kernels/`, whose comments say what each kernel does. The CPU
 //! version is built with this crate. The GPU images are committed in `images/`, so that building
-//! needs no clang: `cargo xtask regen-kernels` rewrites them.
+//! needs no clang: `cargo xtask regen-kernels` rewrites them, and this crate does not build while
+//! one is older than its source.
 
 macro_rules! kernels {
     ($name:literal) => {
@@ -18,15 +19,6 @@ macro_rules! kernels {
             include_bytes!(concat!("../images/", $name, ".gfx90a.hsaco"));
         /// The path of the CPU version as a shared library, for the simulated drivers.
         pub const HOST_LIBRARY: &str = env!(concat!($name, "_HOST_LIBRARY"));
-
-        #[test]
-        fn committed_images_were_built_from_this_source() {
-            assert_eq!(
-                include_str!(concat!("../images/", $name, ".digest")).trim(),
-                env!(concat!($name, "_SOURCE_DIGEST")),
-                "the source or the header has changed: run `cargo xtask regen-kernels`"
-            );
-        }
     };
 }
 

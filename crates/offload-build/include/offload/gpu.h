@@ -52,12 +52,12 @@ OFFLOAD_INLINE void offload_barrier(void) {
 #define OFFLOAD_DYNAMIC_SHARED offload_dynamic
 #define OFFLOAD_ITEM_DIMENSION
 #define OFFLOAD_ITEM_SLOT
-#define OFFLOAD_MODULE_STORAGE __attribute__((visibility("protected"))) __gpu_global
+/* The host may write even a `const` variable, so it is weak until the optimiser has run. */
+#define OFFLOAD_MODULE_STORAGE __attribute__((weak, visibility("protected"))) __gpu_global
 #define OFFLOAD_MODULE(name) offload_variable_##name
 
-#define OFFLOAD_ENTRY(name, ...)                                                                   \
-  __gpu_kernel void offload_entry_##name(OFFLOAD_OR_VOID(__VA_ARGS__)) __asm__(#name);             \
-  __gpu_kernel void offload_entry_##name(OFFLOAD_OR_VOID(__VA_ARGS__))
+/* offload-build takes the prefixes off entry points and module variables after the optimiser. */
+#define OFFLOAD_ENTRY(name, ...) __gpu_kernel void offload_entry_##name(OFFLOAD_OR_VOID(__VA_ARGS__))
 #define OFFLOAD_OR_VOID(...) OFFLOAD_FIRST(__VA_OPT__(, ) void, ) __VA_ARGS__
 #define OFFLOAD_FIRST(first, ...) first
 

@@ -9,7 +9,7 @@ mod offload_binary;
 
 use std::borrow::Cow;
 
-pub use self::offload_binary::{Entry, write};
+pub use self::offload_binary::{Entry, source_digests, write, write_with_digest};
 use crate::error::{Result, ensure, error, quote};
 use crate::file::Member;
 use crate::limits;
@@ -48,31 +48,35 @@ impl Allowance {
         let mut members = Vec::new();
         while let Some(start) = rest.iter().position(|&byte| byte != 0) {
             rest = &rest[start..];
-            let items = if rest.starts_with(OFFLOAD_BINARY_MAGIC) {
-                vec![offload_binary::read(&mut rest).map_err(|e| e.within("LLVM OffloadBinary"))?]
-            } else if rest.starts_with(CLANG_BUNDLE_MAGIC) {
-                clang::read(&mut rest).map_err(|error| error.within("clang offload bundle"))?
-            } else if rest.starts_with(COMPRESSED_BUNDLE_MAGIC) {
-                self.count_image()?;
-                let plain = compressed::read(&mut rest, &mut self.decompressed)
-                    .map_err(|error| error.within("compressed offload bundle"))?;
-                members.extend(
-                    self.unpack(&plain, depth - 1)?
-                        .into_iter()
-                        .map(|member| Member {
+            let items =
+                if rest.starts_with(OFFLOAD_BINARY_MAGIC) {
+                    let record = offload_binary::read(&mut rest);
+                    vec![
+                        record
+                            .map_err(|error| error.within("LLVM OffloadBinary"))?
+                            .item,
+                    ]
+                } else if rest.starts_with(CLANG_BUNDLE_MAGIC) {
+                    clang::read(&mut rest).map_err(|error| error.within("clang offload bundle"))?
+                } else if rest.starts_with(COMPRESSED_BUNDLE_MAGIC) {
+                    self.count_image()?;
+                    let plain = compressed::read(&mut rest, &mut self.decompressed)
+                        .map_err(|error| error.within("compressed offload bundle"))?;
+                    members.extend(self.unpack(&plain, depth - 1)?.into_iter().map(|member| {
+                        Member {
                             bytes: Cow::Owned(member.bytes.into_owned()),
                             format: member.format,
                             label: member.label,
-                        }),
-                );
-                continue;
-            } else {
-                let start = quote(&rest[..rest.len().min(24)]);
-                return Err(error!(
-                    Malformed,
-                    "truncated or corrupt: {start} starts no bundle"
-                ));
-            };
+                        }
+                    }));
+                    continue;
+                } else {
+                    let start = quote(&rest[..rest.len().min(24)]);
+                    return Err(error!(
+                        Malformed,
+                        "truncated or corrupt: {start} starts no bundle"
+                    ));
+                };
             for Item { bytes, label } in items {
                 self.count_image()?;
                 if sniff::is_bundle(bytes) {

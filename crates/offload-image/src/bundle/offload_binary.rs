@@ -13,6 +13,8 @@ const STRING_PAIR_SIZE: usize = 16;
 const ALIGN: usize = 8;
 /// The image belongs to no programming model, such as OpenMP or HIP.
 const OFFLOAD_KIND_NONE: u16 = 0;
+/// Our own key among a record's strings. LLVM's tools pass over keys that they do not know.
+const DIGEST_KEY: &str = "offload-source-digest";
 
 /// One image to [`write()`].
 #[derive(Clone, Copy, Debug)]
@@ -40,24 +42,42 @@ pub struct Entry<'a> {
 ///
 /// If a triple or an architecture contains a NUL.
 pub fn write(entries: &[Entry<'_>]) -> Result<Vec<u8>> {
+    write_records(entries, &[])
+}
+
+/// As [`write()`], and notes with each image the digest of the source that it was built from.
+pub fn write_with_digest(entries: &[Entry<'_>], digest: &str) -> Result<Vec<u8>> {
+    write_records(entries, &[DIGEST_KEY, digest])
+}
+
+/// The digests in the OffloadBinary records with which `file` starts. Other files have none.
+pub fn source_digests(mut file: &[u8]) -> Result<Vec<&[u8]>> {
+    let mut digests = Vec::new();
+    while file.starts_with(OFFLOAD_BINARY_MAGIC) {
+        digests.extend(read(&mut file)?.digest);
+    }
+    Ok(digests)
+}
+
+/// `notes` are further keys and values for every record.
+fn write_records(entries: &[Entry<'_>], notes: &[&str]) -> Result<Vec<u8>> {
     let mut file = Vec::new();
     for entry in entries {
-        let strings = ["triple", entry.triple, "arch", entry.arch];
+        let strings = [&["triple", entry.triple, "arch", entry.arch], notes].concat();
         ensure!(
             !strings.iter().any(|string| string.contains('\0')),
             Malformed,
-            "the target {:?}, {:?} contains a NUL",
-            entry.triple,
-            entry.arch
+            "one of the labels {strings:?} contains a NUL"
         );
         let pair_count = strings.len() / 2;
         let pairs_at = HEADER_SIZE + ENTRY_SIZE;
         let mut end = pairs_at + pair_count * STRING_PAIR_SIZE;
-        let string_offsets = strings.map(|string| {
+        let string_offsets = strings.iter().map(|string| {
             let offset = end;
             end += string.len() + 1;
             offset
         });
+        let string_offsets: Vec<_> = string_offsets.collect();
         let image_at = end.next_multiple_of(ALIGN);
         let size = (image_at + entry.bytes.len()).next_multiple_of(ALIGN);
 
@@ -78,7 +98,7 @@ pub fn write(entries: &[Entry<'_>]) -> Result<Vec<u8>> {
     Ok(file)
 }
 
-fn wide<const N: usize>(numbers: [usize; N]) -> impl Iterator<Item = u8> {
+fn wide(numbers: impl IntoIterator<Item = usize>) -> impl Iterator<Item = u8> {
     numbers
         .into_iter()
         .flat_map(|number| (number as u64).to_le_bytes())
@@ -97,8 +117,13 @@ fn image_kind(image: &[u8]) -> u16 {
     }
 }
 
+pub(super) struct Record<'a> {
+    pub item: Item<'a>,
+    digest: Option<&'a [u8]>,
+}
+
 /// Reads the record at the start of `rest`, and moves past it.
-pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Item<'a>> {
+pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Record<'a>> {
     let mut header = Reader::at(rest, OFFLOAD_BINARY_MAGIC.len() as u64, "the header");
     let (version, size, entry_at) = (header.u32()?, header.u64()?, header.u64()?);
     ensure!(
@@ -114,7 +139,7 @@ pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Item<'a>> {
 
     let budget = Budget::for_file(record);
     let mut pairs = Reader::at(record, pairs_at, "its strings");
-    let (mut triple, mut arch) = (&[][..], &[][..]);
+    let (mut triple, mut arch, mut digest) = (&[][..], &[][..], None);
     for _ in 0..pair_count {
         match (
             budget.string(record, pairs.u64()?)?,
@@ -122,10 +147,14 @@ pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Item<'a>> {
         ) {
             (b"triple", value) => triple = value,
             (b"arch", value) => arch = value,
+            (key, value) if key == DIGEST_KEY.as_bytes() => digest = Some(value),
             _ => {}
         }
     }
     *rest = &rest[record.len()..];
     let label = if arch.is_empty() { triple } else { arch };
-    Ok(Item { bytes, label })
+    Ok(Record {
+        item: Item { bytes, label },
+        digest,
+    })
 }

@@ -107,6 +107,23 @@ fn bitcode_is_listed_by_its_label_and_never_chosen() {
 }
 
 #[test]
+fn a_source_digest_travels_with_each_image() {
+    let ptx = image("kernels.ptx");
+    let entries = [Entry {
+        triple: "nvptx64-nvidia-cuda",
+        arch: "sm_75",
+        bytes: &ptx,
+    }; 2];
+    let file = bundle::write_with_digest(&entries, "0123").unwrap();
+    assert_eq!(bundle::source_digests(&file).unwrap(), [b"0123"; 2]);
+    assert_eq!(listed(&file), ["PTX 7.0 for sm_75"; 2]);
+    assert_refused(bundle::source_digests(&file[..100]), Malformed, &["record"]);
+    for name in ["llvm.offload", "hip.bundle", "kernels.ptx"] {
+        assert!(bundle::source_digests(&image(name)).unwrap().is_empty());
+    }
+}
+
+#[test]
 fn a_malformed_image_spoils_its_bundle() {
     let file = pack(&[
         &image("kernels.ptx")[..],
