@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 use cuda_sys::Api;
-use offload_core::backend::{Discover, Drivers};
+use offload_core::backend::{BoundsSink, Discover, Drivers};
 
 use crate::device::DeviceRecord;
 use crate::{Device, Error, ErrorKind, Result, Version, error};
@@ -70,6 +70,7 @@ functions! {
 /// What discovery found. It lives as long as the process, because the library is never closed.
 pub(crate) struct DriverRecord {
     pub api: Api,
+    pub bounds: BoundsSink,
     version: Version,
     pub devices: Box<[DeviceRecord]>,
 }
@@ -79,14 +80,14 @@ impl Discover for DriverRecord {
     const VARIABLE: &str = "OFFLOAD_CUDA_LIBRARY";
     const LIBRARIES: &[&str] = cuda_sys::LIBRARY_NAMES;
     const REMEDY: &str = "Install NVIDIA's driver, or give its path in OFFLOAD_CUDA_LIBRARY";
-    type Library = Api;
+    type Library = (Api, BoundsSink);
 
-    unsafe fn open(path: &OsStr) -> Result<Api, impl fmt::Display> {
-        // SAFETY: the caller vouches for the library.
-        unsafe { Api::open(path) }
+    unsafe fn open(path: &OsStr) -> Result<Self::Library, impl fmt::Display> {
+        // SAFETY: the caller vouches for the library, and `Api` never closes it.
+        unsafe { Api::open(path).map(|api| (api, BoundsSink::of(path))) }
     }
 
-    fn start(api: Api) -> Result<Self> {
+    fn start((api, bounds): Self::Library) -> Result<Self> {
         let unavailable = |message: String| Error::new(ErrorKind::Unavailable, message);
         // A 32-bit driver has narrower device addresses than the bindings, and no unified addressing.
         if usize::BITS < 64 {
@@ -122,6 +123,7 @@ impl Discover for DriverRecord {
         let devices = devices.collect::<Result<_>>()?;
         Ok(Self {
             api,
+            bounds,
             version,
             devices,
         })

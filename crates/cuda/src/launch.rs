@@ -121,6 +121,7 @@ impl RawFunction {
         };
         let (context, stream) = commands.bind()?;
         self.allow_shared(context, dispatch.shape.shared_bytes)?;
+        context.device.driver.0.bounds.announce(dispatch.arguments);
         Ok((context, stream, params))
     }
 

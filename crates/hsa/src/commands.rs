@@ -73,6 +73,8 @@ impl QueueCommands {
         let (block, address) = (self.kernargs).reserve(layout.bytes, layout.alignment, progress)?;
         layout.write(block, launch.arguments, &launch.shape, queue);
         let packet = Packet::dispatch(code, &launch.shape, address, progress.next_step());
+        let runtime = progress.context().agent.runtime.0;
+        runtime.bounds.announce(launch.arguments);
         // SAFETY: the caller vouches for the kernel, and the block is kept until this step is done.
         unsafe { room.push(packet) };
         Ok(())

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{fmt, mem};
 
 use hsa_sys::{Api, hsa_system_info_t as Attribute};
-use offload_core::backend::{Discover, Drivers, Health};
+use offload_core::backend::{BoundsSink, Discover, Drivers, Health};
 use offload_core::bytemuck::Pod;
 
 use crate::device::AgentRecord;
@@ -123,6 +123,7 @@ impl System {
 /// What discovery found. It lives as long as the process, because the library is never closed.
 pub(crate) struct RuntimeRecord {
     pub library: Library,
+    pub bounds: BoundsSink,
     pub system: System,
     agents: Box<[AgentRecord]>,
 }
@@ -132,14 +133,14 @@ impl Discover for RuntimeRecord {
     const VARIABLE: &str = "OFFLOAD_HSA_LIBRARY";
     const LIBRARIES: &[&str] = hsa_sys::LIBRARY_NAMES;
     const REMEDY: &str = "Install AMD's ROCm runtime, or give its path in OFFLOAD_HSA_LIBRARY";
-    type Library = Api;
+    type Library = (Api, BoundsSink);
 
-    unsafe fn open(path: &OsStr) -> Result<Api, impl fmt::Display> {
-        // SAFETY: the caller vouches for the library.
-        unsafe { Api::open(path) }
+    unsafe fn open(path: &OsStr) -> Result<Self::Library, impl fmt::Display> {
+        // SAFETY: the caller vouches for the library, and `Api` never closes it.
+        unsafe { Api::open(path).map(|api| (api, BoundsSink::of(path))) }
     }
 
-    fn start(api: Api) -> Result<Self> {
+    fn start((api, bounds): Self::Library) -> Result<Self> {
         let (library, health) = (Library::new(api)?, Health::default());
         let (system, agents) = health.undoing(|| {
             error::initialise(&library)?;
@@ -157,6 +158,7 @@ impl Discover for RuntimeRecord {
         })?;
         Ok(Self {
             library,
+            bounds,
             system,
             agents,
         })

@@ -79,6 +79,18 @@ impl Builder {
         self.with(format!("concurrent-managed-access {possible}"))
     }
 
+    /// Sets whether kernels that run from their image are checked for races, unset shared memory
+    /// and divergent barriers. They are by default. Bounds and alignment are checked in any case.
+    pub fn sanitizer(self, on: bool) -> Self {
+        self.with(format!("sanitizer {on}"))
+    }
+
+    /// Sets how many instructions of its image a group may execute before it is taken to hang. The
+    /// default is 1,000,000,000.
+    pub fn watchdog(self, instructions: u64) -> Self {
+        self.with(format!("watchdog {instructions}"))
+    }
+
     /// Acts as the stub that a toolkit ships for linking, which fails every call.
     pub fn stub(self) -> Self {
         self.with("stub".into())

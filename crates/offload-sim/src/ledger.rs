@@ -98,8 +98,10 @@ reported_enum! {
         Race,
         /// A host function called the driver.
         CallFromHostFunction,
-        /// A kernel was launched whose CPU build is not registered, or does not match the image.
+        /// A kernel's image cannot be run and it has no CPU build, or its CPU build does not match.
         NoCpuBuild,
+        /// The sanitizer found a bug in a kernel.
+        Kernel,
         /// The real driver would crash, abort the process or hang.
         Crash,
         /// Another rule of the vendor's API was broken.

@@ -4,10 +4,12 @@
 //! implements the four traits here, and builds its public types on [`Context`], [`Queue`] and
 //! [`Module`].
 
+mod bounds;
 mod context;
 mod methods;
 mod queue;
 
+pub use self::bounds::{Bounds, BoundsFn, BoundsSink};
 pub use self::context::{Allocation, ContextDriver, Owner, Request};
 pub use self::queue::{Commands, Link, Marker, Place, Progress, Purpose, QueueDriver};
 pub use crate::context::{Context, WeakContext};

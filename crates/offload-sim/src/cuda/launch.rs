@@ -2,11 +2,13 @@
 
 use std::ffi::{c_uint, c_void};
 use std::ops::Range;
+use std::sync::Arc;
 
 use cuda_sys::{
     CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END,
     CUlaunchAttributeID as Id, CUlaunchConfig, CUresult,
 };
+use offload_interpreter::{FaultKind, Grid};
 
 use super::device::{
     MAX_BLOCK, MAX_CLUSTER, MAX_GRID, MAX_THREADS_PER_BLOCK, MULTIPROCESSORS, has_clusters,
@@ -15,8 +17,10 @@ use super::entry::{Failure, INVALID_VALUE, Result, require};
 use super::function::{self, Function};
 use super::stream::{self, Stream};
 use super::{ILLEGAL_ADDRESS, context, module};
+use crate::engine::bounds::Bounds;
+use crate::engine::globals::GLOBAL;
 use crate::engine::kernels::array;
-use crate::engine::launch::{GLOBAL, Launch};
+use crate::engine::launch::Launch;
 use crate::engine::memory::{Allocation, Place};
 use crate::engine::{Call, Code, Handle};
 use crate::kind::STREAM_ORDERED_MEMORY;
@@ -138,8 +142,9 @@ unsafe fn launch(
     // SAFETY: by the contract.
     let args = unsafe { arguments(function.signature.params()?, params, extra) }?;
     let args: Vec<_> = args.into_iter().map(<[u8]>::to_vec).collect();
+    let bounds = call.take_bounds();
     stream.submit_or_capture(call, move |call, stream| {
-        submit(call, stream, &function, shape, &args)
+        submit(call, stream, &function, shape, &args, &bounds)
     })
 }
 
@@ -149,6 +154,7 @@ fn submit(
     function: &Function,
     shape: Shape,
     args: &[Vec<u8>],
+    bounds: &[Bounds],
 ) -> Result {
     let args: Vec<_> = args.iter().map(Vec::as_slice).collect();
     let globals = call
@@ -159,7 +165,7 @@ fn submit(
         stream.context,
         context::active(call, stream.context.handle)?.peers.clone(),
     );
-    let can_reach = |memory: &Allocation| match (memory.place, memory.kind) {
+    let can_reach = move |memory: &Allocation| match (memory.place, memory.kind) {
         // Peer access does not extend to a pool's memory. A global's owner is its module.
         (_, STREAM_ORDERED_MEMORY | GLOBAL) => memory.device == Some(context.device),
         (Place::Device, _) => memory
@@ -170,13 +176,16 @@ fn submit(
     let launch = Launch {
         name: function.signature.name.to_str().unwrap_or_default(),
         module: function.module,
-        groups: shape.grid,
-        group_size: shape.block,
-        shared_bytes: shape.shared,
+        grid: Grid {
+            groups: shape.grid,
+            group_size: shape.block,
+            shared_bytes: shape.shared,
+        },
         args: &args,
-        can_reach: &can_reach,
-        illegal_address: ILLEGAL_ADDRESS,
-        kernel_failed: CUresult::CUDA_ERROR_LAUNCH_FAILED.0 as Code,
+        bounds,
+        can_reach: Arc::new(can_reach),
+        image: &|| Err("it has no CPU build".into()),
+        status_of,
     };
     stream.submit(call, |state, queue| {
         let submitted = state.submit_launch(queue, &launch, &globals);
@@ -184,6 +193,16 @@ fn submit(
             .map(drop)
             .map_err(|_| Failure(CUresult::CUDA_ERROR_NOT_SUPPORTED))
     })
+}
+
+fn status_of(fault: FaultKind) -> Code {
+    let status = match fault {
+        FaultKind::IllegalAddress | FaultKind::OutOfBounds => return ILLEGAL_ADDRESS,
+        FaultKind::Misaligned => CUresult::CUDA_ERROR_MISALIGNED_ADDRESS,
+        FaultKind::Hang => CUresult::CUDA_ERROR_LAUNCH_TIMEOUT,
+        _ => CUresult::CUDA_ERROR_LAUNCH_FAILED,
+    };
+    status.0 as Code
 }
 
 /// Each argument's bytes, from a pointer per parameter or from one packed block.

@@ -11,8 +11,8 @@ use super::device::{compute_capability, write_text};
 use super::entry::{Failure, INVALID_VALUE, OUT_OF_MEMORY, Out, Result, require};
 use super::function::Function;
 use super::symbols::c_text;
+use crate::engine::globals::Globals;
 use crate::engine::kernels::array;
-use crate::engine::launch::Globals;
 use crate::engine::{Clock, Handle, Object, State};
 use crate::kind;
 

@@ -12,7 +12,7 @@ use super::pointer::is_page_locked;
 use super::stream::{self, LEGACY, Stream};
 use super::{ILLEGAL_ADDRESS, capture, context};
 use crate::ViolationKind;
-use crate::engine::launch::GLOBAL;
+use crate::engine::globals::GLOBAL;
 use crate::engine::memory::Place;
 use crate::engine::transfer::Span;
 use crate::engine::{Call, Handle, State};

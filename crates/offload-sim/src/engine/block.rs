@@ -2,6 +2,9 @@
 
 use std::alloc::Layout;
 use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::AtomicU8;
+
+use offload_interpreter::Storage;
 
 /// What fresh memory holds, so that code which expects zeros gets wrong data.
 const FRESH: u8 = 0xA5;
@@ -159,6 +162,14 @@ impl Block {
         matches!(self.source, Source::Heap(_))
             // SAFETY: `private` put the red zone there.
             && unsafe { self.data.add(self.len).cast::<[u8; 256]>().read() } != RED_ZONE
+    }
+}
+
+impl Storage for Block {
+    fn bytes(&self) -> &[AtomicU8] {
+        // SAFETY: the block keeps its own `len` bytes alive, and the caller of `borrowed` vouches
+        // for others while work runs on them. Atomics may be shared with whoever else uses them.
+        unsafe { std::slice::from_raw_parts(self.data().cast(), self.len) }
     }
 }
 

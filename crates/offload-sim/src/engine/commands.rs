@@ -51,6 +51,8 @@ fn run(call: &mut Call, words: &[&str]) -> Result<String, String> {
         ["hide", symbol] => call.config.hidden.push(symbol.into()),
         ["peer-access", on] => call.config.peer_access = switch(on)?,
         ["concurrent-managed-access", on] => call.config.concurrent_managed_access = switch(on)?,
+        ["sanitizer", on] => call.config.checks.sanitize = switch(on)?,
+        ["watchdog", instructions] => call.config.checks.watchdog = number(instructions)?,
         ["stub"] => call.config.stub = true,
         ["fail-build"] => call.config.build_fails = true,
         ["fail", target, mode, status] => {

@@ -1,5 +1,7 @@
 //! The simulated machine.
 
+use offload_interpreter::Checks;
+
 /// What the machine looks like. A driver reads the settings that apply to it.
 #[derive(Debug)]
 pub(crate) struct Config {
@@ -18,6 +20,8 @@ pub(crate) struct Config {
     pub build_log: String,
     /// Whether the next build fails.
     pub build_fails: bool,
+    /// What ends a kernel that runs from its image.
+    pub checks: Checks,
 }
 
 impl Default for Config {
@@ -32,6 +36,7 @@ impl Default for Config {
             stub: false,
             build_log: String::new(),
             build_fails: false,
+            checks: Checks::default(),
         }
     }
 }

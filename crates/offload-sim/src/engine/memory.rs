@@ -73,6 +73,12 @@ impl Memory {
         (address <= allocation.base + allocation.len && !allocation.doomed).then_some(allocation)
     }
 
+    /// As [`find`](Self::find), even if a free of it is queued: earlier work may still use it.
+    pub(super) fn allocation_at(&self, address: u64) -> Option<&Allocation> {
+        let (_, allocation) = self.by_base.range(..=address).next_back()?;
+        (address < allocation.base + allocation.len).then_some(allocation)
+    }
+
     /// The allocation that starts at `base`, even if a free of it is queued.
     pub fn at(&mut self, base: u64) -> Option<&mut Allocation> {
         self.by_base.get_mut(&base)
@@ -102,9 +108,9 @@ impl Memory {
     }
 
     fn take_device_addresses(&mut self, len: u64) -> u64 {
-        const SPACING: u64 = 64 << 10;
+        const SPACING: u64 = 256 << 20;
         let base = DEVICE_SPACE.start + self.device_space_used;
-        // The gap keeps the address past one allocation out of the next.
+        // The gap keeps a kernel that overruns one allocation out of the next.
         self.device_space_used += len.next_multiple_of(SPACING) + SPACING;
         base
     }

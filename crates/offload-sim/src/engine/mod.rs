@@ -10,14 +10,18 @@
 //! each of which takes one of the process's 1024 thread-local keys per copy. Use [`thread::spawn`].
 
 pub(crate) mod block;
+pub(crate) mod bounds;
 mod call;
 mod clock;
 mod commands;
 pub(crate) mod config;
 mod control;
+mod cpu_launch;
 mod environment;
 mod faults;
+pub(crate) mod globals;
 mod history;
+pub(crate) mod image_launch;
 pub(crate) mod kernels;
 pub(crate) mod launch;
 pub(crate) mod memory;

@@ -26,7 +26,7 @@ pub(crate) enum Op {
     /// Made by [`State::submit_copy`] and [`State::submit_fill`].
     Transfer(Transfer),
     /// Made by [`State::submit_launch`].
-    Launch(ReadyLaunch),
+    Launch(Box<ReadyLaunch>),
 }
 
 /// The answer of an [`Op::Gate`] or of the condition of [`Call::wait_until`](super::Call::wait_until).

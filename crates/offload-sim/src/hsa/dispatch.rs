@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hsa_sys::hsa_kernel_dispatch_packet_t;
 use offload_image::amdgpu::{HiddenKind, KernelInfo};
+use offload_interpreter::{FaultKind, Grid};
 
 use super::fence::{self, Scope};
 use super::isa::MAX_GROUP_SIZE;
@@ -94,9 +95,16 @@ impl Dispatch {
     }
 
     fn find_buffers(&mut self, state: &mut State) -> Result<(), Rejection> {
-        let build = state
-            .cpu_build(&self.kernel.info.name)
-            .or(Err(Rejection::recorded(EXCEPTION)))?;
+        let name = &self.kernel.info.name;
+        let Some(build) = state.kernels.get(name).cloned() else {
+            return Err(Rejection {
+                status: EXCEPTION,
+                violation: Some((
+                    ViolationKind::NoCpuBuild,
+                    format!("`{name}` has no CPU build"),
+                )),
+            });
+        };
         let pointers = self
             .arguments()
             .zip(&build.params)
@@ -138,16 +146,23 @@ impl Dispatch {
     }
 
     pub fn submit(&self, state: &mut State, lane: QueueId) -> Result<(), Rejection> {
+        let device = self.device;
         let launch = Launch {
             name: &self.kernel.info.name,
             module: self.executable,
-            groups: self.shape.groups,
-            group_size: self.shape.group_size,
-            shared_bytes: self.shape.shared_bytes,
+            grid: Grid {
+                groups: self.shape.groups,
+                group_size: self.shape.group_size,
+                shared_bytes: self.shape.shared_bytes,
+            },
             args: &self.arguments().collect::<Vec<_>>(),
-            can_reach: &|allocation| can_reach(self.device, allocation),
-            illegal_address: status::code(MEMORY_FAULT),
-            kernel_failed: status::code(EXCEPTION),
+            bounds: &state.take_bounds(),
+            can_reach: Arc::new(move |allocation| can_reach(device, allocation)),
+            image: &|| Err("it has no CPU build".into()),
+            status_of: |fault| match fault {
+                FaultKind::IllegalAddress | FaultKind::OutOfBounds => status::code(MEMORY_FAULT),
+                _ => status::code(EXCEPTION),
+            },
         };
         state
             .submit_launch(lane, &launch, &self.kernel.globals)

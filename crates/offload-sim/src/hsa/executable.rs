@@ -242,6 +242,7 @@ fn define_symbols(state: &mut State, executable: Handle, device: usize, code: Se
     )?;
     let globals = state
         .load_globals(executable, device, &sizes, &names)
+        .map(Arc::new)
         .ok_or(OUT_OF_RESOURCES)?;
     let variables = variables.iter().filter_map(|it| {
         let (address, size) = (globals.address(&it.name)?, it.size as u32);

@@ -14,7 +14,7 @@ use super::agent::Agent;
 use super::executable;
 use super::pointer::{Answer, List, Out, visit_each};
 use super::status::{INVALID_ARGUMENT, INVALID_SYMBOL, INVALID_SYMBOL_NAME, Result, require};
-use crate::engine::launch::Globals;
+use crate::engine::globals::Globals;
 use crate::engine::{Call, Handle, State};
 use crate::ledger::ViolationKind;
 
@@ -50,7 +50,7 @@ pub(super) enum Definition {
 
 pub(super) struct Kernel {
     pub info: KernelInfo,
-    pub globals: Globals,
+    pub globals: Arc<Globals>,
 }
 
 impl Kernel {

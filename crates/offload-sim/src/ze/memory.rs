@@ -9,7 +9,7 @@ use super::status::{
     INVALID_ARGUMENT, NULL_POINTER, OUT_OF_DEVICE_MEMORY, Result, known, require, rule, violation,
 };
 use crate::ViolationKind;
-use crate::engine::launch::GLOBAL;
+use crate::engine::globals::GLOBAL;
 use crate::engine::memory::{Allocation, Place, Request};
 use crate::engine::transfer::Span;
 use crate::engine::{Handle, State};

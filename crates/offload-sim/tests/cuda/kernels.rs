@@ -145,7 +145,7 @@ fn a_launch_needs_a_cpu_build_with_the_images_parameters() {
     assert!(
         cu.sim.ledger().violations[0]
             .message
-            .contains("`gpu_only` has no CPU build")
+            .contains("`gpu_only` cannot be simulated")
     );
 }
 
