@@ -44,6 +44,11 @@ pub fn use_intels_loader(sh: &Shell) -> Result<(PathBuf, [PushEnv<'_>; 2])> {
     Ok((loader, settings))
 }
 
+/// Installs Intel's OpenCL runtime for the CPU, and gives the path for `OFFLOAD_SIM_OPENCL`.
+pub fn opencl_library(sh: &Shell) -> Result<PathBuf> {
+    Ok(TOOLS.fetch(sh, "intel-opencl")?.join("lib/libOpenCL.so.1"))
+}
+
 /// Puts Intel's driver, with no hardware, beneath the loader until the guards drop.
 pub fn use_intels_driver(sh: &Shell) -> Result<Vec<PushEnv<'_>>> {
     let driver = TOOLS
@@ -56,7 +61,8 @@ pub fn use_intels_driver(sh: &Shell) -> Result<Vec<PushEnv<'_>>> {
 
 fn over_intels_driver(sh: &Shell, loader: &Path) -> Result<()> {
     let _settings = use_intels_driver(sh)?;
-    let paths = [("REAL_ZE_LOADER", loader)];
+    let opencl = opencl_library(sh)?;
+    let paths = [("REAL_ZE_LOADER", loader), ("OFFLOAD_SIM_OPENCL", &opencl)];
     run_ignored_tests(sh, "ze-sys", "real_driver", &paths)?;
     // One compares the simulator with this driver. The other puts the simulator in its place.
     run_ignored_tests(sh, "offload-sim", "ze", &paths)?;
