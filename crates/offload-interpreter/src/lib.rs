@@ -10,6 +10,7 @@
 mod fault;
 mod float;
 mod launch;
+pub mod ptx;
 mod sanitizer;
 
 pub use fault::{Fault, FaultKind};

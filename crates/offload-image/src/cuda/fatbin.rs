@@ -19,7 +19,10 @@ const FLAGS_COMPRESSED: u64 = 0xf000;
 const FLAG_ARCH_SPECIFIC: u64 = 1 << 20;
 const FLAG_FAMILY_SPECIFIC: u64 = 1 << 21;
 
-pub(super) fn read(bytes: &[u8]) -> Result<Vec<Image>> {
+/// An image, with its text if it is PTX that is not compressed.
+pub(super) type Entry<'a> = (Image, Option<&'a [u8]>);
+
+pub(super) fn read(bytes: &[u8]) -> Result<Vec<Entry<'_>>> {
     let mut header = Reader::at(bytes, 4, "the header");
     let (version, header_size, size) = (header.u16()?, header.u16()?, header.u64()?);
     ensure!(version == 1, Unsupported, "version {version} is not known");
@@ -51,7 +54,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Image>> {
 }
 
 /// Reads the entry at the start of `rest`, and moves past it.
-fn entry(rest: &mut &[u8]) -> Result<Image> {
+fn entry<'a>(rest: &mut &'a [u8]) -> Result<Entry<'a>> {
     let mut fields = Reader::at(rest, 0, "its header");
     let (kind, _version, header_size) = (fields.u16()?, fields.u16()?, fields.u32()?);
     let (size, compressed_size, options_at) = (fields.u64()?, fields.u32()?, fields.u32()?);
@@ -113,5 +116,6 @@ fn entry(rest: &mut &[u8]) -> Result<Image> {
     }
     // The driver chooses by the entry's header, whatever the image says.
     description.target = arch.to_string();
-    Ok(Image { arch, description })
+    let is_text = format == Format::Ptx && flags & FLAGS_COMPRESSED == 0;
+    Ok((Image { arch, description }, is_text.then_some(payload)))
 }

@@ -58,6 +58,22 @@ pub fn select(bytes: &[u8], sm: (u32, u32)) -> Result<Selected<'_>> {
     Ok(Selected { bytes, description })
 }
 
+impl Selected<'_> {
+    /// Its PTX or, from a fatbin, the newest uncompressed PTX for compute capability `sm`.
+    pub fn ptx(&self, sm: (u32, u32)) -> Option<&str> {
+        let text = match self.description.format {
+            Format::Ptx => &self.bytes,
+            Format::Fatbin => {
+                let entries = fatbin::read(&self.bytes).ok()?.into_iter();
+                let texts = entries.filter_map(|(image, text)| Some((image.rank(sm)?, text?)));
+                texts.max_by_key(|(rank, _)| *rank)?.1
+            }
+            _ => return None,
+        };
+        Some(str::from_utf8(text).ok()?.trim_end_matches('\0'))
+    }
+}
+
 pub(crate) fn describe(member: &Member<'_>) -> Result<Vec<Description>> {
     let images = read(member)?.into_iter();
     Ok(images.map(|image| image.description).collect())
@@ -83,7 +99,7 @@ fn read(member: &Member<'_>) -> Result<Vec<Image>> {
     Ok(match member.format {
         Format::Ptx => vec![ptx::read(&member.bytes)?],
         Format::Cubin => vec![cubin::read(&member.bytes)?],
-        Format::Fatbin => fatbin::read(&member.bytes)?,
+        Format::Fatbin => Vec::from_iter(fatbin::read(&member.bytes)?.into_iter().map(|it| it.0)),
         _ => Vec::new(),
     })
 }

@@ -156,11 +156,7 @@ fn submit(
     args: &[Vec<u8>],
     bounds: &[Bounds],
 ) -> Result {
-    let args: Vec<_> = args.iter().map(Vec::as_slice).collect();
-    let globals = call
-        .object::<module::Module>(function.module)?
-        .globals
-        .clone();
+    let code = call.object::<module::Module>(function.module)?.code.clone();
     let (context, peers) = (
         stream.context,
         context::active(call, stream.context.handle)?.peers.clone(),
@@ -181,14 +177,14 @@ fn submit(
             group_size: shape.block,
             shared_bytes: shape.shared,
         },
-        args: &args,
+        args: &args.iter().map(Vec::as_slice).collect::<Vec<_>>(),
         bounds,
         can_reach: Arc::new(can_reach),
-        image: &|| Err("it has no CPU build".into()),
+        image: &|| code.runner(args),
         status_of,
     };
     stream.submit(call, |state, queue| {
-        let submitted = state.submit_launch(queue, &launch, &globals);
+        let submitted = state.submit_launch(queue, &launch, &code.globals);
         submitted
             .map(drop)
             .map_err(|_| Failure(CUresult::CUDA_ERROR_NOT_SUPPORTED))

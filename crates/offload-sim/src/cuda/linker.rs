@@ -107,7 +107,9 @@ fn add(state: &mut State, linker: Handle, of_type: InputType, data: &[u8], name:
     let mut log = String::new();
     let built = build(state, data, &mut log);
     let linker = resolve(state, linker)?;
-    let description = built.map_err(|failure| linker.fail(failure, &log))?;
+    let description = built
+        .map_err(|failure| linker.fail(failure, &log))?
+        .description;
     if description.format != format {
         let why = format!("'{name}' is not {format}");
         return Err(linker.fail(Failure(CUresult::CUDA_ERROR_INVALID_IMAGE), &why));

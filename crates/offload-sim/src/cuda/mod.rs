@@ -6,6 +6,7 @@ mod entry;
 mod capture;
 mod context;
 mod device;
+mod device_code;
 mod event;
 mod function;
 mod graph;

@@ -2,16 +2,18 @@
 
 use std::ffi::{CStr, c_char, c_uint, c_void};
 use std::slice;
+use std::sync::Arc;
 
 use cuda_sys::{CUdeviceptr, CUjit_option, CUresult};
-use offload_image::{Description, ErrorKind, Format};
+use offload_image::cuda::Selected;
+use offload_image::{ErrorKind, Format};
 
 use super::context::{self, Current};
 use super::device::{compute_capability, write_text};
+use super::device_code::DeviceCode;
 use super::entry::{Failure, INVALID_VALUE, OUT_OF_MEMORY, Out, Result, require};
 use super::function::Function;
 use super::symbols::c_text;
-use crate::engine::globals::Globals;
 use crate::engine::kernels::array;
 use crate::engine::{Clock, Handle, Object, State};
 use crate::kind;
@@ -59,9 +61,9 @@ exports! {
         // SAFETY: the API takes a C string.
         let name = unsafe { c_text(name) }?;
         address.check().or(len.check())?;
-        let Module { declared, globals, .. } = resolve(call, module)?;
+        let Module { declared, code, .. } = resolve(call, module)?;
         len.set_if_wanted(declared.iter().find(|global| global.name == name).ok_or(NOT_FOUND)?.size);
-        address.set_if_wanted(globals.address(name).ok_or(NOT_FOUND)?);
+        address.set_if_wanted(code.globals.address(name).ok_or(NOT_FOUND)?);
         Ok(())
     };
     12040 fn cuModuleGetFunctionCount(out: Out<c_uint>, module: Handle) [require(module != 0)] =
@@ -80,7 +82,7 @@ pub(super) struct Module {
     context: Current,
     functions: Vec<(String, Handle)>,
     declared: Vec<offload_image::Global>,
-    pub globals: std::sync::Arc<Globals>,
+    pub code: Arc<DeviceCode>,
 }
 
 pub(super) fn resolve(state: &mut State, module: Handle) -> Result<&mut Module> {
@@ -163,7 +165,11 @@ fn newest_ptx(driver: u32) -> (u32, u32) {
     }
 }
 
-pub(super) fn build(state: &mut State, image: &[u8], log: &mut String) -> Result<Description> {
+pub(super) fn build<'a>(
+    state: &mut State,
+    image: &'a [u8],
+    log: &mut String,
+) -> Result<Selected<'a>> {
     let mut fail = |status, text| {
         *log = text;
         Failure(status)
@@ -172,8 +178,8 @@ pub(super) fn build(state: &mut State, image: &[u8], log: &mut String) -> Result
         .config
         .next_build()
         .map_err(|text| fail(CUresult::CUDA_ERROR_INVALID_PTX, text))?;
-    let description = offload_image::cuda::select(image, compute_capability(state))
-        .map_err(|error| {
+    let selected =
+        offload_image::cuda::select(image, compute_capability(state)).map_err(|error| {
             let is_ptx = image.is_ascii() && image.windows(8).any(|word| word == b".version");
             let status = match error.kind() {
                 _ if is_ptx => CUresult::CUDA_ERROR_INVALID_PTX,
@@ -181,8 +187,8 @@ pub(super) fn build(state: &mut State, image: &[u8], log: &mut String) -> Result
                 _ => CUresult::CUDA_ERROR_INVALID_IMAGE,
             };
             fail(status, error.to_string())
-        })?
-        .description;
+        })?;
+    let description = &selected.description;
     let newest = newest_ptx(super::version(state));
     if let (Format::Ptx, Some(version)) = (
         description.format,
@@ -199,35 +205,26 @@ pub(super) fn build(state: &mut State, image: &[u8], log: &mut String) -> Result
         return Err(fail(CUresult::CUDA_ERROR_NOT_SUPPORTED, text));
     }
     *log = warnings;
-    Ok(description)
+    Ok(selected)
 }
 
 fn load(state: &mut State, out: &Out<Handle>, image: &[u8], log: &mut String) -> Result {
     let context = context::current(state)?;
     out.check()?;
-    let Description {
-        kernels,
-        globals: declared,
-        ..
-    } = build(state, image, log)?;
+    let selected = build(state, image, log)?;
+    let (kernels, declared) = (&selected.description.kernels, &selected.description.globals);
     let empty = Module {
         context,
         functions: Vec::new(),
         declared: Vec::new(),
-        globals: Default::default(),
+        code: Arc::default(),
     };
     let module = state.create(
         Object::new(kind::MODULE, empty)
             .on(context.device)
             .child_of(context.handle),
     );
-
-    let sizes: Vec<_> = declared
-        .iter()
-        .map(|global| (&*global.name, global.size))
-        .collect();
-    let names: Vec<_> = kernels.iter().map(|kernel| &*kernel.name).collect();
-    let Some(globals) = state.load_globals(module, context.device, &sizes, &names) else {
+    let Some(code) = DeviceCode::load(state, module, context.device, &selected) else {
         state.reclaim(module);
         return Err(OUT_OF_MEMORY);
     };
@@ -240,8 +237,8 @@ fn load(state: &mut State, out: &Out<Handle>, image: &[u8], log: &mut String) ->
     let loaded = Module {
         context,
         functions: functions.collect(),
-        declared,
-        globals: globals.into(),
+        declared: declared.clone(),
+        code: code.into(),
     };
     *state.objects.data(module).ok_or(INVALID_VALUE)? = loaded;
     out.set(module)

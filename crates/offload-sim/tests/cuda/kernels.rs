@@ -135,18 +135,12 @@ fn each_load_has_its_own_globals() {
 }
 
 #[test]
-fn a_launch_needs_a_cpu_build_with_the_images_parameters() {
+fn a_cpu_build_must_have_the_images_parameters() {
     const MISMATCHED: &[HostKernel] = &[HostKernel::new("count", &|_: &Group, _: u32| {})];
     let cu = Client::new();
     cu.sim.register(Image::new(&[]).with_host(MISMATCHED));
-    assert_eq!(cu.launch(cu.function(c"gpu_only"), null_mut(), &[]), 801);
     assert_eq!(cu.launch(cu.function(c"count"), null_mut(), &[]), 801);
-    cu.assert_violations(&[ViolationKind::NoCpuBuild; 2]);
-    assert!(
-        cu.sim.ledger().violations[0]
-            .message
-            .contains("`gpu_only` cannot be simulated")
-    );
+    cu.assert_violations(&[ViolationKind::NoCpuBuild]);
 }
 
 #[test]
