@@ -37,6 +37,8 @@
 mod cuda;
 mod engine;
 mod hsa;
+mod opencl;
+mod spirv;
 mod ze;
 
 // These run in the test, and steer a copy through its C interface.

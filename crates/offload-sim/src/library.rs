@@ -7,7 +7,7 @@ use std::error::Error;
 use std::fs::{self, File};
 use std::io::Write;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -103,6 +103,11 @@ impl Original {
             symbols,
             shareable,
         })
+    }
+
+    /// An open file with the whole library, for as long as this process lives.
+    pub fn fd(&self) -> RawFd {
+        self.file.as_raw_fd()
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &str> {

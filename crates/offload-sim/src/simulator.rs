@@ -42,6 +42,8 @@ impl Simulator {
         })?;
         simulator.file = Some(copy.into_temp_path());
         simulator.command("isolate");
+        // The copy's own file is hollowed out and removed with the simulator, which handles outlive.
+        simulator.command(&format!("ze workers-from-fd {}", Original::get()?.fd()));
         Ok(simulator)
     }
 
@@ -243,9 +245,10 @@ fn is_one_command(script: &str) -> bool {
 impl Drop for Simulator {
     fn drop(&mut self) {
         let Some(file) = self.file.take() else { return };
-        // A forked child must leave its parent's file alone.
+        // A leaked module would keep its worker for ever. The command fails in a forked child, which
+        // must leave its parent's file alone.
         // SAFETY: the command is a C string, and no reply is asked for.
-        if unsafe { (self.command)(c"".as_ptr(), None, std::ptr::null_mut()) } != 0 {
+        if unsafe { (self.command)(c"ze stop-worker".as_ptr(), None, std::ptr::null_mut()) } != 0 {
             return mem::forget(file);
         }
         let _ = std::fs::remove_file(self.report_path());

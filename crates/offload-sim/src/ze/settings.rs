@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use ze_sys::ZE_MAKE_VERSION;
 
-use super::VENDOR;
 use super::device::MAX_SUB_DEVICES;
+use super::{VENDOR, execution};
 use crate::engine::{Call, State};
 use crate::vendor::Reply;
 use crate::{Builder, Simulator};
@@ -76,6 +76,13 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
         }),
         ["timestamp-start", ticks] => {
             number(ticks, 0..=u64::MAX).map(|it| settings.timestamp_start = it)
+        }
+        ["workers-from-fd", fd] => number(fd, 0..=i32::MAX as u64).map(|fd| {
+            execution::opencl(call).load_workers_from(format!("/proc/self/fd/{fd}").into());
+        }),
+        ["stop-worker"] => {
+            execution::opencl(call).stop();
+            Ok(())
         }
         ["last-build"] => return Some(Ok(settings.last_build.clone())),
         _ => return None,
