@@ -30,6 +30,11 @@ typedef struct {
   } global; /* this item's place in the grid */
 } offload_item;
 
+/* With no line of their own, the header's functions count as the user's line that calls them. */
+#if defined(__NVPTX__) || defined(__AMDGPU__)
+#pragma clang attribute push(__attribute__((nodebug)), apply_to = hasType(functionType))
+#endif
+
 #define OFFLOAD_INLINE static inline __attribute__((always_inline, unused))
 
 OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, uint32_t y,
@@ -58,6 +63,10 @@ OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, 
 
 #include "offload/atomics.h"
 #include "offload/functions.h"
+
+#if defined(__NVPTX__) || defined(__AMDGPU__)
+#pragma clang attribute pop
+#endif
 
 /* Starts a kernel's definition: KERNEL(scale, float factor, float *values) { ... } */
 #define KERNEL(name, ...) OFFLOAD_KERNEL(name __VA_OPT__(, ) __VA_ARGS__)

@@ -4,7 +4,7 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
 use crate::error::{Error, Result};
-use crate::gpu::{self, GpuImages};
+use crate::gpu::{self, GpuImages, SourceLines};
 use crate::host::HostCompiler;
 use crate::interface::Interface;
 use crate::source::{BUNDLE, MISSING_GPU_REASON, Options, Source};
@@ -178,7 +178,13 @@ impl Build {
         let toolchain = self
             .toolchain()
             .map_err(|problem| self.cannot_build_for_gpus(&problem))?;
-        let images = gpu::compile(&toolchain, &mut source, &interface, &self.amd_gpus)?;
+        let images = gpu::compile(
+            &toolchain,
+            &mut source,
+            &interface,
+            &self.amd_gpus,
+            SourceLines::Omitted,
+        )?;
         source.inputs.iter().for_each(|path| cargo::watch(path));
         Ok(images)
     }
@@ -217,7 +223,14 @@ impl Build {
         }
         match self.toolchain() {
             Ok(toolchain) => Ok((
-                gpu::compile(&toolchain, source, interface, &self.amd_gpus)?.bundle,
+                gpu::compile(
+                    &toolchain,
+                    source,
+                    interface,
+                    &self.amd_gpus,
+                    SourceLines::of_profile(),
+                )?
+                .bundle,
                 None,
             )),
             Err(problem) if self.strict => Err(self.cannot_build_for_gpus(&problem)),

@@ -1,14 +1,15 @@
 //! Builds the GPU images with clang.
 
+use std::env;
 use std::process::Command;
 
 use offload_image::bundle::Entry;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::interface::Interface;
 use crate::source::Source;
 use crate::toolchain::{AMD_LIBCLC, NVIDIA_LIBCLC, Toolchain};
-use crate::{digest, entry_points, exports};
+use crate::{cargo, digest, entry_points, exports, spirv};
 
 /// One source's code for every GPU.
 #[derive(Clone, Debug)]
@@ -24,6 +25,27 @@ pub struct GpuImages {
     pub amd: Vec<(String, Vec<u8>)>,
     /// The [`Output::source_digest`](crate::Output::source_digest) of what they were built from.
     pub source_digest: String,
+}
+
+/// Whether the PTX and the AMD code say which line each instruction comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum SourceLines {
+    Kept,
+    Omitted,
+}
+
+impl SourceLines {
+    /// They are kept if cargo builds with debug information.
+    pub fn of_profile() -> Self {
+        match env::var("DEBUG").as_deref() {
+            Ok("true") if cargo::is_build_script() => Self::Kept,
+            _ => Self::Omitted,
+        }
+    }
+
+    fn then(self, flag: &str) -> Option<&str> {
+        (self == Self::Kept).then_some(flag)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +96,7 @@ impl<'a> Target<'a> {
     }
 
     /// From C to optimised LLVM IR.
-    fn front_end(self, toolchain: &Toolchain, source: &Source) -> Command {
+    fn front_end(self, toolchain: &Toolchain, source: &Source, lines: SourceLines) -> Command {
         let mut clang = self.clang(toolchain);
         clang.args([
             "-S",
@@ -82,18 +104,34 @@ impl<'a> Target<'a> {
             "-ffreestanding",
             "-nostdlibinc",
             "-ffp-contract=on",
+            "-fdiscard-value-names",
         ]);
         clang
             .args(["-fvisibility=hidden", "-I"])
             .arg(source.file("include/gpu"));
         let libclc = match self {
-            Self::Nvidia => NVIDIA_LIBCLC,
-            Self::Amd(_) => AMD_LIBCLC,
+            Self::Nvidia => {
+                // Whole line tables would mark the PTX as a build for a debugger.
+                clang.args(lines.then("-gline-directives-only"));
+                NVIDIA_LIBCLC
+            }
+            Self::Amd(_) => {
+                clang.args(lines.then("-gline-tables-only"));
+                // Pinned and shared buffers are both. Some atomic instructions do nothing there.
+                clang.args(["-fatomic-fine-grained-memory", "-fatomic-remote-memory"]);
+                AMD_LIBCLC
+            }
             Self::Intel => {
                 // Only with this vendor can a plain pointer point into every kind of memory. The
                 // back end keeps the neutral triple, and so uses none of Intel's extensions.
                 clang.arg(format!("--target={}-intel", self.triple()));
                 clang.args(["-fno-vectorize", "-fno-slp-vectorize"]);
+                // This target alone lacks the type, but has the same under another name.
+                clang.args([
+                    "-D__int128=_BitInt(128)",
+                    "-D__int128_t=_BitInt(128)",
+                    "-D__uint128_t=unsigned _BitInt(128)",
+                ]);
                 return clang;
             }
         };
@@ -102,13 +140,30 @@ impl<'a> Target<'a> {
         clang
     }
 
+    /// Mends the optimised IR for this target's back end.
+    fn prepare(self, ir: &str, source: &Source) -> Result<String> {
+        let ir = without_final_barriers(ir);
+        let Self::Intel = self else {
+            return Ok(without_approximations(&ir));
+        };
+        spirv::legalize(&ir).map_err(|line| {
+            Error::new(format!(
+                "cannot compile {} for Intel's GPUs, which have no integers of more than 64 bits or of odd widths. \
+                 A local `__int128` can be added, multiplied, shifted and compared. For anything else, \
+                 such as a division, an array or a conversion to `double`, use two `uint64_t`. LLVM needs:\n  {line}",
+                source.path.display()
+            ))
+        })
+    }
+
     /// From LLVM IR to the image.
     fn back_end(self, toolchain: &Toolchain) -> Command {
         let mut clang = self.clang(toolchain);
         clang.args(["-Xclang", "-disable-llvm-passes"]);
         clang.args(match self {
             Self::Nvidia => ["-S"].as_slice(),
-            Self::Intel => &["-c"],
+            // That pass would bring back what `spirv::legalize` has removed.
+            Self::Intel => &["-c", "-mllvm", "-disable-cgp"],
             Self::Amd(_) => &["-nostdlib"],
         });
         clang
@@ -120,13 +175,19 @@ pub(crate) fn compile(
     source: &mut Source,
     interface: &Interface,
     amd_gpus: &[String],
+    lines: SourceLines,
 ) -> Result<GpuImages> {
     let input = source.write("gpu.c", entry_points::for_gpus(source, interface))?;
     let mut build = |target: Target| {
         let name = format!("{} {}", target.triple(), target.arch());
         let name = name.trim_end();
-        source.compile(target.front_end(toolchain, source), &input, "gpu.ll", name)?;
-        let ir = without_final_barriers(&String::from_utf8_lossy(&source.read("gpu.ll")?));
+        source.compile(
+            target.front_end(toolchain, source, lines),
+            &input,
+            "gpu.ll",
+            name,
+        )?;
+        let ir = target.prepare(&String::from_utf8_lossy(&source.read("gpu.ll")?), source)?;
         let mut back_end = target.back_end(toolchain);
         back_end.arg(source.write("gpu.ll", exports::rename(&ir, interface))?);
         source.run(back_end, "gpu.out", name)?;
@@ -170,7 +231,7 @@ fn without_final_barriers(ir: &str) -> String {
     let is_marker = |line: &str| line.contains("@llvm.lifetime.end.");
     let mut lines: Vec<&str> = Vec::new();
     for line in ir.lines() {
-        if line == "  ret void" {
+        if line.starts_with("  ret void") {
             while lines
                 .pop_if(|last| is_barrier(last) || is_marker(last))
                 .is_some()
@@ -179,4 +240,16 @@ fn without_final_barriers(ir: &str) -> String {
         lines.push(line);
     }
     lines.join("\n")
+}
+
+/// Makes libclc divide and take roots exactly. Its errors then do not depend on the GPU.
+fn without_approximations(ir: &str) -> String {
+    let lines = ir.lines().map(|line| {
+        let line = line.replace(" = fdiv arcp afn ", " = fdiv ");
+        match line.split_once(", !fpmath !") {
+            Some((before, after)) => before.to_owned() + after.trim_start_matches(char::is_numeric),
+            None => line,
+        }
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }

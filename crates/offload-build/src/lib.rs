@@ -46,6 +46,7 @@ mod host;
 mod interface;
 mod signatures;
 mod source;
+mod spirv;
 mod toolchain;
 
 pub use build::{Build, DEFAULT_AMD_GPUS, Output};

@@ -20,7 +20,7 @@ macro_rules! headers {
         [$((concat!("include/", $name), include_str!(concat!("../include/", $name)))),*]
     };
 }
-const HEADERS: [(&str, &str); 8] = headers!(
+const HEADERS: [(&str, &str); 9] = headers!(
     "offload.h",
     "offload/atomics.h",
     "offload/check.h",
@@ -28,6 +28,7 @@ const HEADERS: [(&str, &str); 8] = headers!(
     "offload/gpu.h",
     "offload/host.h",
     "offload/host_table.h",
+    "offload/opencl_math.h",
     "gpu/math.h"
 );
 

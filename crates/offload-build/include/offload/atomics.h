@@ -62,7 +62,8 @@
     return OFFLOAD_ATOMIC(builtin, target, value);                                                 \
   }
 
-/* Compares bits, not values, so that a NaN cannot make it loop for ever. */
+/* Compares bits, not values, so that a NaN cannot make it loop for ever. An update that changes
+ * nothing, such as adding 0, is only a load. */
 #define OFFLOAD_BY_RETRYING(operation, type, bits_type, updated)                                   \
   OFFLOAD_UPDATE(operation, type) {                                                                \
     OFFLOAD_UNLESS_CONCURRENT(type, updated)                                                       \
@@ -74,6 +75,8 @@
       const type old = seen.number;                                                                \
       const bits_type expected = seen.bits;                                                        \
       wanted.number = updated;                                                                     \
+      if (wanted.bits == expected)                                                                 \
+        return old;                                                                                \
       seen.bits = offload_compare_exchange_##bits_type(all_groups, (bits_type *)target, expected,  \
                                                        wanted.bits);                               \
       if (seen.bits == expected)                                                                   \
@@ -91,7 +94,17 @@
 #endif
 
 /* Neither has it one for a floating-point sum, and SPIR-V has that only as an extension. */
-#if defined(__NVPTX__) || defined(__AMDGPU__)
+#if defined(__NVPTX__)
+/* NVIDIA's float instruction takes a subnormal number for 0. That cannot change a sum with a value of
+ * 2^-100 or more. */
+#define OFFLOAD_FLOAT_SUM(type, bits_type)                                                         \
+  OFFLOAD_BY_RETRYING(exact_add, type, bits_type, old + value)                                     \
+  OFFLOAD_UPDATE(add, type) {                                                                      \
+    if (sizeof(type) == 4 && __builtin_expect(__builtin_fabsf((float)value) < 0x1p-100f, false))   \
+      return offload_exact_add_##type(all_groups, target, value);                                  \
+    return OFFLOAD_ATOMIC(fetch_add, target, value);                                               \
+  }
+#elif defined(__AMDGPU__)
 #define OFFLOAD_FLOAT_SUM(type, bits_type) OFFLOAD_BY_BUILTIN(add, type, fetch_add, old + value)
 #else
 #define OFFLOAD_FLOAT_SUM(type, bits_type) OFFLOAD_BY_RETRYING(add, type, bits_type, old + value)

@@ -1,44 +1,41 @@
-/* C's mathematical functions, in float and double. */
+/* C's mathematical functions, in float and double. docs/kernel-math.md has their errors. */
+
+/* C lets these return either zero for -0 and +0. NVIDIA and AMD take -0 to be less, and so do we. */
+#define OFFLOAD_ORDERED(name, type, is_first)                                                      \
+  OFFLOAD_INLINE type name(type x, type y) { return (y != y) | (is_first) ? x : y; }
+#define OFFLOAD_MIN_AND_MAX(type, min, max)                                                        \
+  OFFLOAD_ORDERED(min, type, (x < y) | ((x == y) & !!__builtin_signbit(x)))                        \
+  OFFLOAD_ORDERED(max, type, (x > y) | ((x == y) & !__builtin_signbit(x)))
 
 #if !defined(OFFLOAD_GPU)
 #include <math.h>
+
+OFFLOAD_MIN_AND_MAX(float, offload_fminf, offload_fmaxf)
+OFFLOAD_MIN_AND_MAX(double, offload_fmin, offload_fmax)
+#define fminf(...) offload_fminf(__VA_ARGS__)
+#define fmaxf(...) offload_fmaxf(__VA_ARGS__)
+#define fmin(...) offload_fmin(__VA_ARGS__)
+#define fmax(...) offload_fmax(__VA_ARGS__)
+
+/* glibc is up to 14 ulp off for a huge argument that lies close to a multiple of pi / 2. */
+#define OFFLOAD_PERIODIC(name)                                                                     \
+  OFFLOAD_INLINE double offload_##name(double x) {                                                 \
+    return fabs(x) > 1e8 ? (double)name##l(x) : name(x);                                           \
+  }
+OFFLOAD_PERIODIC(sin)
+OFFLOAD_PERIODIC(cos)
+OFFLOAD_PERIODIC(tan)
+#define sin(...) offload_sin(__VA_ARGS__)
+#define cos(...) offload_cos(__VA_ARGS__)
+#define tan(...) offload_tan(__VA_ARGS__)
+
+#undef isnan
+#undef isinf
+#undef isfinite
+
 #else
 
-/* These are OpenCL C's functions, under their mangled names. libclc defines them for NVIDIA and
- * AMD, and clang turns them into instructions for SPIR-V. */
-#define OFFLOAD_UNARY(length, name)                                                                \
-  __attribute__((const)) float name##f(float) __asm__("_Z" #length #name "f");                     \
-  __attribute__((const)) double name(double) __asm__("_Z" #length #name "d");
-#define OFFLOAD_BINARY(length, name)                                                               \
-  __attribute__((const)) float name##f(float, float) __asm__("_Z" #length #name "ff");             \
-  __attribute__((const)) double name(double, double) __asm__("_Z" #length #name "dd");
-
-OFFLOAD_UNARY(3, sin)
-OFFLOAD_UNARY(3, cos)
-OFFLOAD_UNARY(3, tan)
-OFFLOAD_UNARY(4, asin)
-OFFLOAD_UNARY(4, acos)
-OFFLOAD_UNARY(4, atan)
-OFFLOAD_UNARY(4, sinh)
-OFFLOAD_UNARY(4, cosh)
-OFFLOAD_UNARY(4, tanh)
-OFFLOAD_UNARY(5, asinh)
-OFFLOAD_UNARY(5, acosh)
-OFFLOAD_UNARY(5, atanh)
-OFFLOAD_UNARY(3, exp)
-OFFLOAD_UNARY(4, exp2)
-OFFLOAD_UNARY(5, expm1)
-OFFLOAD_UNARY(3, log)
-OFFLOAD_UNARY(4, log2)
-OFFLOAD_UNARY(5, log10)
-OFFLOAD_UNARY(5, log1p)
-OFFLOAD_UNARY(4, cbrt)
-OFFLOAD_UNARY(3, erf)
-OFFLOAD_UNARY(4, erfc)
-OFFLOAD_BINARY(5, atan2)
-OFFLOAD_BINARY(3, pow)
-OFFLOAD_BINARY(5, hypot)
-OFFLOAD_BINARY(4, fmod)
+#include "offload/opencl_math.h"
 
 /* Every GPU has an instruction, or a short sequence, for these. */
 #define OFFLOAD_NATIVE_UNARY(name)                                                                 \
@@ -55,18 +52,25 @@ OFFLOAD_NATIVE_UNARY(ceil)
 OFFLOAD_NATIVE_UNARY(trunc)
 OFFLOAD_NATIVE_UNARY(round)
 OFFLOAD_NATIVE_UNARY(rint)
+#if defined(__SPIRV__)
+OFFLOAD_MIN_AND_MAX(float, fminf, fmaxf)
+OFFLOAD_MIN_AND_MAX(double, fmin, fmax)
+#else
 OFFLOAD_NATIVE_BINARY(fmin)
 OFFLOAD_NATIVE_BINARY(fmax)
+#endif
 OFFLOAD_NATIVE_BINARY(copysign)
 OFFLOAD_INLINE float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
 OFFLOAD_INLINE double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
 
-#define isnan(x) __builtin_isnan(x)
-#define isinf(x) __builtin_isinf(x)
-#define isfinite(x) __builtin_isfinite(x)
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
 #define M_E 2.71828182845904523536
 #define M_PI 3.14159265358979323846
 
 #endif
+
+/* C asks only for something other than 0, and glibc's isinf has the sign of its argument. */
+#define isnan(x) (__builtin_isnan(x) != 0)
+#define isinf(x) (__builtin_isinf(x) != 0)
+#define isfinite(x) (__builtin_isfinite(x) != 0)
