@@ -21,12 +21,25 @@ const PACKAGES: [&str; 8] = [
     "spirv-tools",
 ];
 
+/// The generated kernels, unless `AGREEMENT_SEEDS` names others.
+const SEEDS: &str = "0..48";
+
 pub fn run(sh: &Shell) -> Result<()> {
     apt::install(sh, &PACKAGES)?;
     let ptxas = TOOLS.fetch(sh, "ptxas")?.join("nvidia/cu13/bin/ptxas");
     run_ignored_tests(sh, "offload-image", "llvm_tools", &[])?;
     run_ignored_tests(sh, "offload-build", "with_clang", &[("PTXAS", &ptxas)])?;
+    agreement(sh, &ptxas)?;
     users_kernel(sh, &ptxas)
+}
+
+fn agreement(sh: &Shell, ptxas: &Path) -> Result<()> {
+    // Setting this also rebuilds the crate, which may have been built before clang was installed.
+    let seeds = sh.var("AGREEMENT_SEEDS").unwrap_or(SEEDS.into());
+    let _seeds = sh.push_env("AGREEMENT_SEEDS", seeds);
+    let opencl = ze::opencl_library(sh)?;
+    let paths = [("PTXAS", ptxas), ("OFFLOAD_SIM_OPENCL", &opencl)];
+    run_ignored_tests(sh, "offload-agreement", "targets", &paths)
 }
 
 fn users_kernel(sh: &Shell, ptxas: &Path) -> Result<()> {
