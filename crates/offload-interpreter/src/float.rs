@@ -150,6 +150,16 @@ impl Format {
         }
     }
 
+    /// `(a * b + c) * 2^power`, rounded once.
+    pub fn scaled_fma(self, [a, b, c]: [f64; 3], power: i32, rounding: Rounding) -> u64 {
+        if power == 0 || !(a.is_finite() && b.is_finite() && c.is_finite()) {
+            return self.fma(a, b, c, rounding);
+        }
+        let mut sum = Unrounded::product(a, b).plus(Unrounded::of(c), rounding);
+        sum.exponent += power;
+        self.round(sum, rounding)
+    }
+
     pub fn div(self, a: f64, b: f64, rounding: Rounding) -> u64 {
         if rounding == Rounding::NearestEven || !(a.is_finite() && b.is_finite()) || b == 0.0 {
             return self.encode(a / b, rounding);

@@ -43,6 +43,8 @@ enum Kind {
     Write,
     AtomicRead,
     AtomicWrite,
+    /// An atomic read that leaves no stamp.
+    Probe,
 }
 
 /// One launch's memory.
@@ -100,6 +102,19 @@ impl<'a> Sanitizer<'a> {
             false => Kind::Read,
         };
         self.check(access, kind, true).map(read)
+    }
+
+    /// An atomic [`load`](Self::load) that later accesses are not checked against.
+    pub fn probe(&mut self, access: Access) -> Result<u64> {
+        self.check(access, Kind::Probe, true).map(read)
+    }
+
+    /// Loads with no check but that of the bounds.
+    pub fn peek(&mut self, access: Access) -> Result<u64> {
+        let index = self.find(access, Kind::Read.verb())?;
+        let region = &self.regions[index].region;
+        let start = (access.address - region.addresses.start) as usize;
+        Ok(read(&region.bytes()[start..start + access.len]))
     }
 
     #[inline]
@@ -285,7 +300,7 @@ impl Kind {
     }
 
     fn is_atomic(self) -> bool {
-        matches!(self, Self::AtomicRead | Self::AtomicWrite)
+        matches!(self, Self::AtomicRead | Self::AtomicWrite | Self::Probe)
     }
 
     fn conflicts_with(self, other: Self) -> bool {
@@ -294,7 +309,7 @@ impl Kind {
 
     fn verb(self) -> &'static str {
         match self {
-            Self::Read | Self::AtomicRead => "reads",
+            Self::Read | Self::AtomicRead | Self::Probe => "reads",
             Self::Write => "writes",
             Self::AtomicWrite => "updates",
         }

@@ -65,7 +65,9 @@ impl Shadow {
                     }
                 }
             }
-            let plane = &mut page.planes[kind as usize];
+            let Some(plane) = page.planes.get_mut(kind as usize) else {
+                continue;
+            };
             if plane.is_empty() {
                 *plane = vec![Stamp::default(); PAGE_BYTES >> page.granule_log2];
             }

@@ -43,6 +43,18 @@ impl State {
         declared: &[(&str, usize)],
         kernels: &[&str],
     ) -> Option<Globals> {
+        self.load_globals_at(module, device, declared, kernels, |_| None)
+    }
+
+    /// As [`load_globals`](Self::load_globals), for code that expects them at certain addresses.
+    pub fn load_globals_at(
+        &mut self,
+        module: Handle,
+        device: usize,
+        declared: &[(&str, usize)],
+        kernels: &[&str],
+        address_of: impl Fn(&str) -> Option<u64>,
+    ) -> Option<Globals> {
         // A CPU build may use variables that the GPU compiler removed.
         let builds = kernels.iter().filter_map(|name| self.kernels.get(name));
         let tables: Vec<_> = builds.map(|build| build.globals.clone()).collect();
@@ -73,7 +85,7 @@ impl State {
                 base,
                 ref block,
                 ..
-            } = self.allocate(request)?;
+            } = self.allocate_on_device(request, address_of(name))?;
             // SAFETY: the block is new, and holds `size` bytes, which `bytes` does not exceed.
             unsafe {
                 block.data().write_bytes(0, size);

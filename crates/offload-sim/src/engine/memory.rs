@@ -107,7 +107,8 @@ impl Memory {
         self.used.get(&device).copied().unwrap_or(0)
     }
 
-    fn take_device_addresses(&mut self, len: u64) -> u64 {
+    /// Addresses that nothing else will be given.
+    pub fn take_device_addresses(&mut self, len: u64) -> u64 {
         const SPACING: u64 = 256 << 20;
         let base = DEVICE_SPACE.start + self.device_space_used;
         // The gap keeps a kernel that overruns one allocation out of the next.
@@ -176,12 +177,23 @@ impl State {
             }
             return Some(self.map(request, base, block));
         }
-        let device = request.device?;
+        self.allocate_on_device(request, None)
+    }
+
+    /// Allocates device memory. `base` is from [`take_device_addresses`](Memory::take_device_addresses),
+    /// and counts only if nothing is there yet.
+    pub fn allocate_on_device(
+        &mut self,
+        request: Request,
+        base: Option<u64>,
+    ) -> Option<&mut Allocation> {
+        let (device, len) = (request.device?, usize::try_from(request.len).ok()?);
         if request.len > self.config.memory.saturating_sub(self.memory.used(device)) {
             return None;
         }
         let block = Block::private(len)?;
-        let base = self.memory.take_device_addresses(request.len);
+        let base = base.filter(|&base| !self.memory.overlaps(base..base + request.len));
+        let base = base.unwrap_or_else(|| self.memory.take_device_addresses(request.len));
         *self.memory.used.entry(device).or_default() += request.len;
         Some(self.map(request, base, block))
     }
