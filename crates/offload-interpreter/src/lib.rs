@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 #![allow(dead_code)]
 
+pub mod amdgpu;
 mod fault;
 mod float;
 mod launch;

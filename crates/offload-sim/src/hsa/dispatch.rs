@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use hsa_sys::hsa_kernel_dispatch_packet_t;
+use offload_image::ParamKind;
 use offload_image::amdgpu::{HiddenKind, KernelInfo};
-use offload_interpreter::{FaultKind, Grid};
+use offload_interpreter::Grid;
 
 use super::fence::{self, Scope};
+use super::interpreter::{self, Origin};
 use super::isa::MAX_GROUP_SIZE;
 use super::memory::can_reach;
 use super::packet::{Rejection, ensure};
@@ -24,7 +26,7 @@ use crate::kind;
 use crate::ledger::ViolationKind;
 
 pub(super) struct Dispatch {
-    device: usize,
+    origin: Origin,
     executable: Handle,
     kernel: Arc<Kernel>,
     shape: Shape,
@@ -52,10 +54,10 @@ struct Shape {
 impl Dispatch {
     pub fn check(
         state: &mut State,
-        device: usize,
-        queue_address: u64,
+        origin: Origin,
         packet: &hsa_kernel_dispatch_packet_t,
     ) -> Result<Self, Rejection> {
+        let device = origin.device;
         let symbol = state
             .object::<Symbol>(packet.kernel_object)
             .or(Err(Rejection::recorded(INVALID_CODE_OBJECT)))?;
@@ -72,9 +74,9 @@ impl Dispatch {
         let kernarg_address = packet.kernarg_address as u64;
         check_kernarg(state, device, kernarg_address, &kernel)?;
         let kernarg = read(state, kernarg_address, kernel.info.kernarg_size).unwrap_or_default();
-        shape.check_hidden_arguments(&kernel.info, &kernarg, queue_address)?;
+        shape.check_hidden_arguments(&kernel.info, &kernarg, origin.queue)?;
         let mut dispatch = Self {
-            device,
+            origin,
             executable,
             kernel,
             shape,
@@ -82,7 +84,7 @@ impl Dispatch {
             kernarg,
             buffers: Vec::new(),
         };
-        dispatch.find_buffers(state)?;
+        dispatch.find_buffers(state);
         Ok(dispatch)
     }
 
@@ -94,25 +96,24 @@ impl Dispatch {
             .map(|param| &self.kernarg[param.offset.unwrap_or(0)..][..param.size])
     }
 
-    fn find_buffers(&mut self, state: &mut State) -> Result<(), Rejection> {
-        let name = &self.kernel.info.name;
-        let Some(build) = state.kernels.get(name).cloned() else {
-            return Err(Rejection {
-                status: EXCEPTION,
-                violation: Some((
-                    ViolationKind::NoCpuBuild,
-                    format!("`{name}` has no CPU build"),
-                )),
-            });
+    fn find_buffers(&mut self, state: &mut State) {
+        let Kernel { info, globals, .. } = &*self.kernel;
+        let build = state.kernels.get(&info.name).cloned();
+        let (is_pointer, variables): (Vec<_>, Vec<_>) = match &build {
+            Some(build) => (
+                build.params.iter().map(|it| it.is_pointer).collect(),
+                (build
+                    .globals
+                    .iter()
+                    .filter_map(|it| globals.address(&it.name)))
+                .collect(),
+            ),
+            None => (
+                (info.params.iter().map(|it| it.kind == ParamKind::Pointer)).collect(),
+                self.kernel.variables.to_vec(),
+            ),
         };
-        let pointers = self
-            .arguments()
-            .zip(&build.params)
-            .filter(|(_, param)| param.is_pointer);
-        let variables = build
-            .globals
-            .iter()
-            .filter_map(|it| self.kernel.globals.address(&it.name));
+        let pointers = self.arguments().zip(is_pointer).filter(|&(_, is)| is);
         let addresses: Vec<_> = pointers
             .map(|(bytes, _)| number(bytes))
             .chain(variables)
@@ -121,15 +122,12 @@ impl Dispatch {
             let Some(found) = state
                 .memory
                 .find_with_end(address)
-                .filter(|it| can_reach(self.device, it))
+                .filter(|it| can_reach(self.origin.device, it))
             else {
-                // The engine faults on it when the kernel runs.
-                state
-                    .hsa()
-                    .events
-                    .fault_addresses
-                    .entry(self.device)
-                    .or_insert(address);
+                // The engine faults on it when a CPU build runs. An image may never follow it.
+                if build.is_some() {
+                    state.hsa().events.note_fault(self.origin.device, address);
+                }
                 continue;
             };
             let buffer = Buffer {
@@ -142,11 +140,10 @@ impl Dispatch {
             }
             self.buffers.push(buffer);
         }
-        Ok(())
     }
 
     pub fn submit(&self, state: &mut State, lane: QueueId) -> Result<(), Rejection> {
-        let device = self.device;
+        let device = self.origin.device;
         let launch = Launch {
             name: &self.kernel.info.name,
             module: self.executable,
@@ -158,10 +155,10 @@ impl Dispatch {
             args: &self.arguments().collect::<Vec<_>>(),
             bounds: &state.take_bounds(),
             can_reach: Arc::new(move |allocation| can_reach(device, allocation)),
-            image: &|| Err("it has no CPU build".into()),
-            status_of: |fault| match fault {
-                FaultKind::IllegalAddress | FaultKind::OutOfBounds => status::code(MEMORY_FAULT),
-                _ => status::code(EXCEPTION),
+            image: &|| interpreter::runner(&self.kernel, self.origin, &self.kernarg),
+            status_of: |fault| match interpreter::is_memory_fault(fault) {
+                true => status::code(MEMORY_FAULT),
+                false => status::code(EXCEPTION),
             },
         };
         state
@@ -182,9 +179,9 @@ impl Dispatch {
     }
 
     pub fn start(&self, state: &mut State, acquire: Scope) {
-        state.hsa().fences.acquire(self.device, acquire);
+        state.hsa().fences.acquire(self.origin.device, acquire);
         for buffer in &self.buffers {
-            fence::check_visible(state, buffer.handle, Some(self.device));
+            fence::check_visible(state, buffer.handle, Some(self.origin.device));
         }
     }
 
@@ -203,7 +200,7 @@ impl Dispatch {
             if state
                 .memory
                 .find(buffer.address)
-                .is_some_and(|it| !can_reach(self.device, it))
+                .is_some_and(|it| !can_reach(self.origin.device, it))
             {
                 let what = format!(
                     "`{name}` lost its access to {:#x} before it completed",
@@ -214,7 +211,7 @@ impl Dispatch {
             state
                 .hsa()
                 .fences
-                .kernel_wrote(buffer.handle, self.device, buffer.is_on_host);
+                .kernel_wrote(buffer.handle, self.origin.device, buffer.is_on_host);
         }
     }
 }
@@ -331,7 +328,7 @@ impl Shape {
         );
         if (0..3).any(|axis| !grid[axis].is_multiple_of(group_size[axis])) {
             let what = format!(
-                "a CPU build runs whole groups, and {group_size:?} does not divide {grid:?} items"
+                "only whole groups are simulated, and {group_size:?} does not divide {grid:?} items"
             );
             return Err(Rejection {
                 status: EXCEPTION,

@@ -40,12 +40,19 @@ pub(super) struct Events {
     /// The GPUs that have been given work. An idle one cannot fault before a handler is there.
     pub busy: BTreeSet<usize>,
     /// The address that each GPU failed to reach, where it is known.
-    pub fault_addresses: BTreeMap<usize, u64>,
+    fault_addresses: BTreeMap<usize, u64>,
     reported: BTreeSet<usize>,
     has_reported_memory_fault: bool,
     has_reported_reset: bool,
     /// Reports on their way, and callbacks that are running.
     unfinished: usize,
+}
+
+impl Events {
+    /// Only the first address counts.
+    pub fn note_fault(&mut self, device: usize, address: u64) {
+        self.fault_addresses.entry(device).or_insert(address);
+    }
 }
 
 /// # Safety

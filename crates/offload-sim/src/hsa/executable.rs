@@ -10,6 +10,7 @@ use hsa_sys::{
 };
 use offload_image::ErrorKind;
 use offload_image::amdgpu::{self, Selected, Support};
+use offload_interpreter::amdgpu::CodeObject;
 
 use super::agent::Agent;
 use super::isa::Isa;
@@ -188,7 +189,7 @@ pub(super) fn load(
     let bytes = read(call, reader.handle)?;
     let code = parse(call, device, &bytes)?;
     call.config.next_build().or(Err(INVALID_CODE_OBJECT))?;
-    define_symbols(call, executable.handle, device, code)?;
+    define_symbols(call, executable.handle, device, code, &bytes)?;
     get(call, executable)?.readers.push(reader.handle);
     let handle = call.create(
         Object::new("loaded code object", ())
@@ -226,7 +227,13 @@ fn parse<'a>(state: &mut State, device: usize, bytes: &'a [u8]) -> Result<Select
     Ok(code)
 }
 
-fn define_symbols(state: &mut State, executable: Handle, device: usize, code: Selected) -> Result {
+fn define_symbols(
+    state: &mut State,
+    executable: Handle,
+    device: usize,
+    code: Selected,
+    bytes: &Arc<[u8]>,
+) -> Result {
     let variables = &code.description.globals;
     let sizes: Vec<_> = variables.iter().map(|it| (&*it.name, it.size)).collect();
     let names: Vec<_> = code.kernels.iter().map(|it| &*it.name).collect();
@@ -240,10 +247,21 @@ fn define_symbols(state: &mut State, executable: Handle, device: usize, code: Se
         parts.filter_map(|(_, it)| it.data()).all(is_new),
         VARIABLE_DEFINED,
     )?;
+    // Code finds its variables by their distance from itself.
+    let base = state.memory.take_device_addresses(CodeObject::MAX_SIZE);
+    let loaded = CodeObject::load(bytes.clone(), base).map(Arc::new);
+    let variable = |name: &str| loaded.as_ref().ok()?.variable(name);
+    let address_of = |name: &str| variable(name).map(|it| it.address);
     let globals = state
-        .load_globals(executable, device, &sizes, &names)
+        .load_globals_at(executable, device, &sizes, &names, address_of)
         .map(Arc::new)
         .ok_or(OUT_OF_RESOURCES)?;
+    for &(name, _) in &sizes {
+        let initial = variable(name).map(|it| it.initial);
+        state.initialize_global(&globals, name, initial.unwrap_or_default());
+    }
+    let addresses = sizes.iter().filter_map(|(name, _)| globals.address(name));
+    let addresses: Arc<[_]> = addresses.collect();
     let variables = variables.iter().filter_map(|it| {
         let (address, size) = (globals.address(&it.name)?, it.size as u32);
         Some((
@@ -261,6 +279,8 @@ fn define_symbols(state: &mut State, executable: Handle, device: usize, code: Se
             Definition::Kernel(Arc::new(Kernel {
                 info,
                 globals: globals.clone(),
+                variables: addresses.clone(),
+                code: loaded.clone(),
             })),
         )
     });

@@ -8,6 +8,7 @@ mod events;
 mod executable;
 mod exports;
 mod fence;
+mod interpreter;
 mod isa;
 mod memory;
 mod order;

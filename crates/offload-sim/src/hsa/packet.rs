@@ -52,6 +52,10 @@ impl Ring {
         self.block.data().wrapping_add(self.offset)
     }
 
+    pub fn address(&self, id: u64) -> u64 {
+        self.words(id).as_ptr() as u64
+    }
+
     fn words(&self, id: u64) -> &[AtomicU32; PACKET_SIZE / 4] {
         // SAFETY: the slot is inside the block, by the contract of `new`, and atomics may be shared.
         unsafe {

@@ -5,6 +5,7 @@
 
 use super::agent::Agent;
 use super::dispatch::Dispatch;
+use super::interpreter::Origin;
 use super::packet::{Body, Packet, Rejection, Slot, ensure};
 use super::queue::Queue;
 use super::signal::{self, Outcome, Signal, Timed};
@@ -102,11 +103,16 @@ fn submit(state: &mut State, at: Position, slot: Slot) -> Result<(), Rejection> 
     }
     let end = match &packet.body {
         Body::Dispatch(fields) => {
-            let address = state
-                .objects
-                .data::<Queue>(at.queue)
-                .map_or(0, |queue| queue.address);
-            let dispatch = Dispatch::check(state, at.device, address, fields)?;
+            let queue = state.objects.data::<Queue>(at.queue);
+            let queue = queue.ok_or(Rejection::recorded(INVALID_PACKET))?;
+            let origin = Origin {
+                device: at.device,
+                queue: queue.address,
+                id: at.id,
+                address: queue.ring.address(at.id),
+                slot,
+            };
+            let dispatch = Dispatch::check(state, origin, fields)?;
             submit_dispatch(state, at, slot, &packet, dispatch)?
         }
         Body::BarrierAnd(signals) => submit_barrier(state, at, slot, &packet, signals.chunks(1))?,

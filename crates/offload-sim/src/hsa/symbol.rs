@@ -9,6 +9,7 @@ use hsa_sys::{
     hsa_variable_segment_t,
 };
 use offload_image::amdgpu::KernelInfo;
+use offload_interpreter::amdgpu::CodeObject;
 
 use super::agent::Agent;
 use super::executable;
@@ -51,6 +52,10 @@ pub(super) enum Definition {
 pub(super) struct Kernel {
     pub info: KernelInfo,
     pub globals: Arc<Globals>,
+    /// The address of each variable that its code object exports.
+    pub variables: Arc<[u64]>,
+    /// Its code object, or why that cannot be interpreted.
+    pub code: std::result::Result<Arc<CodeObject>, String>,
 }
 
 impl Kernel {

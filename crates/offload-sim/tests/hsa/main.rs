@@ -5,6 +5,7 @@
 mod client;
 mod launch;
 
+mod code_objects;
 mod executables;
 mod faults;
 mod memory;

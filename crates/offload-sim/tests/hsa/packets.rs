@@ -3,7 +3,7 @@
 use hsa_sys::*;
 use offload_image::amdgpu::HiddenKind;
 use offload_kernels::conformance;
-use offload_sim::{Builder, ViolationKind};
+use offload_sim::ViolationKind;
 
 use crate::client::{Client, NO_SIGNAL};
 use crate::launch::*;
@@ -161,13 +161,6 @@ fn a_kernel_runs_only_on_the_gpu_that_it_was_loaded_for() {
         &client.poke(client.on_host(&[0]), 1),
     );
     client.assert_violation(ViolationKind::Misuse, "loaded for GPU 1");
-}
-
-#[test]
-fn a_kernel_needs_a_cpu_build() {
-    let client = Client::start(Builder::hsa());
-    client.push(client.queue(), &client.poke(client.on_gpu(&[0]), 1));
-    client.assert_violation(ViolationKind::NoCpuBuild, "poke");
 }
 
 #[test]

@@ -1,0 +1,113 @@
+//! Kernels that have no CPU build, and so run from their code objects.
+
+use std::ffi::c_void;
+
+use hsa_sys::*;
+use offload_image::amdgpu;
+use offload_kernels::{conformance, globals, saxpy};
+use offload_sim::{Builder, ViolationKind};
+
+use crate::client::{Client, Status};
+
+const MEMORY_FAULT: u32 = hsa_amd_event_type_t::HSA_AMD_GPU_MEMORY_FAULT_EVENT.0;
+
+fn client() -> Client {
+    Client::start(Builder::hsa())
+}
+
+fn variable(client: &Client, executable: hsa_executable_t, name: &str) -> *mut c_void {
+    let attribute = hsa_executable_symbol_info_t::HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS;
+    let symbol = client.symbol(executable, name);
+    get!(
+        client,
+        hsa_executable_symbol_get_info(symbol, attribute) as *mut c_void
+    )
+}
+
+#[test]
+fn code_for_another_gpu_needs_a_cpu_build() {
+    let client = Client::start(Builder::hsa().hsa_isas(&["gfx1100"]));
+    let bundle = include_bytes!("../../../offload-kernels/images/conformance.bundle");
+    let code = amdgpu::select(bundle, &["gfx1100"]).unwrap().bytes;
+    let kernel = client.kernel(code.into_owned().leak(), "empty");
+    client.push(client.queue(), &client.packet(&kernel, 1, 1, &[]));
+    client.assert_violation(ViolationKind::NoCpuBuild, "`empty`");
+    client.assert_violation(ViolationKind::NoCpuBuild, "only code for gfx90a and gfx942");
+}
+
+#[test]
+fn variables_start_with_the_code_objects_values() {
+    let client = client();
+    let executable = client.load(globals::HSACO_GFX90A);
+    client.assert_holds(variable(&client, executable, "counter"), [7]);
+    client.assert_holds(variable(&client, executable, "table"), [10, 20, 30, 40]);
+}
+
+#[test]
+#[ignore = "needs llvm-objdump"]
+fn a_kernel_and_the_host_share_its_variables() {
+    let client = client();
+    let kernel = client.kernel(globals::HSACO_GFX90A, "update_globals");
+    let counter = variable(&client, kernel.executable, "counter");
+    ok!(client, hsa_memory_copy(counter, [1000].as_ptr().cast(), 4));
+    assert_eq!(client.run(&client.packet(&kernel, 2, 100, &[3])), 0);
+    client.assert_holds(counter, [1600]);
+    let table = variable(&client, kernel.executable, "table");
+    client.assert_holds(table, [160, 170, 180, 190]);
+
+    let another = client.load(globals::HSACO_GFX90A);
+    client.assert_holds(variable(&client, another, "counter"), [7]);
+    client.assert_no_violation();
+}
+
+#[test]
+#[ignore = "needs llvm-objdump"]
+fn a_bad_address_is_a_memory_fault_at_that_address() {
+    let client = client();
+    let events = client.handle_events();
+    // The kernel follows neither pointer here.
+    let kernel = client.saxpy_kernel();
+    assert_eq!(client.run(&client.packet(&kernel, 1, 1, &[0, 8, 8, 0])), 0);
+
+    let target = client.allocate(client.gpus[1], 4);
+    assert_eq!(client.run(&client.poke(target, 1)), 1);
+    let faults = client.sim.ledger().to_string();
+    assert!(faults.contains("`poke`: illegal address"), "{faults}");
+    // This waits for the callbacks.
+    ok!(client, hsa_shut_down());
+    let expected = (MEMORY_FAULT, client.gpus[0].handle, target as u64);
+    assert_eq!(*events.lock().unwrap(), [expected]);
+    assert_eq!(*client.queue_errors.lock().unwrap(), []);
+}
+
+#[test]
+#[ignore = "needs llvm-objdump"]
+fn an_overrun_is_a_violation_too() {
+    let client = client();
+    client.handle_events();
+    let (x, y) = (client.on_gpu(&[1_f32; 4]), client.on_gpu(&[1_f32; 3]));
+    let kernel = client.kernel(saxpy::HSACO_GFX90A, "saxpy");
+    assert_eq!(client.run(&client.saxpy(&kernel, x, y)), 1);
+    client.assert_violation(ViolationKind::Kernel, "item (1, 0, 0) of group (1, 0, 0)");
+    client.assert_violation(ViolationKind::Kernel, "reads 4 bytes at offset 12");
+}
+
+#[test]
+#[ignore = "needs llvm-objdump"]
+fn a_trap_is_an_error_of_its_queue() {
+    const S_ENDPGM: [u8; 4] = 0xBF81_0000_u32.to_le_bytes();
+    const S_TRAP_2: [u8; 4] = 0xBF92_0002_u32.to_le_bytes();
+    let mut code = conformance::HSACO_GFX90A.to_vec();
+    for word in code.chunks_mut(4).filter(|word| **word == S_ENDPGM) {
+        word.copy_from_slice(&S_TRAP_2);
+    }
+    let client = client();
+    let events = client.handle_events();
+    let kernel = client.kernel(code.leak(), "empty");
+    assert_eq!(client.run(&client.packet(&kernel, 1, 1, &[])), 1);
+    client.assert_no_violation();
+    ok!(client, hsa_shut_down());
+    let errors = client.queue_errors.lock().unwrap();
+    assert_eq!(*errors, [Status::HSA_STATUS_ERROR_EXCEPTION]);
+    assert_eq!(*events.lock().unwrap(), []);
+}
