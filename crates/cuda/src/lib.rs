@@ -68,6 +68,9 @@ pub use offload_core::Version;
 pub use offload_core::bytemuck;
 #[doc(inline)]
 pub use offload_core::portable::*;
+#[cfg(feature = "bundle")]
+#[doc(inline)]
+pub use offload_core::{HostGlobal, HostKernel, Image, host};
 pub use pitched::Copy2d;
 pub use stream::Stream;
 

@@ -98,11 +98,13 @@ OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, 
 /* Declares a variable of which each item has its own, from block to block: PER_ITEM(float, sum); */
 #define PER_ITEM(type, declarator)                                                                 \
   OFFLOAD_GROUP_CODE_ONLY("PER_ITEM")                                                              \
-  type offload_own_##declarator OFFLOAD_ITEM_DIMENSION;                                            \
+  OFFLOAD_PER_ITEM(type, declarator);                                                              \
   OFFLOAD_NO_INITIALIZER
 
-/* The running item's copy of a PER_ITEM variable, or of one element: OWN(sum), OWN(row[2]). */
-#define OWN(variable) (*(OFFLOAD_ITEM_CODE_ONLY("OWN"), &offload_own_##variable OFFLOAD_ITEM_SLOT))
+/* The running item's copy of a PER_ITEM variable, or of a part of it: OWN(sum), OWN(row[2]). An OWN
+ * within the argument expands only if the argument is passed on before it is pasted. */
+#define OWN(variable) OFFLOAD_OWN(variable)
+#define OFFLOAD_OWN(variable) (*(OFFLOAD_ITEM_CODE_ONLY("OWN"), &offload_own_##variable))
 
 /* Defines a variable that lives as long as the loaded module: MODULE_VARIABLE(int, calls) = 0; */
 #define MODULE_VARIABLE(type, declarator) OFFLOAD_MODULE_STORAGE type offload_variable_##declarator

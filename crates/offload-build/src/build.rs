@@ -111,6 +111,8 @@ impl Build {
     }
 
     /// Sets the path by which the declarations reach `offload`. The default is `::offload`.
+    ///
+    /// `::cuda`, `::hsa` and `::ze` serve too, with their `bundle` feature. They load `IMAGE.gpu()`.
     pub fn crate_path(mut self, path: impl Into<String>) -> Self {
         self.crate_path = path.into();
         self
@@ -139,11 +141,9 @@ impl Build {
             )));
         }
         let host = HostCompiler::find(&source)?;
-        let interface = host.check(&mut source)?;
-        source.digest = digest::of(&mut source)?;
+        let mut interface = host.check(&mut source)?;
+        host.compile(&mut source, &mut interface)?;
         let text = declarations::write(&source, &interface, &self.crate_path)?;
-
-        host.compile(&mut source, &interface)?;
         let host_library = self
             .host_library
             .then(|| host.link_library(&source, &interface));
@@ -174,7 +174,6 @@ impl Build {
     pub fn gpu_images(&self) -> Result<GpuImages> {
         let (mut source, _) = self.start()?;
         let interface = HostCompiler::find(&source)?.check(&mut source)?;
-        source.digest = digest::of(&mut source)?;
         let toolchain = self
             .toolchain()
             .map_err(|problem| self.cannot_build_for_gpus(&problem))?;

@@ -34,6 +34,12 @@ pub(crate) fn watch(path: &Path) {
     }
 }
 
+pub(crate) fn search_for_libraries(folder: &Path) {
+    if is_build_script() {
+        println!("cargo::rustc-link-search=native={}", folder.display());
+    }
+}
+
 /// Reads an environment variable, and reruns the build when it changes. Empty means unset.
 pub(crate) fn setting(name: &str) -> Option<OsString> {
     if is_build_script() {

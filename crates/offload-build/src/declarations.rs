@@ -28,35 +28,19 @@ fn refuse_name_clashes(interface: &Interface) -> Result<(), String> {
     let constants = [("IMAGE".into(), "the image".into())]
         .into_iter()
         .chain(constants);
-    refuse_duplicates("Rust", constants)?;
+    refuse_duplicates(constants)?;
 
     let structs = interface.structs.iter();
-    refuse_duplicates(
-        "Rust",
-        structs.map(|s| (type_name(s), format!("`{}`", s.c_name))),
-    )?;
-
-    let kernels = interface
-        .kernels
-        .iter()
-        .map(|k| (k.name.clone(), "a kernel".into()));
-    let variables = interface
-        .variables
-        .iter()
-        .map(|v| (v.name.clone(), "a variable".into()));
-    refuse_duplicates("the module", kernels.chain(variables))
+    refuse_duplicates(structs.map(|s| (type_name(s), format!("`{}`", s.c_name))))
 }
 
 /// `items` are names, each with what it names.
-fn refuse_duplicates(
-    scope: &str,
-    items: impl Iterator<Item = (String, String)>,
-) -> Result<(), String> {
+fn refuse_duplicates(items: impl Iterator<Item = (String, String)>) -> Result<(), String> {
     let mut seen = HashMap::new();
     for (name, item) in items {
         if let Some(first) = seen.insert(name.clone(), item.clone()) {
             return Err(format!(
-                "{first} and {item} would both be `{name}` in {scope}. Rename one"
+                "{first} and {item} would both be `{name}` in Rust. Rename one"
             ));
         }
     }
@@ -73,9 +57,12 @@ fn image(source: &Source, interface: &Interface, runtime: &str) -> String {
         );
         kernels += &format!(
             "        // SAFETY: the entry point was generated from the same signature.
-        unsafe {{ {runtime}::HostKernel::from_c::<{}>({:?}, kernel_{index}) }},\n",
+        unsafe {{ {runtime}::HostKernel::from_c::<{}>({:?}, kernel_{index}) }}
+            .with_stack({}, {}),\n",
             signature(kernel, runtime),
             kernel.name,
+            kernel.fixed_stack_bytes,
+            kernel.per_item_bytes,
         );
     }
     for (index, variable) in interface.variables.iter().enumerate() {
@@ -91,12 +78,14 @@ fn image(source: &Source, interface: &Interface, runtime: &str) -> String {
             variable.name,
         );
     }
+    let library = &source.prefix;
     let bundle = source.relative_to_out_dir(crate::source::BUNDLE);
     let reason = source.relative_to_out_dir(crate::source::MISSING_GPU_REASON);
     format!(
         "/// The kernels, for every device.
 #[allow(dead_code, clippy::type_complexity, clippy::const_is_empty)]
 pub const IMAGE: {runtime}::Image<'static> = {{
+    #[link(name = {library:?}, kind = \"static\")]
     unsafe extern \"C\" {{
 {externs}    }}
     const KERNELS: &[{runtime}::HostKernel] = &[

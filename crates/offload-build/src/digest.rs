@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::source::Source;
 
 /// A hash of the user's defines and files, whatever their line endings and wherever they lie.
-/// Call it after the check build and before any build for a GPU.
+/// It is taken straight after the check build.
 ///
 /// It follows every `#include`, under whichever `#if`. The files that one compiler reads would not
 /// do: they lack a header for GPUs alone, and differ from host to host.

@@ -1,6 +1,7 @@
 //! Writes the C files that include the user's source and give each kernel its entry point.
 
 use crate::interface::{Interface, Kernel, Param, Passing, Type};
+use crate::memory::PER_ITEM_PREFIX;
 use crate::signatures::VARIABLE_PREFIX;
 use crate::source::Source;
 
@@ -18,6 +19,12 @@ pub(crate) fn for_host(source: &Source, interface: &Interface) -> String {
             &source.symbol("variable", name),
         );
         text += &format!("enum {{ offload_index_{name} = {index} }};\n");
+    }
+    for name in &interface.per_item_names {
+        text += &format!(
+            "#define {PER_ITEM_PREFIX}{name} offload_items_{name}[offload_slot]\n\
+             #define offload_declare_{name} offload_items_{name}[OFFLOAD_GROUP_ITEMS]\n"
+        );
     }
     text += &include_and_assert_layouts(source, interface);
     for kernel in &interface.kernels {

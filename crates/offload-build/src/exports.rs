@@ -4,22 +4,44 @@
 //! assembler label cannot remove the prefix: clang merges two definitions that share a label, and
 //! nothing in C renames a `static` one out of the way. So it is removed in LLVM IR.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::interface::Interface;
 use crate::signatures::VARIABLE_PREFIX;
 
 /// As in gpu.h.
 const ENTRY_PREFIX: &str = "offload_entry_";
+/// Names that ptxas refuses for a function or a variable.
+const RESERVED_IN_PTX: [&str; 5] = ["_", "A7", "WARP_SZ", "function_name", "inlined_at"];
+
+/// Fails unless each kernel and module variable can have its name in every image.
+pub(crate) fn check_names(interface: &Interface) -> Result<(), String> {
+    let kernels = interface.kernels.iter().map(|kernel| &kernel.name);
+    let mut seen = HashSet::new();
+    for name in kernels.chain(interface.variables.iter().map(|variable| &variable.name)) {
+        let problem = if !seen.insert(name) {
+            format!("a kernel and a variable would both be `{name}` in the module. Rename one")
+        } else if RESERVED_IN_PTX.contains(&name.as_str()) {
+            format!("NVIDIA's compiler reserves the name `{name}`. Choose another")
+        } else if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            format!("not every device takes the name `{name}`. Use ASCII letters, digits and `_`")
+        } else {
+            continue;
+        };
+        return Err(problem);
+    }
+    Ok(())
+}
 
 /// `ir` must be optimised already.
 pub(crate) fn rename(ir: &str, interface: &Interface) -> String {
     let kernels = interface.kernels.iter().map(|k| (ENTRY_PREFIX, &k.name));
     let variables = (interface.variables.iter()).map(|v| (VARIABLE_PREFIX, &v.name));
-    let mut new_names = HashMap::new();
+    let out_of_the_way = |name: &str| (name.to_owned(), format!("offload_helper_{name}"));
+    let mut new_names = HashMap::from(RESERVED_IN_PTX.map(out_of_the_way));
     for (prefix, name) in kernels.chain(variables) {
         new_names.insert(format!("{prefix}{name}"), name.clone());
-        new_names.insert(name.clone(), format!("offload_helper_{name}"));
+        new_names.extend([out_of_the_way(name)]);
     }
     let mut renamed = String::with_capacity(ir.len());
     for line in ir.lines() {

@@ -8,10 +8,12 @@ use crate::debug_info::DebugInfo;
 use crate::error::{Error, Result};
 use crate::interface::Interface;
 use crate::source::Source;
-use crate::{cargo, entry_points, signatures};
+use crate::{cargo, digest, entry_points, exports, memory, rules, signatures, stack};
 
 const TARGET_NAME: &str = "the CPU";
 const OBJECT: &str = "host.o";
+/// What `-fstack-usage` writes beside [`OBJECT`].
+const STACK_USAGE: &str = "host.su";
 
 #[derive(Debug)]
 pub(crate) struct HostCompiler {
@@ -56,12 +58,18 @@ impl HostCompiler {
 
     /// Compiles the source with the checks for misuse, and reads its interface from the result.
     pub fn check(&self, source: &mut Source) -> Result<Interface> {
-        let command = self.command(&[
+        let checking = || {
+            self.command(&[
+                "-DOFFLOAD_CHECK",
+                "-fopenmp-simd",
+                "-O0",
+                "-U_FORTIFY_SOURCE",
+            ])
+        };
+        let mut command = checking();
+        command.args([
             "-c",
-            "-DOFFLOAD_CHECK",
-            "-fopenmp-simd",
-            "-O0",
-            "-U_FORTIFY_SOURCE",
+            "-Werror=vla",
             "-g2",
             "-gdwarf-4",
             "-gz=none",
@@ -70,22 +78,35 @@ impl HostCompiler {
         ]);
         let path = source.path.clone();
         let warnings = source.compile(command, &path, "check.o", TARGET_NAME);
-        cargo::warn(&warnings.map_err(explain_jumps)?);
+        cargo::warn(&warnings.map_err(explain)?);
         let info = DebugInfo::parse(&source.read("check.o")?).map_err(|cause| {
             let compiler = self.tool.path().display();
             Error::new(format!(
                 "cannot read the debug information that {compiler} wrote: {cause}"
             ))
         })?;
-        let interface = signatures::read(&info)?;
+        let mut interface = signatures::read(&info)?;
         if interface.kernels.is_empty() {
             return Err(Error::new(format!("{} defines no KERNEL", path.display())));
         }
+        exports::check_names(&interface)
+            .map_err(|why| Error::new(format!("{}: {why}", path.display())))?;
+
+        let mut command = checking();
+        command.arg("-E");
+        source.compile(command, &path, "check.i", TARGET_NAME)?;
+        let findings = rules::check(&String::from_utf8_lossy(&source.read("check.i")?))?;
+        for kernel in &mut interface.kernels {
+            let functions = findings.functions.get(&kernel.name).cloned();
+            kernel.per_item_bytes = memory::measure(&info, kernel, &functions.unwrap_or_default())?;
+        }
+        interface.per_item_names = findings.per_item_names;
+        source.digest = digest::of(source)?;
         Ok(interface)
     }
 
-    /// Builds the kernels into a static library, and has cargo link it.
-    pub fn compile(&self, source: &mut Source, interface: &Interface) -> Result<()> {
+    /// Builds the kernels into a static library, which their declarations link.
+    pub fn compile(&self, source: &mut Source, interface: &mut Interface) -> Result<()> {
         let input = source.write("host.c", entry_points::for_host(source, interface))?;
         let mut command = self.command(&[
             "-c",
@@ -94,6 +115,7 @@ impl HostCompiler {
             "-fno-trapping-math",
             "-fno-semantic-interposition",
             "-fstack-clash-protection",
+            "-fstack-usage",
         ]);
         if !self.tool.is_like_clang() {
             // GCC does not rename a function that is defined before it is declared. Hide those.
@@ -101,9 +123,17 @@ impl HostCompiler {
         }
         // The check build has already shown the warnings.
         source.compile(command, &input, OBJECT, TARGET_NAME)?;
+        stack::assign(
+            &String::from_utf8_lossy(&source.read(STACK_USAGE)?),
+            source,
+            interface,
+        )?;
+        // Cargo would pass a library on to a package's lib.rs alone, and leave its main.rs without.
+        cargo::search_for_libraries(&source.file(""));
         let archived = self
             .build
             .clone()
+            .cargo_metadata(false)
             .object(source.file(OBJECT))
             .try_compile(&source.prefix);
         archived.map_err(|cause| Error::new(format!("cannot archive the CPU kernels: {cause}")))
@@ -124,17 +154,29 @@ impl HostCompiler {
     }
 }
 
-/// The check build borrows OpenMP's rule against jumps, so the compiler's words need translating.
-fn explain_jumps(error: Error) -> Error {
-    let text = error.to_string();
-    let is_jump = |line: &str| {
-        line.contains("error") && (line.contains("OpenMP") || line.contains("undeclared label"))
-    };
-    if !text.lines().any(is_jump) {
-        return error;
+/// Adds what to write where the compiler's words do not tell. For one, the check build borrows
+/// OpenMP's rule against jumps.
+fn explain(error: Error) -> Error {
+    const NOTES: [(&[&str], &str); 2] = [
+        (
+            &["OpenMP", "undeclared label"],
+            "`return`, `break` and `goto` cannot leave or enter an EACH_ITEM or ONE_ITEM block, \
+             because a GPU would hang at its barrier. Use `continue` to end an item's block",
+        ),
+        (
+            &["-Werror=vla", "-Wvla"],
+            "GPUs have no variable-length arrays. Give a length as a number, an `enum` or a \
+             `#define`, since C does not count a `const` variable as a constant. For shared memory \
+             that the launch sizes, use DYNAMIC_SHARED",
+        ),
+    ];
+    let mut text = error.to_string();
+    for (signs, note) in NOTES {
+        let applies =
+            |line: &str| line.contains("error") && signs.iter().any(|sign| line.contains(sign));
+        if text.lines().any(applies) {
+            text += &format!("\nnote: {note}");
+        }
     }
-    Error::new(format!(
-        "{text}\nnote: `return`, `break` and `goto` cannot leave or enter an EACH_ITEM or ONE_ITEM \
-         block, because a GPU would hang at its barrier. Use `continue` to end an item's block"
-    ))
+    Error::new(text)
 }

@@ -1,5 +1,6 @@
 //! What a kernel source offers to Rust: its kernels, variables and the types in them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::rc::Rc;
 
@@ -12,13 +13,19 @@ pub(crate) struct Interface {
     pub structs: Vec<Rc<Struct>>,
     /// Helper functions and constants that are not `static`.
     pub external_symbols: Vec<String>,
+    /// The names of the `PER_ITEM` variables of all kernels.
+    pub per_item_names: BTreeSet<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Kernel {
     pub name: String,
     pub params: Vec<Param>,
     pub uses_dynamic_shared: bool,
+    /// The bytes of `PER_ITEM` that each item has.
+    pub per_item_bytes: u64,
+    /// The stack that the CPU build needs besides those. It is known once that is compiled.
+    pub fixed_stack_bytes: u64,
 }
 
 #[derive(Debug)]

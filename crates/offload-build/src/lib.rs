@@ -28,6 +28,8 @@
 //!
 //! - The target's C compiler first builds the source with checks for misuse, and the signatures are
 //!   read from that build's debug information. So the declarations never depend on clang.
+//! - That build's preprocessed source is searched for writes and calls that would give the CPU and
+//!   the GPUs different results.
 //! - Entry points are generated from the signatures, for the CPU and for the GPUs. A kernel
 //!   therefore takes plain C pointers, with no address spaces.
 //! - clang, lld and libclc build the GPU images. No vendor's toolkit is needed.
@@ -44,9 +46,12 @@ mod exports;
 mod gpu;
 mod host;
 mod interface;
+mod memory;
+mod rules;
 mod signatures;
 mod source;
 mod spirv;
+mod stack;
 mod toolchain;
 
 pub use build::{Build, DEFAULT_AMD_GPUS, Output};

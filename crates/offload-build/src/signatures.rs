@@ -13,7 +13,7 @@ use crate::interface::{
 };
 
 // The names that the header's macros make.
-const KERNEL_PREFIX: &str = "offload_kernel_";
+pub(crate) const KERNEL_PREFIX: &str = "offload_kernel_";
 pub(crate) const VARIABLE_PREFIX: &str = "offload_variable_";
 const DYNAMIC_SHARED_MARKER: &str = "offload_uses_dynamic_shared";
 
@@ -157,6 +157,7 @@ impl<'a> Types<'a> {
             name: name.into(),
             params,
             uses_dynamic_shared,
+            ..Kernel::default()
         })
     }
 

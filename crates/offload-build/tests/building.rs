@@ -121,7 +121,10 @@ fn cargo_hears_what_to_watch_link_and_show() {
     let values = |key: &'static str| told.lines().filter_map(move |line| line.strip_prefix(key));
     let watched: Vec<_> = values("cargo::rerun-if-changed=").map(Path::new).collect();
     assert_eq!(watched, [included, scratch.path("kernel.c")]);
-    assert!(told.contains("rustc-link-lib=static=offload_"), "{told}");
+    let searched: Vec<_> = values("cargo::rustc-link-search=native=")
+        .map(Path::new)
+        .collect();
+    assert_eq!(searched, [scratch.path("out dir/kernel.offload")]);
     assert!(
         values("cargo::warning=").any(|line| line.contains("kernel.c:3")),
         "{told}"

@@ -199,6 +199,12 @@ fn names_that_would_collide() {
         ("KERNEL(image) {}", "both be `IMAGE`"),
         ("KERNEL(go) {} KERNEL(Go) {}", "both be `GO`"),
         ("MODULE_VARIABLE(int, k); KERNEL(k) {}", "both be `k`"),
+        ("KERNEL(function_name) {}", "reserves the name"),
+        (
+            "MODULE_VARIABLE(int, WARP_SZ); KERNEL(k) {}",
+            "reserves the name",
+        ),
+        ("KERNEL(größe) {}", "Use ASCII"),
         (
             "struct s { int i; }; typedef struct { int j; } s; KERNEL(k, struct s a, s b) {}",
             "both be `s`",

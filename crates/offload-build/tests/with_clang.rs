@@ -15,13 +15,17 @@ use scratch::Scratch;
 /// The fixture's sources and offload's own, which together use all of the header.
 fn all_images(scratch: &Scratch) -> Vec<GpuImages> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let folders = ["tests/fixture/kernels", "../offload-kernels/kernels"];
+    let folders = [
+        "tests/fixture/kernels",
+        "tests/inputs",
+        "../offload-kernels/kernels",
+    ];
     let files = folders
         .iter()
         .flat_map(|folder| fs::read_dir(root.join(folder)).unwrap());
     let sources = files
         .map(|file| file.unwrap().path())
-        .filter(|path| path.is_file());
+        .filter(|path| path.extension().is_some_and(|extension| extension == "c"));
     let images = sources.map(|source| {
         let build = Build::new(source)
             .out_dir(scratch.path("out"))

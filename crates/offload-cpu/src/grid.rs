@@ -10,7 +10,7 @@ use offload_core::backend::{self, Dispatch, Point, Shape};
 use offload_core::bytemuck;
 use offload_core::host::RawGroup;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use crate::commands::{HostCommands, Job};
 use crate::memory::HostMemory;
@@ -18,6 +18,8 @@ use crate::{Argument, Device, Error, ErrorKind, HostKernel, Result};
 
 /// Enough pieces of a grid per thread to even out groups of unequal cost.
 const BATCHES_PER_THREAD: u64 = 16;
+/// A launch runs on fewer threads if their stacks would come to more than this.
+const MAX_STACKS_BYTES: usize = 1 << 30;
 
 /// A launch's own copy of its arguments, laid out as a host kernel takes them.
 #[derive(Debug, Default)]
@@ -106,10 +108,33 @@ impl Grid {
 
     fn run_all(&self) -> Result<()> {
         let groups: u64 = self.shape.groups.iter().copied().map(u64::from).product();
-        if groups == 1 {
-            return self.run_batch(0..1);
+        match self.code.kernel.large_stack(self.shape.group_size) {
+            Some(bytes) => self.run_with_stack(bytes, groups),
+            None if groups == 1 => self.run_batch(0..1),
+            None => self.run_on(pool()?, groups),
         }
-        let pool = pool()?;
+    }
+
+    /// Runs on threads that end with the launch, and so give their stacks back.
+    #[cold]
+    fn run_with_stack(&self, bytes: usize, groups: u64) -> Result<()> {
+        let cores = groups.min(Device::host().info().compute_units.into()) as usize;
+        ThreadPoolBuilder::new()
+            .num_threads(cores.min(MAX_STACKS_BYTES / bytes).max(1))
+            .thread_name(|index| format!("offload-cpu-{index}"))
+            .stack_size(bytes)
+            .build_scoped(ThreadBuilder::run, |pool| self.run_on(pool, groups))
+            .map_err(|cause| {
+                let name = self.code.kernel.name();
+                let message = format!(
+                    "cannot start a thread with the {bytes} bytes of stack that a group of kernel \
+                     `{name}` needs: {cause}"
+                );
+                Error::new(ErrorKind::OutOfMemory, message)
+            })?
+    }
+
+    fn run_on(&self, pool: &ThreadPool, groups: u64) -> Result<()> {
         let batch = groups.div_ceil(pool.current_num_threads() as u64 * BATCHES_PER_THREAD);
         let starts = (0..groups.div_ceil(batch))
             .into_par_iter()

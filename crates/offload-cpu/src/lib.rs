@@ -26,6 +26,7 @@
 //! - A kernel is a function that is called once per work-group. See [`host`].
 //! - Groups are spread over a rayon pool of our own. On the global one, tasks that wait for a queue
 //!   could take up every thread that the queue needs.
+//! - A launch whose groups need a [large stack](HostKernel::with_stack) gets threads of its own.
 //! - All kinds of memory are ordinary host memory.
 
 mod commands;

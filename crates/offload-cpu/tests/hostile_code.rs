@@ -190,3 +190,20 @@ fn elements_without_a_size_go_everywhere_in_any_number() {
     assert_eq!(queue.download(&buffer).unwrap().len(), usize::MAX);
     assert_eq!(registered.into_vec().unwrap().len(), usize::MAX);
 }
+
+#[test]
+fn a_kernel_gets_the_stack_that_it_asks_for_or_an_error() {
+    fn deep(_: &Group) {
+        std::hint::black_box(&mut [1_u8; 8 << 20]);
+    }
+    let deep = HostKernel::new("deep", &deep);
+    for groups in [1, 3] {
+        let (_, queue) = open();
+        launch(&queue, deep.with_stack(24 << 20, 0), groups);
+        queue.synchronize().unwrap();
+
+        launch(&queue, deep.with_stack(0, usize::MAX), groups);
+        let error = queue.synchronize().unwrap_err();
+        assert!(error.to_string().contains("bytes of stack"), "{error}");
+    }
+}

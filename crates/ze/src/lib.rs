@@ -75,6 +75,9 @@ pub use module::Module;
 pub use offload_core::bytemuck;
 #[doc(inline)]
 pub use offload_core::portable::*;
+#[cfg(feature = "bundle")]
+#[doc(inline)]
+pub use offload_core::{HostGlobal, HostKernel, Image, host};
 #[doc(inline)]
 pub use offload_core::{Priority, Version};
 pub use queue::Queue;

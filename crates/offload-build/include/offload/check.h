@@ -26,7 +26,7 @@ extern char offload_uses_dynamic_shared;
   __attribute__((unused)) int offload_uses_dynamic_shared;
 
 /* OpenMP forbids every jump into or out of a simd loop, so the compiler refuses `return`, `break`
- * and `goto` exactly where they would skip a barrier. */
+ * and `goto` exactly where they would skip a barrier. offload-build knows a block by its counter. */
 #define OFFLOAD_BLOCK                                                                              \
   switch (OFFLOAD_ASSERT(OFFLOAD_IN_KERNEL, "a block belongs in a kernel, not in a helper"),       \
           OFFLOAD_ASSERT(!offload_in_block, "a block cannot be inside another block"),             \
@@ -45,9 +45,14 @@ offload_geometry offload_any_geometry(void);
        GROUP.id.x;)                                                                                \
   OFFLOAD_BLOCK
 #define OFFLOAD_ONE_ITEM OFFLOAD_BLOCK
-#define OFFLOAD_SHARED(type, declarator) type declarator
-#define OFFLOAD_DYNAMIC_SHARED NULL
-#define OFFLOAD_ITEM_DIMENSION [1]
-#define OFFLOAD_ITEM_SLOT [0]
+
+/* The second variable tells offload-build that the first is shared. clang describes a scope only if
+ * there is code in it. */
+#define OFFLOAD_SHARED(type, declarator)                                                           \
+  type declarator;                                                                                 \
+  { __attribute__((unused)) type offload_shared_##declarator; (void)GROUP; }
+extern char offload_dynamic_shared[];
+#define OFFLOAD_DYNAMIC_SHARED (void *)offload_dynamic_shared
+#define OFFLOAD_PER_ITEM(type, declarator) type offload_own_##declarator
 #define OFFLOAD_MODULE_STORAGE
 #define OFFLOAD_MODULE(name) offload_variable_##name

@@ -50,8 +50,7 @@ OFFLOAD_INLINE void offload_barrier(void) {
 #define OFFLOAD_SHARED(type, declarator)                                                           \
   static __gpu_local type declarator __attribute__((loader_uninitialized))
 #define OFFLOAD_DYNAMIC_SHARED offload_dynamic
-#define OFFLOAD_ITEM_DIMENSION
-#define OFFLOAD_ITEM_SLOT
+#define OFFLOAD_PER_ITEM(type, declarator) type offload_own_##declarator
 /* The host may write even a `const` variable, so it is weak until the optimiser has run. */
 #define OFFLOAD_MODULE_STORAGE __attribute__((weak, visibility("protected"))) __gpu_global
 #define OFFLOAD_MODULE(name) offload_variable_##name

@@ -53,9 +53,14 @@ OFFLOAD_INLINE offload_item offload_item_in_row(offload_geometry group, uint32_t
 #define OFFLOAD_SHARED(type, declarator) type declarator __attribute__((aligned(64)))
 #define OFFLOAD_DYNAMIC_SHARED (offload_self->shared)
 
-/* The item is the innermost dimension, so that neighbouring items fill a vector register. */
-#define OFFLOAD_ITEM_DIMENSION [(size_t)GROUP.size.x * GROUP.size.y * GROUP.size.z]
-#define OFFLOAD_ITEM_SLOT [offload_slot]
+/* An array with an element per item. So each item's copy is laid out as C says, and the scalars of
+ * neighbouring items fill a vector register. No macro can part a name from the brackets after it,
+ * so offload-build defines, for each NAME:
+ *
+ *   offload_declare_NAME   as   offload_items_NAME[OFFLOAD_GROUP_ITEMS]
+ *   offload_own_NAME       as   offload_items_NAME[offload_slot] */
+#define OFFLOAD_PER_ITEM(type, declarator) type offload_declare_##declarator
+#define OFFLOAD_GROUP_ITEMS ((size_t)GROUP.size.x * GROUP.size.y * GROUP.size.z)
 
 /* The C variable holds only the initial value. offload-build defines the indices. */
 #define OFFLOAD_MODULE_STORAGE OFFLOAD_EXPORT

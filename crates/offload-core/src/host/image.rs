@@ -95,6 +95,8 @@ pub struct HostKernel {
     name: &'static str,
     parameters: fn() -> Vec<ParameterType>,
     code: Code,
+    fixed_stack_bytes: usize,
+    stack_bytes_per_item: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -131,6 +133,8 @@ impl HostKernel {
             name,
             parameters: F::parameters,
             code,
+            fixed_stack_bytes: 0,
+            stack_bytes_per_item: 0,
         }
     }
 
@@ -144,7 +148,33 @@ impl HostKernel {
             name,
             parameters: S::parameters,
             code: Code::C(entry),
+            fixed_stack_bytes: 0,
+            stack_bytes_per_item: 0,
         }
+    }
+
+    /// Says that a group needs `fixed` bytes of stack, and `per_item` more for each of its items.
+    /// Without this, a kernel can count on 1 MiB.
+    pub const fn with_stack(self, fixed: usize, per_item: usize) -> Self {
+        Self {
+            fixed_stack_bytes: fixed,
+            stack_bytes_per_item: per_item,
+            ..self
+        }
+    }
+
+    /// The stack of a thread that can run groups of this size, unless any thread can.
+    #[doc(hidden)]
+    #[inline]
+    pub fn large_stack(&self, group_size: [u32; 3]) -> Option<usize> {
+        /// Half of a new thread's stack. The other half is for the callers and the C library.
+        const ORDINARY: usize = 1 << 20;
+        let times = |bytes: usize, items: u32| bytes.saturating_mul(items as usize);
+        let of_items = group_size
+            .into_iter()
+            .fold(self.stack_bytes_per_item, times);
+        let needed = of_items.saturating_add(self.fixed_stack_bytes);
+        (needed > ORDINARY).then(|| needed.saturating_add(ORDINARY).min(isize::MAX as usize))
     }
 
     /// The name to look it up by.
