@@ -91,3 +91,114 @@ fn no_kernel_overflows_the_cpus_stack() {
         assert_maps(&device, &stack, stack::LOCALS, [groups, 2], |x| x + 1);
     }
 }
+
+/// No CPU build is registered with these simulators, so they run the images.
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod simulated {
+    use std::sync::LazyLock;
+
+    use offload::{cuda, hsa, ze};
+    use offload_build::Build;
+    use offload_build_fixture::for_cuda;
+    use offload_kernels::saxpy::SAXPY;
+    use offload_sim::Builder;
+
+    use super::*;
+
+    static BUNDLE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let folder = tempfile::tempdir().unwrap();
+        let build = Build::new("tests/fixture/kernels/answers.c").out_dir(folder.path());
+        build
+            .amd_gpus(["gfx90a", "gfx942"])
+            .gpu_images()
+            .unwrap()
+            .bundle
+    });
+
+    fn on_nvidia(test: impl FnOnce(cuda::Device)) {
+        let sim = Builder::cuda().build();
+        // SAFETY: the library is a CUDA driver.
+        test(
+            unsafe { cuda::Driver::open(sim.path()) }
+                .unwrap()
+                .device(0)
+                .unwrap(),
+        );
+        sim.assert_clean();
+    }
+
+    #[test]
+    #[ignore = "needs clang 22, lld and libclc"]
+    fn from_ptx() {
+        on_nvidia(|device| assert_answers(&device.into(), Image::new(&BUNDLE)));
+    }
+
+    #[test]
+    #[ignore = "needs clang 22, lld, libclc and llvm-objdump"]
+    fn from_amdgpu_code() {
+        let sim = Builder::hsa().build();
+        // SAFETY: the library is an HSA runtime.
+        let agent = unsafe { hsa::Runtime::open(sim.path()) }.unwrap().device(0);
+        assert_answers(&agent.unwrap().into(), Image::new(&BUNDLE));
+        sim.assert_clean();
+    }
+
+    #[test]
+    #[ignore = "needs clang 22, lld, libclc and Intel's OpenCL runtime"]
+    fn from_spirv() {
+        let sim = Builder::ze().build();
+        // SAFETY: the library is a Level Zero loader.
+        let device = unsafe { ze::Loader::open(sim.path()) }.unwrap().device(0);
+        assert_answers(&device.unwrap().into(), Image::new(&BUNDLE));
+        sim.assert_clean();
+    }
+
+    #[test]
+    fn a_bundle_from_0_11_runs() {
+        on_nvidia(|device| {
+            let device = Device::from(device);
+            let module = load(&device, include_bytes!("inputs/saxpy-0.11.bundle").into());
+            let (queue, saxpy) = (device.queue().unwrap(), module.kernel(SAXPY).unwrap());
+            let (x, mut y) = (
+                queue.upload(&[3.0]).unwrap(),
+                queue.upload(&[10.0]).unwrap(),
+            );
+            // SAFETY: it uses one element of each.
+            unsafe {
+                queue
+                    .launch(&saxpy, Launch::linear(1, 1), (2.0, &x, &mut y, 1))
+                    .unwrap()
+            };
+            assert_eq!(queue.download(&y).unwrap(), [16.0]);
+        });
+    }
+
+    #[test]
+    #[ignore = "needs clang 22 and libclc"]
+    fn declarations_for_a_backend_crate_launch_through_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let build = Build::new("tests/fixture/kernels/twin.c").out_dir(folder.path());
+        let images = build
+            .define("SEED", 1)
+            .amd_gpus([""; 0])
+            .gpu_images()
+            .unwrap();
+        on_nvidia(|device| {
+            let context = device.context().unwrap();
+            // SAFETY: this is our own kernel.
+            let module = unsafe { context.load(images.bundle) }.unwrap();
+            let (queue, kernel) = (
+                context.queue().unwrap(),
+                module.kernel(for_cuda::SAXPY).unwrap(),
+            );
+            let mut values = queue.upload(&[10, 20]).unwrap();
+            // SAFETY: it uses two elements.
+            unsafe {
+                queue
+                    .launch(&kernel, Launch::linear(2, 2), (&mut values, 2))
+                    .unwrap()
+            };
+            assert_eq!(queue.download(&values).unwrap(), [12, 23]);
+        });
+    }
+}

@@ -201,8 +201,12 @@ fn what_fails_only_on_gpus_fails_the_build() {
             "kernel.c:3",
         ),
         (
-            "int absent(void); KERNEL(k, int *p) { ONE_ITEM { *p = absent(); } }",
+            "int __absent(void); KERNEL(k, int *p) { ONE_ITEM { *p = __absent(); } }",
             "absent",
+        ),
+        (
+            "KERNEL(k, int *p) { ONE_ITEM { volatile int a[40000]; a[*p] = 1; } }",
+            "exceeds limit (131056)",
         ),
         (
             "struct s {\n#ifdef __SPIRV__\nint extra;\n#endif\nint i; }; KERNEL(k, struct s a) {}",
