@@ -8,6 +8,7 @@ use serde_json::Value;
 use xshell::{Cmd, PushEnv, Shell, cmd};
 
 use super::run_ignored_tests;
+use crate::apt;
 use crate::packages::TOOLS;
 
 /// With these the driver offers two Tiger Lake GPUs that execute nothing.
@@ -61,10 +62,11 @@ pub fn use_intels_driver(sh: &Shell) -> Result<Vec<PushEnv<'_>>> {
 
 fn over_intels_driver(sh: &Shell, loader: &Path) -> Result<()> {
     let _settings = use_intels_driver(sh)?;
+    apt::install(sh, &["spirv-tools"])?;
     let opencl = opencl_library(sh)?;
     let paths = [("REAL_ZE_LOADER", loader), ("OFFLOAD_SIM_OPENCL", &opencl)];
     run_ignored_tests(sh, "ze-sys", "real_driver", &paths)?;
-    // One compares the simulator with this driver. The other puts the simulator in its place.
+    // These compare the simulator with this driver, put it in its place, and run SPIR-V on it.
     run_ignored_tests(sh, "offload-sim", "ze", &paths)?;
 
     let tests = || cmd!(sh, "cargo test -p ze --test real_driver -- --ignored");

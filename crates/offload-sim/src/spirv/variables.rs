@@ -12,7 +12,7 @@ const POINTER_SIZE: usize = 8;
 #[derive(Clone)]
 pub(crate) struct Variable {
     pub id: u32,
-    /// The name that it is exported under. Otherwise its ID, after its name in the source if known.
+    /// The name that it is exported under. Otherwise a unique one, after that in the source.
     pub name: String,
     pub size: usize,
     pub writable: bool,
@@ -24,6 +24,7 @@ pub(crate) struct Variable {
 pub(crate) struct Data<'a> {
     /// Without those whose first value only a compiler can tell, such as an address.
     pub variables: Vec<Variable>,
+    scope: usize,
     types: BTreeMap<u32, Layout>,
     /// Each constant's type and value.
     constants: BTreeMap<u32, (u32, Value<'a>)>,
@@ -57,10 +58,14 @@ impl Layout {
 }
 
 impl<'a> Data<'a> {
-    pub fn of(module: &'a Module) -> Self {
+    /// `scope` keeps the names of unexported variables apart from another module's.
+    pub fn of(module: &'a Module, scope: usize) -> Self {
         let decorations = module.decorations();
         let names = BTreeMap::from_iter(module.all(op::NAME).map(|it| (it[0], &it[1..])));
-        let mut data = Self::default();
+        let mut data = Self {
+            scope,
+            ..Self::default()
+        };
         for at in &module.instructions {
             if let Some(layout) = data.layout(at, &decorations) {
                 data.types.insert(at.operands[0], layout);
@@ -206,7 +211,7 @@ impl<'a> Data<'a> {
             Some((exported, _)) => exported,
             None => {
                 let (in_source, _) = split_string(names.get(&id).copied().unwrap_or_default());
-                format!("{in_source}%{id}")
+                format!("{in_source}%{}.{id}", self.scope)
             }
         };
         Some(Variable {

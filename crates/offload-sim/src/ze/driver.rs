@@ -20,7 +20,8 @@ const HANDLE_STEP: Handle = 16;
 const ZEL_HANDLE_DRIVER: u32 = 0;
 
 /// Each extension, and the minor version from which the driver has it.
-const EXTENSIONS: [(&[u8], u32); 2] = [
+const EXTENSIONS: [(&[u8], u32); 3] = [
+    (ZE_MODULE_PROGRAM_EXP_NAME, 1),
     (ZE_PCI_PROPERTIES_EXT_NAME, 3),
     (ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME, 5),
 ];

@@ -12,8 +12,9 @@ const EM_INTELGT: u16 = 205;
 const SHT_PROGBITS: u32 = 1;
 const SHT_STRTAB: u32 = 3;
 
-pub(super) fn write<'a>(spirv: &[u8], kernels: impl Iterator<Item = &'a str>) -> Vec<u8> {
-    let mut names = vec![String::new(), ".shstrtab".into(), SPIRV_SECTION.into()];
+pub(super) fn write<'a>(parts: &[&[u8]], kernels: impl Iterator<Item = &'a str>) -> Vec<u8> {
+    let mut names = vec![String::new(), ".shstrtab".into()];
+    names.extend(parts.iter().map(|_| SPIRV_SECTION.into()));
     names.extend(kernels.map(|kernel| format!(".text.{kernel}")));
     let name_table = names.join("\0") + "\0";
 
@@ -22,8 +23,10 @@ pub(super) fn write<'a>(spirv: &[u8], kernels: impl Iterator<Item = &'a str>) ->
     for (index, name) in names.iter().enumerate().skip(1) {
         let (kind, data) = match index {
             1 => (SHT_STRTAB, name_table.as_bytes()),
-            2 => (SHT_PROGBITS, spirv),
-            _ => (SHT_PROGBITS, &[][..]),
+            _ => (
+                SHT_PROGBITS,
+                parts.get(index - 2).copied().unwrap_or_default(),
+            ),
         };
         table.extend([name_at, kind].map(u32::to_le_bytes).as_flattened());
         // Flags, address, offset, size, link and info, alignment, entry size.
@@ -61,9 +64,11 @@ pub(super) fn write<'a>(spirv: &[u8], kernels: impl Iterator<Item = &'a str>) ->
     file
 }
 
-/// The SPIR-V in a binary from [`write`]. A real GPU's binary has none.
-pub(super) fn read(file: &[u8]) -> Option<Vec<u8>> {
+/// The SPIR-V modules in a binary from [`write`]. A real GPU's binary has none.
+pub(super) fn read(file: &[u8]) -> Option<Vec<Vec<u8>>> {
     offload_image::spirv::validate_native(file).ok()?;
     let elf = ElfFile64::<LittleEndian>::parse(file).ok()?;
-    Some(elf.section_by_name(SPIRV_SECTION)?.data().ok()?.to_vec())
+    let sections = elf.sections().filter(|it| it.name() == Ok(SPIRV_SECTION));
+    let parts: Option<Vec<_>> = sections.map(|it| Some(it.data().ok()?.to_vec())).collect();
+    parts.filter(|parts| !parts.is_empty())
 }

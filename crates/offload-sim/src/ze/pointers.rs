@@ -76,6 +76,7 @@ typed! {
     ze_kernel_properties_t: ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES,
     ze_memory_allocation_properties_t: ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES,
     ze_module_desc_t: ZE_STRUCTURE_TYPE_MODULE_DESC,
+    ze_module_program_exp_desc_t: ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC,
     ze_module_properties_t: ZE_STRUCTURE_TYPE_MODULE_PROPERTIES,
     ze_pci_ext_properties_t: ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES,
 }
@@ -102,6 +103,22 @@ unsafe fn header<T: Typed>(pointer: *const T) -> Result<ze_base_desc_t> {
         format_args!("{:#x} is not the `stype` of a {name}", stype.0),
     )?;
     Ok(header)
+}
+
+/// The `E` in a chain of structs, if there is one.
+///
+/// # Safety
+///
+/// `next`, and each `pNext` that it leads to, must be null or point to an `stype` and a `pNext`.
+pub(super) unsafe fn chained<E: Typed>(mut next: *const c_void) -> Option<*const E> {
+    loop {
+        // SAFETY: by the contract.
+        let link = unsafe { next.cast::<ze_base_desc_t>().as_ref() }?;
+        if E::TYPES.contains(&link.stype) {
+            return Some(next.cast());
+        }
+        next = link.pNext;
+    }
 }
 
 /// An input parameter.
@@ -174,16 +191,9 @@ impl<T: Typed> Properties<T> {
 
     /// Fills in the `E` that the caller chained to this struct, if there is one.
     pub fn set_extension<E: Typed>(&self, value: E) -> Result {
-        // SAFETY: as in `stype`.
-        let mut next = unsafe { header(self.0) }?.pNext;
-        // SAFETY: `pNext` is null or points to a struct that starts in the same way.
-        while let Some(&link) = unsafe { next.cast::<ze_base_desc_t>().as_ref() } {
-            if E::TYPES.contains(&link.stype) {
-                return Properties::<E>(next.cast_mut().cast()).set(value);
-            }
-            next = link.pNext;
-        }
-        Ok(())
+        // SAFETY: as in `stype`, and the rest of the chain is set too.
+        let found = unsafe { chained::<E>(header(self.0)?.pNext) };
+        found.map_or(Ok(()), |it| Properties(it.cast_mut()).set(value))
     }
 }
 

@@ -83,7 +83,7 @@ unsafe impl Sync for Client {}
 /// A client on its own simulator.
 pub struct Ze {
     pub sim: Simulator,
-    client: Client,
+    pub client: Client,
 }
 
 impl Deref for Ze {

@@ -10,6 +10,7 @@ mod failures;
 mod kernels;
 mod memory;
 mod modules;
+mod opencl;
 mod ordering;
 mod probes;
 mod real_driver;
