@@ -2,6 +2,7 @@
 
 mod cuda;
 mod hsa;
+mod images;
 mod kernels;
 mod mpi;
 mod outside;
@@ -29,6 +30,8 @@ enum Suite {
     Ze,
     /// AMD's ROCr
     Hsa,
+    /// The examples and the conformance suite, from their GPU images on the simulators
+    Images,
     /// The kernel compiler, LLVM's tools, and a user's own kernel
     Kernels,
     /// The crates as packages, from git, installed and one at a time
@@ -43,6 +46,7 @@ impl Suite {
             Self::Cuda => cuda::run(sh),
             Self::Ze => ze::run(sh),
             Self::Hsa => hsa::run(sh),
+            Self::Images => images::run(sh),
             Self::Kernels => kernels::run(sh),
             Self::Packages => packages::run(sh),
             Self::Mpi => mpi::run(sh),

@@ -4,12 +4,18 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use offload::{Device, DeviceInfo, Unavailable};
+use offload::{Backend, Device, DeviceInfo};
 use serde_json::{Value, json};
 
 use crate::conformance::{self, Outcome, Suite};
 use crate::info;
 use crate::output::Stdout;
+use crate::simulators::Simulators;
+
+const NOTICE: &str = "The GPU code ran on simulators. This is no hardware result.";
+
+/// Backends that were not checked, and why.
+pub type Unchecked = Vec<(Backend, String)>;
 
 /// How the suite went on one device.
 struct Report {
@@ -23,29 +29,35 @@ struct Row {
     time: Duration,
 }
 
-pub fn run(out: &mut Stdout, json: bool) -> Result<()> {
-    let (devices, unavailable) = match Device::from_env()? {
-        Some(named) => (vec![named], Vec::new()),
-        None => (Device::all(), offload::unavailable()),
-    };
+pub fn run(out: &mut Stdout, json: bool, mut simulators: Option<Simulators>) -> Result<()> {
+    let (devices, unchecked) = simulators
+        .as_ref()
+        .map_or_else(real_devices, Simulators::devices)?;
     ensure!(
         !devices.is_empty(),
         "there is no device: `offload info` says why"
     );
 
     let progress: &mut dyn Write = if json { &mut io::sink() } else { out };
-    let reports = devices.into_iter().map(|device| check(device, progress));
+    let reports = devices
+        .into_iter()
+        .map(|device| check(device, simulators.as_mut(), progress));
     let reports = reports.collect::<io::Result<Vec<_>>>()?;
     let failures: Vec<_> = reports.iter().flat_map(Report::failures).collect();
 
     if json {
-        out.write_json(&json!({
+        let mut all = json!({
             "passed": failures.is_empty(),
             "devices": Value::from_iter(reports.iter().map(Report::json)),
-            "unavailable": info::unavailable_json(&unavailable),
-        }))?;
+            "unavailable": info::unavailable_json(unchecked.into_iter()),
+        });
+        if simulators.is_some() {
+            (all["simulated"], all["notice"]) = (true.into(), NOTICE.into());
+        }
+        out.write_json(&all)?;
     } else {
-        write_table(out, &reports, &unavailable)?;
+        write_table(out, &reports)?;
+        write_footer(out, &unchecked, simulators.is_some())?;
     }
     match failures.as_slice() {
         [] => Ok(()),
@@ -54,7 +66,20 @@ pub fn run(out: &mut Stdout, json: bool) -> Result<()> {
     }
 }
 
-fn check(device: Device, progress: &mut dyn Write) -> io::Result<Report> {
+fn real_devices() -> Result<(Vec<Device>, Unchecked)> {
+    if let Some(named) = Device::from_env()? {
+        return Ok((vec![named], Vec::new()));
+    }
+    let unavailable = offload::unavailable().into_iter();
+    let unchecked = unavailable.map(|it| (it.backend, it.reason.to_string()));
+    Ok((Device::all(), unchecked.collect()))
+}
+
+fn check(
+    device: Device,
+    simulators: Option<&mut Simulators>,
+    progress: &mut dyn Write,
+) -> io::Result<Report> {
     writeln!(progress, "{device}")?;
     let (device, mut suite) = (device.info(), Suite::new(device));
     let mut rows = Vec::new();
@@ -64,6 +89,10 @@ fn check(device: Device, progress: &mut dyn Write) -> io::Result<Report> {
     rows.push(run_case(progress, "context/closes".into(), || {
         suite.close()
     })?);
+    if let Some(simulators) = simulators {
+        let case = "simulator/ledger_is_clean".into();
+        rows.push(run_case(progress, case, || simulators.check_ledgers())?);
+    }
     writeln!(progress)?;
     Ok(Report { device, rows })
 }
@@ -116,16 +145,13 @@ impl Report {
             })
         };
         let mut device = info::identity(self.device);
+        device.insert("architecture".into(), json!(self.device.architecture));
         device.insert("cases".into(), self.rows.iter().map(case).collect());
         device.into()
     }
 }
 
-fn write_table(
-    out: &mut Stdout,
-    reports: &[Report],
-    unavailable: &[Unavailable],
-) -> io::Result<()> {
+fn write_table(out: &mut Stdout, reports: &[Report]) -> io::Result<()> {
     writeln!(out, "passed  failed  skipped  seconds  device")?;
     for report in reports {
         let [passed, failed, skipped] = ["passed", "failed", "skipped"].map(|it| report.count(it));
@@ -141,8 +167,17 @@ fn write_table(
             report.device
         )?;
     }
-    if !unavailable.is_empty() {
-        let names = Vec::from_iter(unavailable.iter().map(|it| it.backend.name())).join(", ");
+    Ok(())
+}
+
+fn write_footer(out: &mut Stdout, unchecked: &Unchecked, is_simulated: bool) -> io::Result<()> {
+    if is_simulated {
+        for (backend, advice) in unchecked {
+            writeln!(out, "\nSkipped {backend}: {advice}.")?;
+        }
+        writeln!(out, "\n{NOTICE}")?;
+    } else if !unchecked.is_empty() {
+        let names = Vec::from_iter(unchecked.iter().map(|(backend, _)| backend.name())).join(", ");
         writeln!(
             out,
             "\nUnavailable, so not checked: {names}. `offload info` says why."

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use offload::{Arithmetic, Device, DeviceInfo, FloatSupport, Info, InfoValue, Unavailable};
+use offload::{
+    Arithmetic, Backend, Device, DeviceInfo, FloatSupport, Info, InfoValue, Unavailable,
+};
 use serde_json::{Map, Value, json};
 
 use crate::output::Stdout;
@@ -12,7 +14,7 @@ pub fn run(out: &mut Stdout, json: bool) -> anyhow::Result<()> {
     if json {
         return Ok(out.write_json(&json!({
             "devices": Value::from_iter(devices.iter().map(|device| device_json(device.info()))),
-            "unavailable": unavailable_json(&unavailable),
+            "unavailable": unavailable_json(unavailable.iter().map(|it| (it.backend, &it.reason))),
         }))?);
     }
     for device in &devices {
@@ -29,10 +31,10 @@ pub fn run(out: &mut Stdout, json: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub fn unavailable_json(backends: &[Unavailable]) -> Value {
-    let entry =
-        |it: &Unavailable| json!({ "backend": it.backend.name(), "reason": it.reason.to_string() });
-    backends.iter().map(entry).collect()
+pub fn unavailable_json(reasons: impl Iterator<Item = (Backend, impl ToString)>) -> Value {
+    reasons
+        .map(|(backend, why)| json!({ "backend": backend.name(), "reason": why.to_string() }))
+        .collect()
 }
 
 /// The members that say which device a JSON object is about.

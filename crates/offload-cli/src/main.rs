@@ -5,12 +5,19 @@ mod conformance;
 mod info;
 mod inspect;
 mod output;
+#[cfg_attr(
+    not(all(target_os = "linux", target_pointer_width = "64")),
+    path = "no_simulators.rs"
+)]
+mod simulators;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+use crate::simulators::Simulators;
 
 /// Lists devices, checks them, and shows what kernel images hold.
 #[derive(Parser)]
@@ -28,7 +35,11 @@ enum Command {
     /// Describe every device, and say why a backend has none
     Info,
     /// Run the conformance suite on every device, or on the one that OFFLOAD_DEVICE names
-    Check,
+    Check {
+        /// Run the GPU images on simulators, in place of this machine's devices
+        #[arg(long)]
+        simulated: bool,
+    },
     /// Show the formats, targets, kernels and parameters in an image or a bundle
     Inspect {
         /// PTX, a cubin, a fatbin, SPIR-V, an AMDGPU code object, or a bundle of them
@@ -41,7 +52,11 @@ fn main() -> ExitCode {
     let out = &mut output::Stdout;
     let result = match command {
         Command::Info => info::run(out, json),
-        Command::Check => check::run(out, json),
+        Command::Check { simulated: false } => check::run(out, json, None),
+        Command::Check { simulated: true } => {
+            // SAFETY: no other thread has been started.
+            unsafe { Simulators::start() }.and_then(|it| check::run(out, json, Some(it)))
+        }
         Command::Inspect { file } => inspect::run(out, &file, json),
     };
     match result {

@@ -128,7 +128,16 @@ impl Builder {
         }
     }
 
-    fn try_build(&self) -> Result<Simulator> {
+    /// As [`build`](Self::build), for a program that reports errors itself.
+    ///
+    /// # Errors
+    ///
+    /// If the library cannot be found, copied or loaded.
+    ///
+    /// # Panics
+    ///
+    /// If a setting is out of range.
+    pub fn try_build(&self) -> Result<Simulator> {
         let original = Original::get()?;
         let is_known = |name: &&String| {
             original

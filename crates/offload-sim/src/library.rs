@@ -20,7 +20,7 @@ use tempfile::NamedTempFile;
 
 use crate::engine::BUILD_ID;
 
-/// Names the library, for a test binary that has been moved away from its build folder.
+/// Names the library, for a program whose build folder is gone.
 const LIBRARY_VARIABLE: &str = "OFFLOAD_SIM_LIBRARY";
 
 pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -183,7 +183,11 @@ fn read_library() -> Result<Vec<u8>> {
         .take(2)
         .map(|folder| folder.join("deps"));
     let loader_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let folders: Vec<_> = near.chain(env::split_paths(&loader_path)).collect();
+    // `cargo install` takes only the program, and leaves the library in the folder of its build.
+    let built_in = Path::new(env!("OUT_DIR")).ancestors().nth(3);
+    let folders: Vec<_> = (near.chain(env::split_paths(&loader_path)))
+        .chain(built_in.map(|folder| folder.join("deps")))
+        .collect();
     let mut libraries = folders
         .iter()
         .flat_map(|folder| candidates(folder))
@@ -194,7 +198,12 @@ fn read_library() -> Result<Vec<u8>> {
             .any(|text| text == BUILD_ID.as_bytes())
     };
     libraries.find(is_ours).ok_or_else(|| {
-        format!("liboffload_sim.so is in none of {folders:?}: set {LIBRARY_VARIABLE} to its path")
+        format!(
+            "liboffload_sim.so is in none of {folders:?}. Run `cargo build --release -p offload-sim` \
+             in the source of offload {}, and set {LIBRARY_VARIABLE} to the path of \
+             target/release/liboffload_sim.so",
+            env!("CARGO_PKG_VERSION")
+        )
             .into()
     })
 }

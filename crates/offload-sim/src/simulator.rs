@@ -77,6 +77,12 @@ impl Simulator {
         &self.path
     }
 
+    /// What to install, if this machine lacks a tool that the simulator needs to run a kernel from
+    /// its image.
+    pub fn missing_tool(&self) -> Option<String> {
+        (self.vendor.missing_tool)()
+    }
+
     /// Makes a call return `code`. Any number of faults can be armed at once.
     ///
     /// A code that reports a lost device or a shutdown also brings that about.

@@ -27,6 +27,8 @@ pub(crate) struct Vendor {
     pub fatal_failure: Code,
     /// Makes the world agree with an injected code: one that reports a loss causes it.
     pub injected: fn(&mut State, Code),
+    /// What to install, if this machine cannot run its kernel images.
+    pub missing_tool: fn() -> Option<String>,
     /// Runs a control command of its own.
     pub command: fn(&mut Call, &[&str]) -> Reply,
 }

@@ -94,6 +94,12 @@ fn installed(sh: &Shell) -> Result<()> {
             "{library} is not named in each reason:\n{info}"
         );
     }
+    // It must find the simulators with no help from cargo.
+    cmd!(sh, "{root}/bin/offload check --simulated")
+        .env("OFFLOAD_DEVICE", "cuda")
+        .env_remove("LD_LIBRARY_PATH")
+        .ignore_stdout()
+        .run()?;
     Ok(cmd!(sh, "{root}/bin/offload check")
         .env("OFFLOAD_DEVICE", "cpu")
         .ignore_stdout()

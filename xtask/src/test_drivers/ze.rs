@@ -120,7 +120,7 @@ fn over_the_simulator(sh: &Shell) -> Result<()> {
 }
 
 /// Returns the simulator's library, and the libraries with the CPU builds of our kernels.
-fn build_simulator(sh: &Shell) -> Result<(PathBuf, Vec<PathBuf>)> {
+pub fn build_simulator(sh: &Shell) -> Result<(PathBuf, Vec<PathBuf>)> {
     let build = cmd!(
         sh,
         "cargo build -p offload-sim -p offload-kernels --message-format json-render-diagnostics"

@@ -5,4 +5,5 @@ mod check;
 mod info;
 mod inspect;
 mod machine;
+mod simulated;
 mod usage;

@@ -39,6 +39,11 @@ pub(super) fn program(code: &Arc<[u8]>) -> Result<Arc<Program>, String> {
     Ok(program)
 }
 
+/// What to install, if this machine has no disassembler.
+pub fn missing_tool() -> Option<String> {
+    find().err()
+}
+
 fn find() -> Result<OsString, String> {
     let chosen = std::env::var_os(VARIABLE).filter(|it| !it.is_empty());
     let (candidates, problem) = match chosen {

@@ -27,6 +27,7 @@ use std::sync::Arc;
 
 pub use self::code_object::{CodeObject, Variable};
 use self::descriptor::Descriptor;
+pub use self::disassembler::missing_tool;
 use self::program::Program;
 use crate::{Fault, Launch};
 

@@ -41,6 +41,7 @@ pub(crate) const VENDOR: Vendor = Vendor {
     passing_failure: CUresult::CUDA_ERROR_UNKNOWN.0 as Code,
     fatal_failure: ILLEGAL_ADDRESS,
     injected,
+    missing_tool: || None,
     command: other_library::command,
 };
 

@@ -39,6 +39,7 @@ pub(crate) const VENDOR: Vendor = Vendor {
     passing_failure: status::code(status::ERROR),
     fatal_failure: status::code(status::MEMORY_FAULT),
     injected,
+    missing_tool: offload_interpreter::amdgpu::missing_tool,
     command: settings::command,
 };
 

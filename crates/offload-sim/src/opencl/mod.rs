@@ -171,7 +171,7 @@ impl Program {
         let kernel = launch.kernel;
         let fault = |(kind, what): Defect| Fault {
             kind,
-            message: format!("{kind} in kernel `{kernel}`: it {what}"),
+            message: format!("kernel `{kernel}`: {kind}: it {what}"),
         };
         let unsupported = |why: String| Fault::unsupported(kernel, why);
         let mut layout = self.variables.clone();

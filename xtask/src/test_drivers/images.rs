@@ -1,0 +1,110 @@
+//! The real GPU images on all three simulators, with no CPU build.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+use xshell::{Cmd, Shell, cmd};
+
+use super::ze::{build_simulator, opencl_library};
+use crate::apt;
+
+/// What `offload check --simulated` must cover, as `OFFLOAD_DEVICE` names it.
+const DEVICES: [&str; 4] = ["cuda:0", "hsa:0", "hsa:1", "ze:0"];
+/// Cases that need what a simulated device may lack.
+const OPTIONAL: [&str; 3] = [
+    "memory/registered",
+    "memory/usage",
+    "shared_memory/above_48_kib",
+];
+const HISTOGRAM_INPUT: &str = "Cargo.lock";
+
+pub fn run(sh: &Shell) -> Result<()> {
+    apt::install(sh, &["llvm-22"])?;
+    let _opencl = sh.push_env("OFFLOAD_SIM_OPENCL", opencl_library(sh)?);
+    conformance(sh)?;
+    let (simulator, _) = build_simulator(sh)?;
+    DEVICES
+        .into_iter()
+        .try_for_each(|device| examples(sh, &simulator, device))
+}
+
+fn conformance(sh: &Shell) -> Result<()> {
+    let check = cmd!(
+        sh,
+        "cargo run --quiet -p offload-cli -- check --simulated --json"
+    );
+    let report: Value = serde_json::from_str(&check.env_remove("OFFLOAD_DEVICE").read()?)?;
+    let mut checked = Vec::new();
+    for device in report["devices"].as_array().into_iter().flatten() {
+        let name = format!(
+            "{}:{}",
+            device["backend"].as_str().unwrap_or("?"),
+            device["index"]
+        );
+        let cases = device["cases"].as_array().map_or(&[][..], Vec::as_slice);
+        let others = Vec::from_iter(cases.iter().filter(|case| case["status"] != "passed"));
+        ensure!(
+            others
+                .iter()
+                .all(|case| OPTIONAL.iter().any(|it| case["name"] == *it)),
+            "{name} skipped {others:?}"
+        );
+        let (passed, architecture) = (cases.len() - others.len(), &device["architecture"]);
+        eprintln!(
+            "{name}, {architecture}, passed {passed} of {} cases",
+            cases.len()
+        );
+        checked.push(name);
+    }
+    ensure!(
+        checked == DEVICES,
+        "only {checked:?} were checked: {}",
+        report["unavailable"]
+    );
+    Ok(())
+}
+
+/// `saxpy` and `matmul` check their own results.
+fn examples(sh: &Shell, simulator: &Path, device: &str) -> Result<()> {
+    let folder = sh.create_temp_dir()?;
+    let report = folder.path().join("report");
+    let run = |example: Cmd<'_>| -> Result<String> {
+        let libraries =
+            ["CUDA", "HSA", "ZE"].map(|it| (format!("OFFLOAD_{it}_LIBRARY"), simulator));
+        let output = (example.envs(libraries).env("OFFLOAD_DEVICE", device))
+            .env(
+                "OFFLOAD_SIM",
+                "hsa isa gfx90a:sramecc+:xnack- gfx942:sramecc+:xnack-",
+            )
+            .env("OFFLOAD_SIM_REPORT", &report)
+            .env_remove("OFFLOAD_SIM_KERNELS")
+            .read()?;
+        let ledger = sh.read_file(&report)?;
+        ensure!(
+            ledger.starts_with("ledger\tclean\n"),
+            "on {device}: {ledger}"
+        );
+        fs::remove_file(&report)?;
+        Ok(output)
+    };
+    let example = |name: &str| cmd!(sh, "cargo run --quiet -p offload --example {name} --");
+    eprintln!("{}", run(example("saxpy").arg("100003"))?);
+    eprintln!("{}", run(example("matmul").args(["70", "45", "53"]))?);
+
+    let mut counts = [0_u64; 256];
+    for byte in sh.read_binary_file(HISTOGRAM_INPUT)? {
+        counts[usize::from(byte)] += 1;
+    }
+    let expected = (0..)
+        .zip(counts)
+        .filter(|&(_, count)| count > 0)
+        .map(|(value, count)| format!("{value} {count}"));
+    let histogram = run(example("histogram").arg(HISTOGRAM_INPUT))?;
+    ensure!(
+        histogram.lines().eq(expected),
+        "{device} counted {HISTOGRAM_INPUT} wrongly:\n{histogram}"
+    );
+    Ok(())
+}
