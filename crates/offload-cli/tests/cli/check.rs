@@ -163,7 +163,8 @@ fn with_edited(builder: Builder, folder: &Path, name: &str, edits: &[(&str, &str
     }
     let path = folder.join(format!("{name}.c"));
     fs::write(&path, source).unwrap();
-    let build = Build::new(path).prebuilt(originals.join(format!("images/{name}.bundle")));
+    // Only the CPU build is wanted. Unlike the bundle, loose PTX does not say that it is stale.
+    let build = Build::new(path).prebuilt(originals.join(format!("images/{name}.ptx")));
     let library = build
         .out_dir(folder)
         .host_library(true)
