@@ -106,6 +106,18 @@ CASE(swap_bytes) {
   return swapped ^ __builtin_bswap32(b) ^ __builtin_bswap16(c);
 }
 
+/* LLVM does these in types of 4, 10 and 48 bits. */
+CASE(reverse_fields) {
+  const uint32_t nibble = (a & 1) << 3 | (a & 2) << 1 | (a & 4) >> 1 | (a & 8) >> 3;
+  uint32_t index = 0;
+  for (int i = 0; i < 10; i++)
+    index |= (b >> i & 1) << (9 - i);
+  uint64_t address = 0;
+  for (int i = 0; i < 6; i++)
+    address |= (uint64_t)BYTE(c, i) << 8 * (5 - i);
+  return (uint64_t)(float)nibble + 17 * index + 3 * address;
+}
+
 CASE(trailing_zeros) {
   static const uint8_t de_bruijn[32] = {0,  1,  28, 2,  29, 14, 24, 3,  30, 22, 20,
                                         15, 25, 17, 4,  8,  31, 27, 13, 23, 21, 19,
@@ -301,7 +313,9 @@ CASE(binary_search) {
   return first - bounds;
 }
 
-CASE(three_way) { return pair((a > b) - (a < b), (int32_t)a < (int32_t)c ? -1 : (int32_t)a > (int32_t)c); }
+CASE(three_way) {
+  return pair((a > b) - (a < b), (int32_t)a < (int32_t)c ? -1 : (int32_t)a > (int32_t)c);
+}
 
 /* Saturation and overflow */
 
@@ -336,7 +350,9 @@ CASE(carry) {
 
 CASE(borrow) { return pair((uint32_t)a < (uint32_t)b, (uint32_t)a - (uint32_t)b); }
 
-CASE(wide_product_overflows) { return (uint64_t)((uint32_t)a >> (b & 31)) * (uint32_t)b > UINT32_MAX; }
+CASE(wide_product_overflows) {
+  return (uint64_t)((uint32_t)a >> (b & 31)) * (uint32_t)b > UINT32_MAX;
+}
 
 CASE(quotient_overflows) {
   const uint32_t y = b, x = (uint32_t)a >> (y & 31);
@@ -389,7 +405,13 @@ CASE(mask_to_float) {
 
 CASE(math_edges) {
   volatile double one = 1;
-  return isinf(logf(one - 1)) | (pow(0.5 * one, 1e300 * one) > 1) << 8 | (expf(-90 * one) > 0) << 16;
+  return isinf(logf(one - 1)) | (pow(0.5 * one, 1e300 * one) > 1) << 8 |
+         (expf(-90 * one) > 0) << 16;
+}
+
+/* The compiler works these out, from library code that was not written with that in mind. */
+CASE(math_of_constants) {
+  return pair(bits_of(expm1f(-INFINITY)), isnan(expm1(NAN)) + isinf(sinh(1e300)));
 }
 
 /* An atomic sum keeps subnormal numbers. */

@@ -93,6 +93,9 @@ const CASES: &[Case] = &[
     ("swap_bytes", |a, b, c| {
         a.swap_bytes() ^ u64::from((b as u32).swap_bytes()) ^ u64::from((c as u16).swap_bytes())
     }),
+    ("reverse_fields", |a, b, c| {
+        (a.reverse_bits() >> 60) + 17 * (b.reverse_bits() >> 54) + 3 * (c.swap_bytes() >> 16)
+    }),
     ("trailing_zeros", |a, b, _| {
         pair(
             (a as u32).trailing_zeros() % 32,
@@ -260,6 +263,7 @@ const CASES: &[Case] = &[
     ("math_edges", |_, _, _| {
         u32::from_le_bytes([1, 0, 1, 0]).into()
     }),
+    ("math_of_constants", |_, _, _| pair((-1f32).to_bits(), 2)),
     ("atomic_sum", |a, b, _| {
         let (old, added) = (a as u32 & 0x81ff_ffff, b as u32 & 0x9fff_ffff);
         pair(old, (f32::from_bits(old) + f32::from_bits(added)).to_bits())

@@ -2,11 +2,13 @@
 //!
 //! `PTXAS`, `SPIRV_VAL` and `OCLOC` name those tools where they are not on the path.
 
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use offload::Device;
+use offload::{Device, cuda, hsa, ze};
 use offload_agreement::{IMAGES, SEEDS, check};
+use offload_sim::Builder;
 
 const SAMPLES: usize = 2048;
 
@@ -24,6 +26,49 @@ fn assert_agrees(device: &Device) {
 )]
 fn the_cpu_agrees() {
     assert_agrees(&Device::named("cpu").unwrap());
+}
+
+/// No CPU build is registered, so the simulator runs the images.
+#[track_caller]
+fn assert_simulated_agrees(machine: Builder, open: impl Fn(&Path) -> offload::Result<Device>) {
+    let sim = machine.build();
+    assert_agrees(&open(sim.path()).unwrap());
+    sim.assert_clean();
+}
+
+#[test]
+#[ignore = "needs clang 22, lld and libclc"]
+fn the_ptx_agrees() {
+    // SAFETY: the library is a CUDA driver.
+    let open = |path: &Path| Ok(unsafe { cuda::Driver::open(path) }?.device(0)?.into());
+    assert_simulated_agrees(Builder::cuda(), open);
+}
+
+#[track_caller]
+fn assert_amd_agrees(gpu: &str) {
+    // SAFETY: the library is an HSA runtime.
+    let open = |path: &Path| Ok(unsafe { hsa::Runtime::open(path) }?.device(0)?.into());
+    assert_simulated_agrees(Builder::hsa().hsa_isas(&[gpu]), open);
+}
+
+#[test]
+#[ignore = "needs clang 22, lld and libclc"]
+fn the_code_for_gfx90a_agrees() {
+    assert_amd_agrees("gfx90a");
+}
+
+#[test]
+#[ignore = "needs clang 22, lld and libclc"]
+fn the_code_for_gfx942_agrees() {
+    assert_amd_agrees("gfx942");
+}
+
+#[test]
+#[ignore = "needs clang 22, lld, libclc and Intel's OpenCL runtime"]
+fn the_spirv_agrees() {
+    // SAFETY: the library is a Level Zero loader.
+    let open = |path: &Path| Ok(unsafe { ze::Loader::open(path) }?.device(0)?.into());
+    assert_simulated_agrees(Builder::ze(), open);
 }
 
 #[track_caller]

@@ -29,6 +29,8 @@ pub fn run(sh: &Shell) -> Result<()> {
     let ptxas = TOOLS.fetch(sh, "ptxas")?.join("nvidia/cu13/bin/ptxas");
     run_ignored_tests(sh, "offload-image", "llvm_tools", &[])?;
     run_ignored_tests(sh, "offload-build", "with_clang", &[("PTXAS", &ptxas)])?;
+    run_ignored_tests(sh, "offload-build", "gpu_code", &[])?;
+    run_ignored_tests(sh, "offload-build", "spirv_rules", &[])?;
     agreement(sh, &ptxas)?;
     users_kernel(sh, &ptxas)
 }
@@ -37,6 +39,7 @@ fn agreement(sh: &Shell, ptxas: &Path) -> Result<()> {
     // Setting this also rebuilds the crate, which may have been built before clang was installed.
     let seeds = sh.var("AGREEMENT_SEEDS").unwrap_or(SEEDS.into());
     let _seeds = sh.push_env("AGREEMENT_SEEDS", seeds);
+    run_ignored_tests(sh, "offload-agreement", "source_lines", &[])?;
     let opencl = ze::opencl_library(sh)?;
     let paths = [("PTXAS", ptxas), ("OFFLOAD_SIM_OPENCL", &opencl)];
     run_ignored_tests(sh, "offload-agreement", "targets", &paths)

@@ -48,7 +48,6 @@ OFFLOAD_KEEPING_ZERO(3, sin)
 OFFLOAD_KEEPING_ZERO(3, tan)
 OFFLOAD_KEEPING_ZERO(4, asin)
 OFFLOAD_KEEPING_ZERO(4, atan)
-OFFLOAD_KEEPING_ZERO(5, expm1)
 OFFLOAD_KEEPING_ZERO(3, erf)
 
 /* These convert their argument to an index into a table, also where no `int` can hold it. A NaN
@@ -59,6 +58,10 @@ OFFLOAD_KEEPING_ZERO(3, erf)
                        __builtin_fabs(x) < 711 ? offload_clc_##name(x) : sign * __builtin_inf())
 OFFLOAD_HYPERBOLIC(sinh, x)
 OFFLOAD_HYPERBOLIC(cosh, x * x)
+
+/* This has both faults. Its conversion makes LLVM fold expm1f(-INFINITY) to an undefined value. */
+OFFLOAD_MENDED_UNARY(5, expm1, x < -30 ? -1 : offload_clc_expm1f(x),
+                     x == 0 || x != x ? x : offload_clc_expm1(x))
 
 /* In float, these give 0 for a subnormal result. There, adding 64 to the argument is exact. */
 #define OFFLOAD_E_TO_MINUS_64 0x1.969d48p-93f
@@ -83,8 +86,8 @@ OFFLOAD_MENDED_UNARY(4, erfc, x > 9 && x < 11 ? offload_small_erfcf(x) : offload
 OFFLOAD_MENDED_BINARY(3, pow, offload_clc_powf(x, y),
                       offload_clc_pow(x, __builtin_fabs(y) > 0x1p64 ? __builtin_copysign(0x1p64, y) : y))
 
-/* Intel's OpenCL runtime leaves some subnormal numbers as their own remainder. */
 #if defined(__SPIRV__)
+/* Intel's OpenCL runtime leaves some subnormal numbers as their own remainder. */
 OFFLOAD_BINARY_AS(offload_driver_, 4, fmod)
 #define OFFLOAD_REMAINDER(type, f)                                                                 \
   OFFLOAD_INLINE type fmod##f(type x, type y) {                                                    \
@@ -94,5 +97,13 @@ OFFLOAD_BINARY_AS(offload_driver_, 4, fmod)
 OFFLOAD_REMAINDER(float, f)
 OFFLOAD_REMAINDER(double, )
 #else
-OFFLOAD_BINARY(4, fmod)
+/* libclc gives 0 for any subnormal divisor in float. */
+OFFLOAD_BINARY_AS(offload_clc_, 4, fmod)
+OFFLOAD_INLINE float fmodf(float x, float y) {
+  if (__builtin_fabsf(y) >= 0x1p-126f)
+    return offload_clc_fmodf(x, y);
+  const float scale = 0x1p24f, divisor = y * scale;
+  return offload_clc_fmodf(offload_clc_fmodf(x, divisor) * scale, divisor) / scale;
+}
+OFFLOAD_INLINE double fmod(double x, double y) { return offload_clc_fmod(x, y); }
 #endif

@@ -35,7 +35,8 @@ impl Output {
         let bits = width(returned)?;
         let value = match (name, operation) {
             // `OpBitReverse` needs an extension.
-            ("bitreverse", _) => self.reverse(n, a, 1)?,
+            ("bitreverse", _) if is_native(n) => self.reverse(n, a, 1)?,
+            ("bitreverse", _) => self.reverse_by_table(n, a),
             (_, "cmp") => {
                 let greater = op!(self, "icmp {sign}gt i{n} {a}, {b}");
                 let less = op!(self, "icmp {sign}lt i{n} {a}, {b}");
@@ -176,6 +177,32 @@ impl Output {
         }
         let value = op!(self, "lshr i{wide} {value}, {}", wide - n);
         Some(self.resize("zext", &value, wide, n))
+    }
+
+    /// Four bits at a time, from a table. Intel's compiler 22.43 would recognise shifts and masks,
+    /// bring back the odd type, and end the process.
+    fn reverse_by_table(&mut self, n: u32, value: &str) -> String {
+        const REVERSED: i64 = 0xf7b3_d591_e6a2_c480_u64 as i64;
+        let wide = n.next_power_of_two().max(64);
+        let value = self.resize("zext", value, n, wide);
+        let mut reversed = "0".to_owned();
+        for place in (0..n).step_by(4) {
+            let shifted = op!(self, "lshr i{wide} {value}, {place}");
+            let low = self.resize("zext", &shifted, wide, 64);
+            let index = op!(self, "shl i64 {low}, 2");
+            let index = op!(self, "and i64 {index}, 60");
+            let entry = op!(self, "lshr i64 {REVERSED}, {index}");
+            let entry = op!(self, "and i64 {entry}, 15");
+            let entry = self.resize("zext", &entry, 64, wide);
+            let raised = op!(self, "shl i{wide} {reversed}, 4");
+            reversed = op!(self, "or i{wide} {raised}, {entry}");
+        }
+        let reversed = op!(
+            self,
+            "lshr i{wide} {reversed}, {}",
+            n.next_multiple_of(4) - n
+        );
+        self.resize("zext", &reversed, wide, n)
     }
 
     fn funnel_shift(&mut self, is_left: bool, n: u32, [high, low, count]: [&str; 3]) -> String {

@@ -71,7 +71,8 @@ impl Output {
                 odd_width(from).or(odd_width(to))?;
                 let (from, to) = (width(from)?, width(to)?);
                 let value = self.widen(value, from, opcode == "sext")?;
-                let value = self.resize(opcode, &value, container(from), container(to));
+                let extend = if opcode == "sext" { opcode } else { "zext" };
+                let value = self.resize(extend, &value, container(from), container(to));
                 self.clear_above(to, &value)
             }
             [opcode @ ("uitofp" | "sitofp"), from, value, "to", float] => {
