@@ -123,15 +123,16 @@ impl AddressSpace for DeviceMemory {
     fn find(&mut self, address: u64) -> Option<Region> {
         let call = Call::lock();
         let allocation = call.memory.allocation_at(address)?;
-        if !(self.can_reach)(allocation) || self.bounded.contains(&allocation.handle) {
+        // A kernel that is given a part of its module's variable can still name all of it.
+        let variable = self.globals.name_at(allocation.base);
+        let is_bounded = variable.is_none() && self.bounded.contains(&allocation.handle);
+        if !(self.can_reach)(allocation) || is_bounded {
             return None;
         }
-        Some(
-            allocation.region(match self.globals.name_at(allocation.base) {
-                Some(name) => format!("the variable `{name}`"),
-                None => format!("the {} at {:#x}", allocation.kind, allocation.base),
-            }),
-        )
+        Some(allocation.region(match variable {
+            Some(name) => format!("the variable `{name}`"),
+            None => format!("the {} at {:#x}", allocation.kind, allocation.base),
+        }))
     }
 }
 
