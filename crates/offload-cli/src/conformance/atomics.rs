@@ -6,7 +6,7 @@ use offload_kernels::conformance::{FLOAT_ATOMICS, INTEGER_ATOMICS, Tally};
 use offload_kernels::histogram::{self, COUNT_BYTES, FLUSH_COUNTS};
 
 use super::compare::same;
-use super::rig::{self, GROUP, Rig, bytes, words};
+use super::rig::{self, GROUP, Rig, bytes, several_waves, words};
 
 cases![integers, floats, byte_histogram];
 
@@ -25,11 +25,9 @@ fn integers(rig: &Rig) -> Result<()> {
 
     let (kernel, input) = (rig.kernel(INTEGER_ATOMICS)?, rig.queue.upload(&values)?);
     let mut tally = rig.queue.upload(&[start])?;
+    let launch = Launch::linear(N, several_waves(&kernel));
     // SAFETY: the kernel reads the N values, and changes the one tally atomically.
-    unsafe {
-        rig.queue
-            .launch(&kernel, Launch::linear(N, GROUP), (&input, &mut tally, N))
-    }?;
+    unsafe { rig.queue.launch(&kernel, launch, (&input, &mut tally, N)) }?;
     let tally = rig.queue.download(&tally)?;
 
     let last = tally[0].last;
@@ -83,7 +81,7 @@ fn byte_histogram(rig: &Rig) -> Result<()> {
     unsafe {
         queue.launch(
             &count,
-            Launch::groups([5], [GROUP]),
+            Launch::groups([5], [several_waves(&count)]),
             (&input, LEN, &mut counts),
         )?;
         queue.launch(

@@ -14,6 +14,11 @@ use super::Case;
 /// A group size that every device takes.
 pub const GROUP: u32 = 64;
 
+/// A group size at which a missing barrier shows. On AMD a [`GROUP`] is one wave, which needs none.
+pub fn several_waves<S: Signature>(kernel: &Kernel<S>) -> u32 {
+    kernel.limits().group_items.min(256)
+}
+
 /// How long [`stall`] holds a queue up.
 pub const STALL: Duration = Duration::from_millis(20);
 

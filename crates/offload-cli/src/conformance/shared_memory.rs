@@ -6,7 +6,7 @@ use offload_kernels::conformance::{CARRY, REDUCE, REVERSE};
 use offload_kernels::matmul::{self, MATMUL, TILE};
 
 use super::compare::same;
-use super::rig::{GROUP, Rig, floats, words};
+use super::rig::{GROUP, Rig, floats, several_waves, words};
 use super::skip;
 
 cases![
@@ -21,7 +21,7 @@ fn reduction(rig: &Rig) -> Result<()> {
     const N: u32 = 10_007;
     let (kernel, values) = (rig.kernel(REDUCE)?, floats(N as usize));
     let input = rig.queue.upload(&values)?;
-    let largest = 1 << kernel.limits().group_items.min(256).ilog2();
+    let largest = 1 << several_waves(&kernel).ilog2();
     for size in [2, GROUP, largest] {
         let expected: Vec<f32> = values
             .chunks(size as usize)
@@ -63,7 +63,7 @@ fn above_48_kib(rig: &Rig) -> Result<()> {
 fn reverse(rig: &Rig, length: u32) -> Result<()> {
     let (kernel, mut values) = (rig.kernel(REVERSE)?, words(3 * length as usize));
     let (mut buffer, bytes) = (rig.queue.upload(&values)?, 4 * length as usize);
-    let launch = Launch::groups([3], [GROUP]).shared_bytes(bytes);
+    let launch = Launch::groups([3], [several_waves(&kernel)]).shared_bytes(bytes);
     // SAFETY: each group has its own run of `length` words, and shared memory for as many.
     unsafe { rig.queue.launch(&kernel, launch, (&mut buffer, length)) }?;
     values
