@@ -16,9 +16,10 @@ use super::arithmetic::Inputs;
 use super::descriptor::PRIVATE_RESOURCE;
 use super::taint::Taints;
 use super::transfer::{Action, Piece, Segment, Transfer};
-use super::value::{Place, Type};
+use super::value::{F32, Place, Type};
 use super::wave::{LANES, Wave, lanes};
 use crate::fault::{Defect, FaultKind, Result, Site};
+use crate::float::Format;
 use crate::sanitizer::{Access, Sanitizer, Space};
 
 pub(super) struct Memory<'a> {
@@ -27,8 +28,7 @@ pub(super) struct Memory<'a> {
     /// The addresses of the code object's own variables.
     pub module: Range<u64>,
     pub has_dynamic_stack: bool,
-    /// Whether an atomic store to global memory can be told from another.
-    pub marks_atomic_stores: bool,
+    pub is_cdna3: bool,
     /// The last address in global memory.
     pub address: u64,
 }
@@ -53,9 +53,12 @@ impl Memory<'_> {
         };
         let first_address = address(wave, first_lane);
         let is_uniform = lanes(active).all(|lane| address(wave, lane) == first_address);
-        if let Action::Update { .. } | Action::Store = transfer.action
-            && (transfer.is_coherent || matches!(transfer.action, Action::Update { .. }))
-        {
+        let may_release = match transfer.action {
+            Action::Load => false,
+            Action::Store => transfer.is_coherent,
+            Action::Update { .. } => true,
+        };
+        if may_release {
             let released = self.sanitizer.order.release();
             released.map_err(|defect| (defect, wave.site(first_lane)))?;
         }
@@ -127,7 +130,8 @@ impl Memory<'_> {
                 }
                 let is_variable =
                     access.space == Space::Shared || self.module.contains(&access.address);
-                let loaded = match transfer.is_coherent && !self.marks_atomic_stores {
+                let loaded = match transfer.is_coherent && !self.is_cdna3 {
+                    // It is atomic, and on gfx90a the store that it pairs with looks plain.
                     true => self.sanitizer.peek(access),
                     // It may have been hoisted, and then must not make a later store a race.
                     false if is_uniform && is_variable => self.sanitizer.probe(access),
@@ -154,14 +158,24 @@ impl Memory<'_> {
                 old,
             } => {
                 self.sanitizer.check_alignment(access, access.len)?;
+                // gfx90a's L2 cache adds with no subnormals. Chapter 9 of gfx942's guide says the
+                // same, but the instruction's own page and LLVM's list of features do not.
+                let flushes = value.ty == F32 && access.space == Space::Global && !self.is_cdna3;
+                let flush = |bits| {
+                    if flushes {
+                        Format::F32.flush(bits)
+                    } else {
+                        bits
+                    }
+                };
                 let inputs = Inputs {
-                    b: value.read(wave, lane),
+                    b: value.ty.extend(flush(value.bits(wave, lane))),
                     c: expected.read(wave, lane),
                     ..Inputs::new(value.ty)
                 };
                 let bits = self.sanitizer.update(access, |old| {
-                    let a = value.ty.extend(old);
-                    compute(&Inputs { a, ..inputs }) as u64
+                    let a = value.ty.extend(flush(old));
+                    flush(compute(&Inputs { a, ..inputs }) as u64)
                 })?;
                 if let Some(first) = old {
                     set(wave, Place::Vector(first), value.ty, lane, bits);

@@ -193,7 +193,8 @@ fn integer(stem: &str, result: Type, ty: Type) -> Option<Definition> {
     let unary = |compute| Definition::new(result, &[ty], compute);
     let binary = |compute| Definition::new(result, &[ty, ty], compute);
     let ternary = |compute| Definition::new(result, &[ty, ty, result], compute);
-    let shift = |compute| Definition::new(result, &[U32, ty], compute);
+    let count = Type::unsigned(ty.bits.min(32));
+    let shift = |compute| Definition::new(result, &[count, ty], compute);
     let on_elements = |compute| Definition::new(result, &[U32, U32, result], compute);
     Some(match stem {
         "mov" | "accvgpr_read" | "accvgpr_write" | "accvgpr_mov" => unary(|it| it.a),
@@ -258,6 +259,10 @@ fn integer(stem: &str, result: Type, ty: Type) -> Option<Definition> {
         "bcnt" => binary(|it| i128::from(it.a.count_ones()) + it.b),
         "mbcnt_lo" => binary(|it| it.ones_below_lane(it.a) + it.b),
         "mbcnt_hi" => binary(|it| it.ones_below_lane(it.a << 32) + it.b),
+        "sat_pk" => Definition::new(U32, &[U32], |it| {
+            let byte = |half: i128| Type::unsigned(8).saturate((half as i16).into());
+            byte(it.a >> 16) << 8 | byte(it.a)
+        }),
         "perm" => ternary(permute_bytes),
         _ => return None,
     })

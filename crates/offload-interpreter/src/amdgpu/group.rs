@@ -58,7 +58,7 @@ pub(super) fn run_all<'a>(
         dispatch: *dispatch,
         module: code.base..code.base.saturating_add(CodeObject::MAX_SIZE),
         has_dynamic_stack: descriptor.uses_dynamic_stack(),
-        marks_atomic_stores: code.is_cdna3(),
+        is_cdna3: code.is_cdna3(),
         address: 0,
     };
     let mut group = Group {

@@ -3,7 +3,7 @@
 use super::arithmetic::{Compute, Inputs};
 use super::scalar;
 use super::syntax::{Operand, Statement, Term};
-use super::value::{F16, F32, Field, Place, Source, Type, U32, U64};
+use super::value::{F16, Field, Place, Source, Type, U32, U64};
 use crate::float::{Format, Rounding};
 
 pub(super) struct Transfer {
@@ -134,10 +134,7 @@ impl Transfer {
             ("umin" | "umax", _) => (&name[1..], Type::unsigned(bits)),
             _ => (name, Type::unsigned(bits)),
         };
-        let (compute, ty) = match (name, ty) {
-            ("add", F32) => (add_flushed as Compute, ty),
-            _ => update(name, ty)?,
-        };
+        let (compute, ty) = update(name, ty)?;
         let count = ty.registers();
         let first = data.vector(count << usize::from(name == "cmpswap"))?;
         let expected = (name == "cmpswap").then_some(first + count);
@@ -287,13 +284,6 @@ fn update(name: &str, ty: Type) -> Option<(Compute, Type)> {
         _ => return None,
     };
     Some((compute, ty))
-}
-
-/// The adder in the L2 cache has no subnormal `f32`, whatever the wave's mode.
-fn add_flushed(it: &Inputs) -> i128 {
-    let format = Format::F32;
-    let [a, b] = [it.a, it.b].map(|bits| format.decode(format.flush(bits as u64)));
-    format.flush(format.add(a, b, Rounding::NearestEven)).into()
 }
 
 fn add_halves(it: &Inputs) -> i128 {

@@ -203,7 +203,7 @@ impl Source {
     }
 
     /// The low bits are the operand's.
-    #[inline]
+    #[inline(always)]
     pub fn bits(&self, wave: &Wave, lane: usize) -> u64 {
         let register = match self.place {
             Place::Constant(value) => value,
@@ -218,7 +218,7 @@ impl Source {
         self.field.extract(register) & !sign(self.abs) ^ sign(self.neg)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, wave: &Wave, lane: usize) -> i128 {
         self.ty.extend(self.bits(wave, lane))
     }

@@ -339,7 +339,7 @@ fn half(mut operand: Operand, ty: Type, index: u32) -> Option<Source> {
         *first += index as usize & 1;
         return Source::new(operand, ty).filter(|_| operand.count == 2);
     }
-    let mut source = Source::new(operand, ty)?;
+    let mut source = Source::new(operand, ty).filter(|_| ty.bits <= 32)?;
     source.field = element(ty, index);
     Some(source)
 }
