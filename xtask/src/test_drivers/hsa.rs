@@ -1,5 +1,5 @@
 //! AMD's real ROCr: with no kernel driver, and over the stand-in for one in `xtask/kfd-stand-in`.
-//! And AMD's `rocminfo`, on our simulator.
+//! And our simulator, under AMD's `rocminfo` and running code objects.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use serde::Deserialize;
 use xshell::{Shell, cmd};
 
 use super::run_ignored_tests;
+use crate::apt;
 use crate::packages::TOOLS;
 
 const LIBRARY: &str = "lib/libhsa-runtime64.so.1";
@@ -29,6 +30,10 @@ pub fn run(sh: &Shell) -> Result<()> {
     }
 
     rocminfo_lists_the_simulators_agents(sh)?;
+
+    apt::install(sh, &["clang-22", "lld-22", "llvm-22"])?;
+    run_ignored_tests(sh, "offload-interpreter", "amdgpu", &[])?;
+    run_ignored_tests(sh, "offload-sim", "hsa", &[])?;
 
     with_stand_in(sh, |variables| {
         run_ignored_tests(sh, "hsa", "stand_in", variables)?;

@@ -1,8 +1,11 @@
 //! Kernels that have no CPU build, and so run from their code objects.
 
 use std::ffi::c_void;
+use std::process::Command;
+use std::{env, fs};
 
 use hsa_sys::*;
+use offload_core::backend::{Bounds, BoundsFn};
 use offload_image::amdgpu;
 use offload_kernels::{conformance, globals, saxpy};
 use offload_sim::{Builder, ViolationKind};
@@ -27,12 +30,34 @@ fn variable(client: &Client, executable: hsa_executable_t, name: &str) -> *mut c
 #[test]
 fn code_for_another_gpu_needs_a_cpu_build() {
     let client = Client::start(Builder::hsa().hsa_isas(&["gfx1100"]));
-    let bundle = include_bytes!("../../../offload-kernels/images/conformance.bundle");
+    let bundle = conformance::IMAGE.gpu();
     let code = amdgpu::select(bundle, &["gfx1100"]).unwrap().bytes;
     let kernel = client.kernel(code.into_owned().leak(), "empty");
     client.push(client.queue(), &client.packet(&kernel, 1, 1, &[]));
     client.assert_violation(ViolationKind::NoCpuBuild, "`empty`");
     client.assert_violation(ViolationKind::NoCpuBuild, "only code for gfx90a and gfx942");
+}
+
+#[test]
+fn without_a_disassembler_only_a_launch_fails() {
+    const VARIABLE: &str = "OFFLOAD_SIM_OBJDUMP";
+    if env::var_os(VARIABLE).is_none_or(|tool| tool != "/absent") {
+        let mut child = Command::new(env::current_exe().unwrap());
+        let output = child
+            .arg("without_a_disassembler")
+            .env(VARIABLE, "/absent")
+            .output()
+            .unwrap();
+        let summary = String::from_utf8_lossy(&output.stdout);
+        return assert!(summary.contains("ok. 1 passed"), "{output:?}");
+    }
+    let client = client();
+    let packet = client.poke(client.on_gpu(&[0]), 1);
+    client.assert_no_violation();
+    client.push(client.queue(), &packet);
+    for part in ["`poke`", "`/absent`", "apt install llvm-22"] {
+        client.assert_violation(ViolationKind::NoCpuBuild, part);
+    }
 }
 
 #[test]
@@ -58,6 +83,39 @@ fn a_kernel_and_the_host_share_its_variables() {
     let another = client.load(globals::HSACO_GFX90A);
     client.assert_holds(variable(&client, another, "counter"), [7]);
     client.assert_no_violation();
+}
+
+#[test]
+#[ignore = "needs clang 22, lld and llvm-objdump"]
+fn a_kernel_that_is_given_part_of_a_variable_can_name_the_rest() {
+    let source = "
+        int pair[2] = {1, 2};
+        __attribute__((amdgpu_kernel)) void copy(int *first) { *first = pair[1]++; }";
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("copy.c"), source).unwrap();
+    let mut clang = Command::new("clang-22");
+    clang.args("--target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -nostdlib -O2 -fvisibility=protected copy.c".split(' '));
+    assert!(clang.current_dir(&folder).status().unwrap().success());
+
+    let client = client();
+    let kernel = client.kernel(
+        fs::read(folder.path().join("a.out")).unwrap().leak(),
+        "copy",
+    );
+    let pair = variable(&client, kernel.executable, "pair");
+    // SAFETY: the simulator is loaded already, and exports the function with this type.
+    let announce = unsafe {
+        let library = libloading::Library::new(client.sim.path()).unwrap();
+        *library.get::<BoundsFn>(b"offload_sim_bounds").unwrap()
+    };
+    announce(Some(&Bounds {
+        address: pair as u64,
+        len: 4,
+        argument: 0,
+        writable: true,
+    }));
+    assert_eq!(client.run(&client.packet(&kernel, 1, 1, &[pair as u64])), 0);
+    client.assert_holds(pair, [2, 3]);
 }
 
 #[test]
