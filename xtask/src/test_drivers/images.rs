@@ -12,12 +12,6 @@ use crate::apt;
 
 /// What `offload check --simulated` must cover, as `OFFLOAD_DEVICE` names it.
 const DEVICES: [&str; 4] = ["cuda:0", "hsa:0", "hsa:1", "ze:0"];
-/// Cases that need what a simulated device may lack.
-const OPTIONAL: [&str; 3] = [
-    "memory/registered",
-    "memory/usage",
-    "shared_memory/above_48_kib",
-];
 const HISTOGRAM_INPUT: &str = "Cargo.lock";
 
 pub fn run(sh: &Shell) -> Result<()> {
@@ -44,18 +38,9 @@ fn conformance(sh: &Shell) -> Result<()> {
             device["index"]
         );
         let cases = device["cases"].as_array().map_or(&[][..], Vec::as_slice);
-        let others = Vec::from_iter(cases.iter().filter(|case| case["status"] != "passed"));
-        ensure!(
-            others
-                .iter()
-                .all(|case| OPTIONAL.iter().any(|it| case["name"] == *it)),
-            "{name} skipped {others:?}"
-        );
-        let (passed, architecture) = (cases.len() - others.len(), &device["architecture"]);
-        eprintln!(
-            "{name}, {architecture}, passed {passed} of {} cases",
-            cases.len()
-        );
+        let skipped = Vec::from_iter(cases.iter().filter(|case| case["status"] != "passed"));
+        ensure!(skipped.is_empty(), "{name} skipped {skipped:?}");
+        eprintln!("{name} passed all {} cases", cases.len());
         checked.push(name);
     }
     ensure!(
