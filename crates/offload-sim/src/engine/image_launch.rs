@@ -49,6 +49,10 @@ impl State {
     ) -> Result<ImageLaunch, Refused> {
         let runner = (launch.image)().map_err(|why| {
             let Fault { message, .. } = Fault::unsupported(launch.name, why);
+            // The driver's status cannot say what to install, and a test may end at that status.
+            if !self.verbose {
+                eprintln!("offload-sim: {message}");
+            }
             self.violation(ViolationKind::NoCpuBuild, message)
         })?;
         // An image need not say which parameters are pointers, but few numbers look like one.
