@@ -1,6 +1,7 @@
 use std::process::Command;
 
 use offload_kernels::saxpy;
+use offload_sim::{Simulator, ViolationKind};
 use serde_json::Value;
 
 use crate::machine::{device_names, items, offload, run};
@@ -98,4 +99,24 @@ fn a_program_that_was_moved_finds_the_simulator_in_its_build_folder() {
 
     command.env("OFFLOAD_SIM_LIBRARY", "/absent/sim.so");
     run(&mut command, 1).assert_error(&["cannot start", "/absent/sim.so"]);
+}
+
+#[test]
+fn a_launch_with_no_opencl_is_refused_with_what_to_install() {
+    let simulator = Simulator::ze();
+    for (library, problem) in [("", "is not set"), ("/absent/cl.so", "no such file")] {
+        let mut command = offload(&["check"]);
+        command.envs([("OFFLOAD_DEVICE", "ze"), ("OFFLOAD_SIM_OPENCL", library)]);
+        let stderr = run(simulator.configure(&mut command), 1).stderr;
+        let ledger = simulator.child_report().unwrap().ledger;
+        let refusal = &ledger.violations[0];
+        assert_eq!(refusal.kind, ViolationKind::NoCpuBuild);
+        for part in [problem, "intel-opencl-rt"] {
+            assert!(
+                refusal.message.contains(part) && stderr.contains(part),
+                "{ledger}"
+            );
+        }
+        assert!(ledger.device_faults.is_empty(), "{ledger}");
+    }
 }
