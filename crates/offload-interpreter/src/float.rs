@@ -3,6 +3,9 @@
 //! Operands are `f64`, which holds each format's values exactly. A result is computed on integers
 //! and rounded once, to the bits of its format. Which NaN comes out is for the caller to decide.
 
+#[cfg(test)]
+mod tests;
+
 /// A binary floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {

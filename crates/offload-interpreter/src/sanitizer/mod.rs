@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
+pub(crate) use self::order::Among;
 use self::order::Order;
 use self::shadow::{History, Shadow};
 use crate::fault::{Defect, Fault, FaultKind, Result, Site};

@@ -26,6 +26,14 @@ impl Stamp {
     }
 }
 
+/// Who can take part in a barrier that is not the whole group's.
+#[derive(Clone, Copy)]
+pub(crate) enum Among {
+    /// Of one warp of 32.
+    Lanes,
+    Warps,
+}
+
 pub(crate) struct Order {
     now: u32,
     /// The groups that have started. The last is running.
@@ -33,8 +41,8 @@ pub(crate) struct Order {
     group_start: u32,
     last_barrier: u32,
     last_acquire: u32,
-    /// When each item last passed a barrier with a part of its group.
-    last_partial_barrier: Vec<u32>,
+    /// When each item last passed a barrier with a part of its warp, and with some whole warps.
+    last_partial_barrier: Vec<[u32; 2]>,
     /// How many neighbouring items run in lockstep, as a power of two.
     lockstep_log2: u32,
 }
@@ -53,7 +61,7 @@ impl Order {
             group_start: 0,
             last_barrier: 0,
             last_acquire: 0,
-            last_partial_barrier: vec![0; 1 << Stamp::ITEM_BITS],
+            last_partial_barrier: vec![[0; 2]; 1 << Stamp::ITEM_BITS],
             lockstep_log2: lockstep.ilog2(),
         }
     }
@@ -74,11 +82,15 @@ impl Order {
         Ok(())
     }
 
-    /// Some items pass a barrier, such as those of a warp.
-    pub fn partial_barrier(&mut self, items: impl IntoIterator<Item = u32>) -> Result {
+    /// Some items pass a barrier.
+    pub fn partial_barrier(
+        &mut self,
+        among: Among,
+        items: impl IntoIterator<Item = u32>,
+    ) -> Result {
         let now = self.tick()?;
         for item in items {
-            self.last_partial_barrier[item as usize] = now;
+            self.last_partial_barrier[item as usize][among as usize] = now;
         }
         Ok(())
     }
@@ -116,14 +128,18 @@ impl Order {
     #[inline]
     pub(super) fn precedes(&self, earlier: Stamp, item: u32) -> bool {
         let (time, other) = (earlier.time(), earlier.site().item);
-        let passed_barrier = |item: u32| time < self.last_partial_barrier[item as usize];
+        let passed_barrier = |among: Among| {
+            let last = |item: u32| self.last_partial_barrier[item as usize][among as usize];
+            time < last(item).min(last(other))
+        };
         if !self.is_in_this_group(earlier) {
             return time == 0
                 || self.last_acquire >= self.group_start && self.was_released(earlier);
         }
         time < self.last_barrier
             || (other ^ item) >> self.lockstep_log2 == 0
-            || passed_barrier(other) && passed_barrier(item)
+            || passed_barrier(Among::Warps)
+            || other / 32 == item / 32 && passed_barrier(Among::Lanes)
             || time < self.last_acquire && self.was_released(earlier)
     }
 

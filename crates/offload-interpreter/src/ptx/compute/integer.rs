@@ -61,8 +61,11 @@ pub(super) fn with_carry(opcode: &str, modifiers: &mut Modifiers, ty: Type) -> O
         "add" | "addc" => {
             Box::new(move |[a, b, _, carry]| split(wide(a) + wide(b) + i128::from(carry & 1)))
         }
-        "sub" | "subc" => {
-            Box::new(move |[a, b, _, borrow]| split(wide(a) - wide(b) - i128::from(borrow & 1)))
+        // The flag is set when there is no borrow. PTX's manual says the opposite, but NVIDIA's own
+        // 128-bit division mixes these with `addc`, and so shows it.
+        "sub" => Box::new(move |[a, b, ..]| split(wide(a) + wide(!b) + 1)),
+        "subc" => {
+            Box::new(move |[a, b, _, carry]| split(wide(a) + wide(!b) + i128::from(carry & 1)))
         }
         "mad" | "madc" => {
             let product = product(opcode, modifiers, ty)?;

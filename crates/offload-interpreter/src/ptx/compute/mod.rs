@@ -57,7 +57,8 @@ pub(super) fn decode(opcode: &str, modifiers: &mut Modifiers, sources: usize) ->
     })
 }
 
-/// How `atom`, `red` or `redux` combines the old value with its operands.
+/// How `atom`, `red` or `redux` combines the old value with its operands. The fourth source is 1
+/// in global memory, where single precision flushes subnormals.
 pub(super) fn reduction(modifiers: &mut Modifiers, ty: Type) -> Option<Computation> {
     const OPERATIONS: [&str; 10] = [
         "add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas",
@@ -77,9 +78,12 @@ pub(super) fn reduction(modifiers: &mut Modifiers, ty: Type) -> Option<Computati
             .or_else(|| bits::decode(opcode, modifiers, ty))?,
         opcode => {
             modifiers.take("noftz");
-            let flushes = ty == Type::Float(Format::F32);
-            let (_, mut rules) = Modifiers::of(if flushes { ".ftz" } else { "" });
-            float::decode(opcode, &mut rules, ty, 2)?
+            let with = |rules| float::decode(opcode, &mut Modifiers::of(rules).1, ty, 2);
+            let (exact, flushing) = (with("")?, with(".ftz")?);
+            Box::new(move |sources @ [.., is_global]| match (ty, is_global) {
+                (Type::Float(Format::F32), 1) => flushing(sources),
+                _ => exact(sources),
+            })
         }
     })
 }

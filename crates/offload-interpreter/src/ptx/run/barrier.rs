@@ -4,6 +4,7 @@ use super::item::{Item, State};
 use super::{Failure, Machine};
 use crate::fault::FaultKind;
 use crate::ptx::program::{Barrier, Vote};
+use crate::sanitizer::Among;
 
 #[derive(Default)]
 pub(super) struct Barriers {
@@ -83,7 +84,9 @@ impl Barriers {
         let order = &mut machine.memory.order;
         let ordered = match count {
             None => order.barrier(),
-            Some(_) => order.partial_barrier(arrived.iter().map(|&(index, _)| index as u32)),
+            Some(_) => {
+                order.partial_barrier(Among::Warps, arrived.iter().map(|&(index, _)| index as u32))
+            }
         };
         ordered.map_err(|defect| (defect, items[arrived[0].0].site()))?;
         arrived.retain(|&(_, waits)| waits);

@@ -134,7 +134,9 @@ impl<'a> Item<'a> {
                     function,
                 } => {
                     let [b, c] = from.map(|operand| self.get(operand, machine));
-                    let old = self.update(machine, place, |old| function([old, b, c, 0])[0])?;
+                    let old = self.update(machine, place, |old, is_global| {
+                        function([old, b, c, is_global.into()])[0]
+                    })?;
                     self.set(*to, old);
                     yields = true;
                 }

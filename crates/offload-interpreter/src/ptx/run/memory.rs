@@ -49,17 +49,20 @@ impl Item<'_> {
         Ok(())
     }
 
+    /// `change` gets the old value, and whether it is in global memory.
     pub fn update(
         &self,
         machine: &mut Machine,
         place: &Place,
-        change: impl FnOnce(u64) -> u64,
+        change: impl FnOnce(u64, bool) -> u64,
     ) -> Result<u64> {
         match self.locate(machine, place, 1)? {
             Location::Stack(_) => {
                 Err(FaultKind::IllegalAddress.because("uses an atomic on local memory"))
             }
-            Location::Memory(access) => machine.memory.update(access, change),
+            Location::Memory(access) => machine
+                .memory
+                .update(access, |old| change(old, access.space == Space::Global)),
         }
     }
 

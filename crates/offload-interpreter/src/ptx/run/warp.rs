@@ -6,6 +6,7 @@ use super::item::{Item, State, UNDEFINED};
 use super::{Failure, Machine, WARP_SIZE};
 use crate::fault::FaultKind;
 use crate::ptx::program::{Exchange, Shuffle, Vote};
+use crate::sanitizer::Among;
 
 /// Each lane's source operands.
 type Sources = [[u64; 3]; WARP_SIZE];
@@ -77,7 +78,7 @@ fn execute(
     }
     if orders_memory {
         let items = each_lane(members).map(|lane| lanes[lane].index);
-        (machine.memory.order.partial_barrier(items))
+        (machine.memory.order.partial_barrier(Among::Lanes, items))
             .map_err(|defect| (defect, lanes[0].site()))?;
     }
     for lane in each_lane(members) {
