@@ -72,7 +72,7 @@ pub(crate) fn for_gpus(source: &Source, interface: &Interface) -> String {
 /// The file that turns the CPU's object into a shared library for simulated drivers.
 pub(crate) fn host_table(source: &Source, interface: &Interface) -> String {
     let mut declarations = String::new();
-    let mut kernels = String::new();
+    let (mut kernels, mut stacks) = (String::new(), String::new());
     for kernel in &interface.kernels {
         let (name, count) = (&kernel.name, kernel.params.len());
         let symbol = source.symbol("kernel", name);
@@ -82,6 +82,10 @@ pub(crate) fn host_table(source: &Source, interface: &Interface) -> String {
         });
         let is_pointer: String = is_pointer.collect();
         declarations += &format!("offload_entry {symbol};\n");
+        stacks += &format!(
+            "{{{}, {}}}, ",
+            kernel.fixed_stack_bytes, kernel.per_item_bytes
+        );
         kernels += &format!(
             "    {{\"{name}\", {symbol}, {count}, (const uint8_t[]){{{is_pointer}0}}}},\n"
         );
@@ -96,6 +100,7 @@ pub(crate) fn host_table(source: &Source, interface: &Interface) -> String {
     // Each array ends in a spare element, since C has no empty ones.
     format!(
         "#include <offload/host_table.h>\n{declarations}\
+         const offload_host_stack offload_kernel_stacks[] = {{{stacks}}};\n\
          const offload_host_table offload_kernels = {{\n  {}, {},\n  \
          (const offload_host_kernel[]){{\n{kernels}    {{0}}}},\n  \
          (const offload_host_global[]){{\n{globals}    {{0}}}},\n}};\n",

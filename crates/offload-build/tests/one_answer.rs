@@ -92,14 +92,14 @@ fn no_kernel_overflows_the_cpus_stack() {
     }
 }
 
-/// No CPU build is registered with these simulators, so they run the images.
+/// A simulator runs a kernel's image unless a CPU build is registered for it.
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod simulated {
     use std::sync::LazyLock;
 
     use offload::{cuda, hsa, ze};
     use offload_build::Build;
-    use offload_build_fixture::for_cuda;
+    use offload_build_fixture::{STACK_LIBRARY, for_cuda};
     use offload_kernels::saxpy::SAXPY;
     use offload_sim::Builder;
 
@@ -151,6 +151,25 @@ mod simulated {
         let device = unsafe { ze::Loader::open(sim.path()) }.unwrap().device(0);
         assert_answers(&device.unwrap().into(), Image::new(&BUNDLE));
         sim.assert_clean();
+    }
+
+    #[test]
+    fn no_registered_cpu_build_overflows_the_stack() {
+        const PTX: &str = ".version 7.0\n.target sm_60\n.address_size 64
+            .entry per_item(.param .u64 a, .param .u64 b) { trap; }
+            .entry locals(.param .u64 a, .param .u64 b) { trap; }";
+        // SAFETY: this is our own library.
+        let from_library = unsafe { Builder::cuda().register_library(STACK_LIBRARY) };
+        for machine in [Builder::cuda().register(stack::IMAGE), from_library] {
+            let sim = machine.build();
+            // SAFETY: the library is a CUDA driver.
+            let device = unsafe { cuda::Driver::open(sim.path()) }.unwrap().device(0);
+            let device = Device::from(device.unwrap());
+            let module = load(&device, PTX.into());
+            for name in [stack::PER_ITEM, stack::LOCALS] {
+                assert_maps(&device, &module, name, [2, 32], |x| x + 1);
+            }
+        }
     }
 
     #[test]

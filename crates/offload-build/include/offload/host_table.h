@@ -21,3 +21,8 @@ typedef struct {
   const offload_host_kernel *kernels;
   const offload_host_global *globals;
 } offload_host_table;
+
+/* The stack that a group needs. `offload_kernel_stacks`, which is optional, has one per kernel. */
+typedef struct {
+  uint64_t fixed_bytes, bytes_per_item;
+} offload_host_stack;
