@@ -31,6 +31,14 @@ pub fn run(sh: &Shell) -> Result<()> {
     run_ignored_tests(sh, "offload-build", "with_clang", &[("PTXAS", &ptxas)])?;
     run_ignored_tests(sh, "offload-build", "gpu_code", &[])?;
     run_ignored_tests(sh, "offload-build", "spirv_rules", &[])?;
+    run_ignored_tests(sh, "offload-build", "rules", &[])?;
+    let opencl = ze::opencl_library(sh)?;
+    run_ignored_tests(
+        sh,
+        "offload-build",
+        "one_answer",
+        &[("OFFLOAD_SIM_OPENCL", &opencl)],
+    )?;
     agreement(sh, &ptxas)?;
     users_kernel(sh, &ptxas)
 }
