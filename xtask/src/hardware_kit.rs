@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use xshell::{Shell, cmd};
 
@@ -24,9 +24,15 @@ pub struct Options {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Message {
+    target: Target,
     executable: Option<PathBuf>,
     filenames: Vec<PathBuf>,
     env: Vec<(String, PathBuf)>,
+}
+
+#[derive(Default, Deserialize)]
+struct Target {
+    name: String,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
@@ -62,7 +68,8 @@ fn build(sh: &Shell) -> Result<Vec<(PathBuf, PathBuf)>> {
     let messages = cmd!(
         sh,
         "cargo build --release --message-format=json-render-diagnostics
-            -p offload-cli -p offload -p offload-sim --lib --bin=offload {examples...}"
+            -p offload-cli -p offload-agreement -p offload -p offload-sim -p cuda
+            --features=cuda/nvrtc --lib --bin=offload --bin=agreement --test=ptx {examples...}"
     )
     .read()?;
 
@@ -70,14 +77,12 @@ fn build(sh: &Shell) -> Result<Vec<(PathBuf, PathBuf)>> {
     for line in messages.lines() {
         let message: Message = serde_json::from_str(line)?;
         if let Some(program) = message.executable {
-            let name = program.file_name().context("a program has no name")?;
-            let place = Path::new("bin").join(name);
-            files.push((program, place));
+            files.push((program, Path::new("bin").join(message.target.name)));
         }
         let libraries = message.filenames.into_iter();
         let simulator = libraries.filter(|path| path.ends_with("liboffload_sim.so"));
         files.extend(simulator.map(|path| (path, "simulator/libcuda.so".into())));
-        // The kernels' CPU builds, which the simulator runs in place of GPU code.
+        // The kernels' CPU builds, without which the examples would take the simulator minutes.
         files.extend(message.env.into_iter().filter_map(|(variable, path)| {
             let name = variable.strip_suffix("_HOST_LIBRARY")?;
             Some((path, format!("simulator/kernels/{name}.so").into()))

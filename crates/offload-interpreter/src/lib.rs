@@ -5,7 +5,6 @@
 //! so a wrong kernel ends in a [`Fault`].
 
 #![forbid(unsafe_code)]
-#![allow(dead_code)]
 
 pub mod amdgpu;
 mod fault;

@@ -50,6 +50,9 @@ mod manual {
     #[doc = include_str!("../../../docs/errors.md")]
     struct Errors;
     #[cfg(all(target_os = "linux", feature = "cuda"))]
+    #[doc = include_str!("../../../docs/debugging.md")]
+    struct Debugging;
+    #[cfg(all(target_os = "linux", feature = "cuda"))]
     #[doc = include_str!("../../../docs/simulators.md")]
     struct Simulators;
 }

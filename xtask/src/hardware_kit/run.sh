@@ -87,7 +87,8 @@ counts_match() {
   (($1 == 0)) || return
   [[ $(<"$2") == "$(<"$logs/counts.txt")" ]] || { echo 'the counts differ from those of od'; false; }
 }
-benchmark_ran() { (($1 == 0)) && tail -n 1 "$2"; }
+last_line() { (($1 == 0)) && tail -n 1 "$2"; }
+tests_passed() { grep -o '[0-9]* passed; [0-9]* failed' "$2" && (($1 == 0)); }
 fault_survived() { (($1 == SURVIVED)) && echo "the device was lost, and the exit code stood"; }
 sanitizer_passed() { grep -o 'ERROR SUMMARY.*' "$2" | tail -n 1 && (($1 == 0)); }
 
@@ -131,18 +132,32 @@ for gpu in "${firsts[@]}"; do
   step saxpy "$gpu" 30 example_passed bin/saxpy
   step histogram "$gpu" 30 counts_match bin/histogram "$input"
   step matmul "$gpu" 30 example_passed bin/matmul 1000 900 1100
+  agreement=(bin/agreement)
+  ! $simulate || agreement+=(--samples 256)
+  step agreement "$gpu" 60 last_line "${agreement[@]}"
 done
 
-sanitizer=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer)
+toolkit=${CUDA_HOME:-/usr/local/cuda}
+sanitizer=$(PATH=$PATH:$toolkit/bin command -v compute-sanitizer)
 if [[ ! $cuda ]]; then
   record benchmark - skipped 0 'it needs a CUDA device'
+  record ptx - skipped 0 'it needs a CUDA device'
   record illegal-address - skipped 0 'it needs a CUDA device'
   record compute-sanitizer - skipped 0 'it needs a CUDA device'
 else
   benchmark=(bin/benchmark)
   # cudarc takes no path for its driver.
   ! $simulate || benchmark=(env LD_LIBRARY_PATH=simulator bin/benchmark --largest 1)
-  step benchmark "$cuda" 75 benchmark_ran "${benchmark[@]}"
+  step benchmark "$cuda" 75 last_line "${benchmark[@]}"
+  if $simulate; then
+    record ptx "$cuda" skipped 0 'it needs the real driver'
+  else
+    # Compares the GPU with the simulator's interpreter, also on NVRTC's output if that is there.
+    nvrtc=$(compgen -G "$toolkit/lib64/libnvrtc.so.1[23]" | tail -n 1)
+    tests=(the_gpu_agrees programs:: ${nvrtc:+ordinary_kernels})
+    step ptx "$cuda" 90 tests_passed env REAL_GPU=1 OFFLOAD_SIM_LIBRARY=simulator/libcuda.so \
+      REAL_LIBNVRTC="$nvrtc" CUDA_INCLUDE="$toolkit/include" bin/ptx --include-ignored "${tests[@]}"
+  fi
   step illegal-address "$cuda" 30 fault_survived bin/illegal_address
   if $simulate; then
     record compute-sanitizer "$cuda" skipped 0 'it needs the real driver'

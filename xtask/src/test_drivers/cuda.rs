@@ -25,20 +25,24 @@ pub fn run(sh: &Shell) -> Result<()> {
     run_ignored_tests(sh, "cuda-sys", "real_driver", &libraries)?;
     assemble_committed_ptx(sh, &ptxas)?;
     run_ignored_tests(sh, "cuda", "real_driver", &libraries)?;
-    compile_with_nvrtc(sh)?;
+    compile_with_nvrtc(sh, &ptxas)?;
     check_simulator(sh, libraries)?;
     share_with_cudarc(sh)
 }
 
-fn compile_with_nvrtc(sh: &Shell) -> Result<()> {
+/// The test `ptx` holds the simulator's interpreter against NVRTC and `ptxas`.
+fn compile_with_nvrtc(sh: &Shell, ptxas: &Path) -> Result<()> {
     let nvrtc = HEADERS
         .fetch(sh, "nvrtc")?
         .join("nvidia/cu13/lib/libnvrtc.so.13");
     let test = cmd!(
         sh,
-        "cargo test -p cuda --features nvrtc --test nvrtc --test nvrtc_sweep -- --include-ignored"
+        "cargo test -p cuda --features nvrtc --test nvrtc --test nvrtc_sweep --test ptx
+            -- --include-ignored --skip the_gpu_agrees"
     );
-    test.env("REAL_LIBNVRTC", nvrtc).run()?;
+    let headers = HEADERS.fetch(sh, "cuda")?.join("nvidia/cu13/include");
+    let test = test.env("REAL_LIBNVRTC", nvrtc).env("CUDA_INCLUDE", headers);
+    test.env("PTXAS", ptxas).run()?;
     // The manual's page uses the feature, so the default tests do not compile its examples.
     Ok(cmd!(sh, "cargo test -p cuda --features nvrtc --doc").run()?)
 }
