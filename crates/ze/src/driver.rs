@@ -2,6 +2,7 @@
 
 use std::{fmt, ptr};
 
+use offload_core::backend::BoundsSink;
 use ze_sys::{
     ZE_MAJOR_VERSION, ZE_MINOR_VERSION, ze_api_version_t, ze_driver_extension_properties_t,
     ze_driver_handle_t,
@@ -36,6 +37,7 @@ pub(crate) struct DriverRecord {
     /// Whether the loader stands between us and the driver's own handles.
     pub has_wrapped_handles: bool,
     pub external_pointers: Option<ExternalPointers>,
+    pub bounds: BoundsSink,
     pub devices: Vec<DeviceRecord>,
 }
 
@@ -69,6 +71,7 @@ impl DriverRecord {
         let mut driver = Self {
             raw,
             api_version,
+            bounds: library.bounds,
             version: format!("{major}.{minor}.{}", u16::from_be_bytes([high, low])),
             extensions: extensions.iter().map(|found| text(&found.name)).collect(),
             in_order_lists: api_version >= IN_ORDER_LISTS

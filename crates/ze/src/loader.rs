@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::{fmt, ptr};
 
-use offload_core::backend::{Discover, Drivers, ErrorExt};
+use offload_core::backend::{BoundsSink, Discover, Drivers, ErrorExt};
 use ze_sys::{Api, ze_driver_handle_t, ze_init_driver_type_flag_t, ze_init_flag_t, ze_result_t};
 
 use crate::driver::DriverRecord;
@@ -73,6 +73,7 @@ pub(crate) struct Library {
     pub api: Api,
     /// A driver that is opened directly lacks this, and wraps no handle.
     translate_handle: Option<TranslateHandle>,
+    pub bounds: BoundsSink,
 }
 
 impl Library {
@@ -118,6 +119,7 @@ impl Discover for LoaderRecord {
             io::Result::Ok(Library {
                 api,
                 translate_handle,
+                bounds: BoundsSink::of(path),
             })
         }
     }

@@ -273,6 +273,8 @@ impl KernelHandles {
             if let Some(index) = local {
                 kernel.set_local_memory(index, shape.shared_bytes)?;
             }
+            let driver = self.module.context.device.driver;
+            driver.record.bounds.announce(arguments);
             // SAFETY: the kernel is set up and locked, and the caller vouches for the rest.
             unsafe { list.launch(kernel.raw, shape.groups) }
         })?;

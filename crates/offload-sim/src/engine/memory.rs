@@ -12,8 +12,8 @@ use super::{Clock, Handle, Object, Op, QueueId, Refused, State};
 use crate::ledger::ViolationKind;
 
 /// No process can map these addresses, so the host cannot follow a device pointer. They are never
-/// reused, so a stale one is always caught.
-const DEVICE_SPACE: Range<u64> = 0x0080_0000_0000_0000..0x0100_0000_0000_0000;
+/// reused, so a stale one is always caught. The first is no number that a kernel is likely to get.
+const DEVICE_SPACE: Range<u64> = 0x0085_D3C1_0000_0000..0x0100_0000_0000_0000;
 /// Freed host allocations whose addresses stay taken, so that a late use is recognised.
 const QUARANTINED: usize = 64;
 
