@@ -120,10 +120,15 @@ KERNEL hoisted(GLOBAL int *out, int step) {
   for (int round = 0; round < 2; round++) {
     if (ITEM == 0) total = step;
     __asm__ volatile(\"\" ::: \"memory\");
-    int seen;
-    __asm__ volatile(\"ds_read_b32 %0, %1\\ns_waitcnt lgkmcnt(0)\" : \"=v\"(seen) : \"v\"(&total));
-    out[GROUP * 256 + ITEM] += (ITEM == 0 ? seen * 3 : 1) + (ITEM == 0 & seen > 4);
+    out[GROUP * 256 + ITEM] += (ITEM == 0 ? total * 3 : 1) + (ITEM == 0 && total > 4);
+    __asm__ volatile(\"\" ::: \"memory\");
   }
+}
+KERNEL promoted(int count, GLOBAL int *out) {
+  for (int i = 0; i < count; i++)
+    if (ITEM == 0) { if (i == 0) total = 0; total += out[i] + i; }
+  BARRIER;
+  out[ITEM] = total;
 }
 
 /* The compiler starts each of these sums with a plain load, or makes the update one. */
@@ -180,6 +185,8 @@ fn correct_code_is_not_reported() {
             .run(&[zeros, Number(5)])
             .unwrap();
         assert_eq!([out[0], out[1], out[255], out[256]], [32, 2, 2, 32]);
+        let out = module.job("promoted", 1, 256).run(&[Number(5), zeros]);
+        assert_eq!(out.unwrap()[..256], [10; 256]);
         let out = module.job("retried", 2, 256).run(&[zeros]).unwrap();
         assert_eq!([out[0], out[512]], [512_f32, 1.0].map(f32::to_bits));
         assert_eq!(

@@ -18,6 +18,18 @@ fn client() -> Client {
     Client::start(Builder::hsa())
 }
 
+/// In version 4 of the format, a kernel finds its geometry in the packet.
+fn compile(source: &str) -> &'static [u8] {
+    const FLAGS: &str = "--target=amdgcn-amd-amdhsa -mcpu=gfx90a -mcode-object-version=4 \
+        -nogpulib -nostdlib -O2 -fvisibility=protected kernel.c";
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("kernel.c"), source).unwrap();
+    let mut clang = Command::new("clang-22");
+    clang.args(FLAGS.split(' ')).current_dir(&folder);
+    assert!(clang.status().unwrap().success());
+    fs::read(folder.path().join("a.out")).unwrap().leak()
+}
+
 fn variable(client: &Client, executable: hsa_executable_t, name: &str) -> *mut c_void {
     let attribute = hsa_executable_symbol_info_t::HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS;
     let symbol = client.symbol(executable, name);
@@ -91,17 +103,8 @@ fn a_kernel_that_is_given_part_of_a_variable_can_name_the_rest() {
     let source = "
         int pair[2] = {1, 2};
         __attribute__((amdgpu_kernel)) void copy(int *first) { *first = pair[1]++; }";
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("copy.c"), source).unwrap();
-    let mut clang = Command::new("clang-22");
-    clang.args("--target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -nostdlib -O2 -fvisibility=protected copy.c".split(' '));
-    assert!(clang.current_dir(&folder).status().unwrap().success());
-
     let client = client();
-    let kernel = client.kernel(
-        fs::read(folder.path().join("a.out")).unwrap().leak(),
-        "copy",
-    );
+    let kernel = client.kernel(compile(source), "copy");
     let pair = variable(&client, kernel.executable, "pair");
     // SAFETY: the simulator is loaded already, and exports the function with this type.
     let announce = unsafe {
@@ -116,6 +119,28 @@ fn a_kernel_that_is_given_part_of_a_variable_can_name_the_rest() {
     }));
     assert_eq!(client.run(&client.packet(&kernel, 1, 1, &[pair as u64])), 0);
     client.assert_holds(pair, [2, 3]);
+}
+
+#[test]
+#[ignore = "needs clang 22, lld and llvm-objdump"]
+fn a_kernel_reads_its_packet_and_its_queue() {
+    let source = r#"
+        long dispatch_id(void) __asm__("llvm.amdgcn.dispatch.id");
+        __attribute__((amdgpu_kernel)) void describe(int *out) {
+          out[0] = __builtin_amdgcn_workgroup_size_x();
+          out[1] = __builtin_amdgcn_grid_size_x();
+          out[2] = dispatch_id();
+          out[3] = ((__attribute__((address_space(4))) int *)__builtin_amdgcn_queue_ptr())[6];
+        }"#;
+    let client = client();
+    let (kernel, queue) = (client.kernel(compile(source), "describe"), client.queue());
+    for (id, items) in [(0, 7), (1, 40)] {
+        let out = client.on_gpu(&[0; 4]);
+        let packet = client.packet(&kernel, 1, items, &[out as u64]);
+        client.push(queue, &packet);
+        assert_eq!(client.wait(packet.completion_signal), 0);
+        client.assert_holds(out, [items.into(), items.into(), id, 64_u32]);
+    }
 }
 
 #[test]
