@@ -12,7 +12,7 @@ for target in ${*:-$(cargo +nightly fuzz list)}; do
   case $target in
     ptx | cubin | fatbin) seeds="$images/*.$target" ;;
     spirv) seeds="$images/*.spv" ;;
-    intel_native) seeds="$images/*.intel $images/*.zebin" ;;
+    intel_native) seeds="$images/*.intel $images/*.zebin $images/*.ar" ;;
     amdgpu) seeds="$images/*.hsaco" ;;
     offload_binary) seeds="$images/*.offload" ;;
     clang_bundle) seeds="$images/*.bundle" ;;

@@ -102,7 +102,7 @@ impl Device {
         Ok(can != 0)
     }
 
-    /// Fails, saying why, unless `image` is well formed and holds code for this device.
+    /// Fails, saying why, unless `image` is well formed and holds code for this device and its driver.
     pub fn check_image(self, image: impl AsRef<[u8]>) -> Result<()> {
         self.select(image.as_ref()).map(drop)
     }
@@ -113,7 +113,9 @@ impl Device {
     }
 
     pub(crate) fn select(self, image: &[u8]) -> Result<Selected<'_>> {
-        offload_image::cuda::select(image, self.compute_capability()).map_err(backend::image_error)
+        let driver = self.driver.version();
+        let (sm, driver) = (self.compute_capability(), (driver.major, driver.minor));
+        offload_image::cuda::select_for_driver(image, sm, driver).map_err(backend::image_error)
     }
 
     pub(crate) fn shares_driver_with(self, other: Self) -> bool {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use cuda_sys::CUmodule;
 use offload_core::backend::{self, ErrorExt, Symbols};
 use offload_core::bytemuck::{self, Pod};
+use offload_image::Description;
 
 use crate::jit_log::JitLog;
 use crate::raw_context::RawContext;
-use crate::{Buffer, Context, Function, KernelName, Result, Signature};
+use crate::{Buffer, Context, Error, ErrorKind, Function, KernelName, Result, Signature};
 
 /// A copy of `image`. The driver reads a binary's headers in place, so they have to be aligned.
 pub(crate) fn aligned(image: &[u8]) -> Vec<u64> {
@@ -69,6 +70,18 @@ impl Drop for RawModule {
     }
 }
 
+/// A driver that finds PTX too new may leave no log, and its code names neither version.
+fn name_versions(error: Error, context: &Context, image: &Description) -> Error {
+    if error.kind() != ErrorKind::IncompatibleImage {
+        return error;
+    }
+    let driver = context.device().driver().version();
+    error.explained(
+        ErrorKind::IncompatibleImage,
+        format_args!("the driver (CUDA {driver}) cannot load {image}"),
+    )
+}
+
 /// Loaded kernels and globals, from [`Context::load`].
 ///
 /// It stays loaded for as long as any of its functions, globals or launches needs it.
@@ -92,7 +105,8 @@ impl Module {
             // SAFETY: the caller trusts the image. `select` has checked a binary's bounds, and has
             // put a NUL after PTX.
             let (module, jit_log) =
-                unsafe { RawModule::load(context.0.share_driver(), &image.bytes) }?;
+                unsafe { RawModule::load(context.0.share_driver(), &image.bytes) }
+                    .map_err(|error| name_versions(error, context, &image.description))?;
             log = jit_log;
             Ok((module, Symbols::from(&image.description)))
         })?;
@@ -105,8 +119,7 @@ impl Module {
 
     /// Looks up a kernel, and checks that its parameters fit `S`.
     ///
-    /// PTX tells the size and the kind of each parameter, and a binary only the size. A compressed
-    /// fatbin on a driver before CUDA 12.4 tells nothing, so it is not checked.
+    /// PTX tells the size and the kind of each parameter, and a binary only the size.
     #[doc(alias = "function")]
     pub fn kernel<'a, S: Signature>(
         &self,

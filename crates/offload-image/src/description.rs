@@ -16,7 +16,7 @@ pub struct Description {
     pub kernels: Vec<Kernel>,
     /// Its variables.
     pub globals: Vec<Global>,
-    /// False when the contents cannot be read, as in a compressed fatbin. A name that is missing
+    /// False when the contents cannot be read, as in an Intel native binary. A name that is missing
     /// from `kernels` or `globals` may then still exist.
     pub complete: bool,
 }
@@ -74,7 +74,7 @@ pub enum Format {
     Fatbin,
     /// A SPIR-V module.
     Spirv,
-    /// Intel machine code, as `zeModuleGetNativeBinary` returns it.
+    /// Intel machine code, as `zeModuleGetNativeBinary` returns it or `ocloc` writes it.
     IntelNative,
     /// An AMDGPU code object.
     Amdgpu,
@@ -131,7 +131,7 @@ pub struct Kernel {
 pub struct Param {
     /// Its size in bytes.
     pub size: usize,
-    /// Its offset in the argument block, where the format lays one out.
+    /// Its offset in the argument block, where the image alone decides that.
     pub offset: Option<usize>,
     /// What it is, as far as the format tells.
     pub kind: ParamKind,

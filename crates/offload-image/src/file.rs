@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use crate::decompress::Decompressor;
 use crate::error::{Result, ensure, error, quote};
 use crate::{Description, Error, ErrorKind, Format, limits, sniff};
 
@@ -15,11 +16,14 @@ pub(crate) struct Member<'a> {
 }
 
 impl Member<'_> {
-    /// A fatbin gives one description for each of its entries.
-    fn describe(&self) -> Result<Vec<Description>> {
+    /// A fatbin or an archive gives one description for each of its entries.
+    #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+    fn describe(&self, decompressor: Option<&mut Decompressor>) -> Result<Vec<Description>> {
         match self.format {
             #[cfg(feature = "cuda")]
-            Format::Ptx | Format::Cubin | Format::Fatbin => crate::cuda::describe(self),
+            Format::Ptx | Format::Cubin | Format::Fatbin => {
+                crate::cuda::describe(self, decompressor)
+            }
             #[cfg(feature = "spirv")]
             Format::Spirv | Format::IntelNative => crate::spirv::describe(self),
             #[cfg(feature = "amdgpu")]
@@ -32,7 +36,7 @@ impl Member<'_> {
         Description::opaque(self.format, self.label.as_deref().unwrap_or_default())
     }
 
-    fn blame(&self, error: Error) -> Error {
+    pub fn blame(&self, error: Error) -> Error {
         let format = self.format;
         match &self.label {
             Some(label) => error.within(format_args!("bundled {format} for {}", quote(label))),
@@ -41,7 +45,8 @@ impl Member<'_> {
     }
 }
 
-fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
+#[cfg_attr(not(feature = "bundle"), allow(unused_variables))]
+fn members<'a>(bytes: &'a [u8], decompressor: &mut Decompressor) -> Result<Vec<Member<'a>>> {
     ensure!(!bytes.is_empty(), Malformed, "the image is empty");
     ensure!(
         bytes.len() <= limits::FILE_SIZE,
@@ -52,7 +57,7 @@ fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
     );
     if sniff::is_bundle(bytes) {
         #[cfg(feature = "bundle")]
-        return crate::bundle::unpack(bytes);
+        return crate::bundle::unpack(bytes, decompressor);
         #[cfg(not(feature = "bundle"))]
         return Err(error!(
             Unsupported,
@@ -77,7 +82,7 @@ fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
 
 /// Validates and describes every image in a file, with no driver.
 ///
-/// A bundle or a fatbin gives one description for each image in it. An image whose format has its
+/// A bundle, a fatbin or an archive gives one description for each image in it. An image whose format has its
 /// Cargo feature turned off is listed, but not as [`complete`](Description::complete).
 ///
 /// # Errors
@@ -85,8 +90,10 @@ fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
 /// If any part of the file is malformed, unsupported or beyond the [`limits`].
 pub fn inspect(bytes: &[u8]) -> Result<Vec<Description>> {
     let mut descriptions = Vec::new();
-    for member in members(bytes)? {
-        descriptions.extend(member.describe().map_err(|error| member.blame(error))?);
+    let mut decompressor = Decompressor::default();
+    for member in members(bytes, &mut decompressor)? {
+        let described = member.describe(Some(&mut decompressor));
+        descriptions.extend(described.map_err(|error| member.blame(error))?);
     }
     Ok(descriptions)
 }
@@ -100,7 +107,7 @@ pub(crate) fn choose<'a, Rank: Ord, T>(
     takes: impl Display,
     mut rate: impl FnMut(&Member<'a>) -> Result<Option<(Rank, T)>>,
 ) -> Result<(Member<'a>, T)> {
-    let mut members = members(bytes)?;
+    let mut members = members(bytes, &mut Decompressor::default())?;
     let mut best: Option<(Rank, usize, T)> = None;
     let mut unsupported = None;
     for (index, member) in members.iter().enumerate() {
@@ -131,7 +138,11 @@ fn list(members: &[Member<'_>]) -> String {
     const SHOWN: usize = 64;
     let mut held = members
         .iter()
-        .flat_map(|member| member.describe().unwrap_or_else(|_| vec![member.opaque()]))
+        .flat_map(|member| {
+            member
+                .describe(None)
+                .unwrap_or_else(|_| vec![member.opaque()])
+        })
         .map(|description| description.to_string());
     let mut shown: Vec<_> = held.by_ref().take(SHOWN).collect();
     shown.extend(held.next().map(|_| "and more".to_owned()));

@@ -14,7 +14,7 @@
 //! | `amdgpu` | AMDGPU code objects |
 //! | `bundle` | LLVM OffloadBinary and clang offload bundles |
 //!
-//! All are on by default. Only the last two have dependencies.
+//! All are on by default. Only `spirv` has no dependencies.
 #![forbid(unsafe_code)]
 // Each format uses its own part of the shared readers.
 #![cfg_attr(
@@ -41,6 +41,7 @@ pub mod limits;
 #[doc(hidden)]
 pub mod spirv;
 
+mod decompress;
 mod description;
 #[cfg(any(feature = "cuda", feature = "spirv", feature = "amdgpu"))]
 mod elf;

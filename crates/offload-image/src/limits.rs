@@ -7,7 +7,7 @@
 /// The size of a file in bytes: 2 GiB.
 pub const FILE_SIZE: usize = 2 << 30;
 
-/// The bytes that all the compressed bundles in one file may expand to: 2 GiB.
+/// The bytes that all the compressed bundles and fatbin entries in one file may expand to: 2 GiB.
 pub const DECOMPRESSED_SIZE: usize = 2 << 30;
 
 /// How many bundles may enclose an image. Compression counts as one.

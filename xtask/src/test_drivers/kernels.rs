@@ -28,6 +28,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     apt::install(sh, &PACKAGES)?;
     let ptxas = TOOLS.fetch(sh, "ptxas")?.join("nvidia/cu13/bin/ptxas");
     run_ignored_tests(sh, "offload-image", "llvm_tools", &[])?;
+    run_ignored_tests(sh, "offload-image", "vendor_tools", &[("PTXAS", &ptxas)])?;
     run_ignored_tests(sh, "offload-build", "with_clang", &[("PTXAS", &ptxas)])?;
     run_ignored_tests(sh, "offload-build", "gpu_code", &[])?;
     run_ignored_tests(sh, "offload-build", "spirv_rules", &[])?;

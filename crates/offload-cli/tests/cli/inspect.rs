@@ -75,12 +75,12 @@ fn text_shows_kernels_and_globals() {
 
 #[test]
 fn an_image_that_cannot_be_listed_says_so() {
-    let fatbin = include_bytes!("../../../offload-image/tests/fixtures/images/compressed.fatbin");
+    let native = include_bytes!("../../../offload-image/tests/fixtures/images/group.intel");
     assert_eq!(
-        inspect(fatbin, &["--json"], 0).json()["images"][0]["complete"],
+        inspect(native, &["--json"], 0).json()["images"][0]["complete"],
         false
     );
-    assert!(inspect(fatbin, &[], 0).stdout.contains("cannot be listed"));
+    assert!(inspect(native, &[], 0).stdout.contains("cannot be listed"));
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod offload_binary;
 use std::borrow::Cow;
 
 pub use self::offload_binary::{Entry, source_digests, write, write_with_digest};
+use crate::decompress::Decompressor;
 use crate::error::{Result, ensure, error, quote};
 use crate::file::Member;
 use crate::limits;
@@ -22,21 +23,24 @@ struct Item<'a> {
 }
 
 /// The images in a bundle and in those within it.
-pub(crate) fn unpack(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
+pub(crate) fn unpack<'a>(
+    bytes: &'a [u8],
+    decompressor: &mut Decompressor,
+) -> Result<Vec<Member<'a>>> {
     let mut allowance = Allowance {
         images: limits::IMAGES,
-        decompressed: limits::DECOMPRESSED_SIZE,
+        decompressor,
     };
     allowance.unpack(bytes, limits::BUNDLE_DEPTH)
 }
 
 /// What is left of the limits that apply to a whole file.
-struct Allowance {
+struct Allowance<'d> {
     images: usize,
-    decompressed: usize,
+    decompressor: &'d mut Decompressor,
 }
 
-impl Allowance {
+impl Allowance<'_> {
     /// Linkers join bundles end to end, with zeros in between.
     fn unpack<'a>(&mut self, mut rest: &'a [u8], depth: usize) -> Result<Vec<Member<'a>>> {
         ensure!(
@@ -50,17 +54,14 @@ impl Allowance {
             rest = &rest[start..];
             let items =
                 if rest.starts_with(OFFLOAD_BINARY_MAGIC) {
-                    let record = offload_binary::read(&mut rest);
-                    vec![
-                        record
-                            .map_err(|error| error.within("LLVM OffloadBinary"))?
-                            .item,
-                    ]
+                    let entries = offload_binary::read(&mut rest)
+                        .map_err(|error| error.within("LLVM OffloadBinary"))?;
+                    entries.into_iter().map(|entry| entry.item).collect()
                 } else if rest.starts_with(CLANG_BUNDLE_MAGIC) {
                     clang::read(&mut rest).map_err(|error| error.within("clang offload bundle"))?
                 } else if rest.starts_with(COMPRESSED_BUNDLE_MAGIC) {
                     self.count_image()?;
-                    let plain = compressed::read(&mut rest, &mut self.decompressed)
+                    let plain = compressed::read(&mut rest, self.decompressor)
                         .map_err(|error| error.within("compressed offload bundle"))?;
                     members.extend(self.unpack(&plain, depth - 1)?.into_iter().map(|member| {
                         Member {

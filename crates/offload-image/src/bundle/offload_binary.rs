@@ -1,11 +1,14 @@
-//! LLVM's OffloadBinary: a sequence of records, each with one image and a few strings.
+//! LLVM's OffloadBinary: a sequence of records, each with images and a few strings for each.
+//!
+//! A record of version 1 has one image. Version 2 has any number, and gives each value a length.
 
 use super::Item;
-use crate::Format;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::reader::{Budget, Reader, slice};
 use crate::sniff::{self, OFFLOAD_BINARY_MAGIC};
+use crate::{Format, limits};
 
+/// The version that we write, which every release of LLVM reads.
 const VERSION: u32 = 1;
 const HEADER_SIZE: usize = 32;
 const ENTRY_SIZE: usize = 40;
@@ -54,7 +57,7 @@ pub fn write_with_digest(entries: &[Entry<'_>], digest: &str) -> Result<Vec<u8>>
 pub fn source_digests(mut file: &[u8]) -> Result<Vec<&[u8]>> {
     let mut digests = Vec::new();
     while file.starts_with(OFFLOAD_BINARY_MAGIC) {
-        digests.extend(read(&mut file)?.digest);
+        digests.extend(read(&mut file)?.iter().filter_map(|image| image.digest));
     }
     Ok(digests)
 }
@@ -117,44 +120,59 @@ fn image_kind(image: &[u8]) -> u16 {
     }
 }
 
-pub(super) struct Record<'a> {
+pub(super) struct Image<'a> {
     pub item: Item<'a>,
     digest: Option<&'a [u8]>,
 }
 
 /// Reads the record at the start of `rest`, and moves past it.
-pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Record<'a>> {
+pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Vec<Image<'a>>> {
     let mut header = Reader::at(rest, OFFLOAD_BINARY_MAGIC.len() as u64, "the header");
-    let (version, size, entry_at) = (header.u32()?, header.u64()?, header.u64()?);
+    let (version, size, entries_at) = (header.u32()?, header.u64()?, header.u64()?);
+    let count = match version {
+        1 => 1,
+        2 => header.u64()?,
+        _ => return Err(error!(Unsupported, "version {version} is not known")),
+    };
+    ensure!(count > 0, Malformed, "a record has no entries");
     ensure!(
-        version == VERSION,
-        Unsupported,
-        "version {version} is not known"
+        count <= limits::IMAGES as u64,
+        TooLarge,
+        "it lists {count} images, and the limit is {}",
+        limits::IMAGES
     );
     let record = slice(rest, 0, size, "a record")?;
-    let mut entry = Reader::at(record, entry_at, "its entry");
-    let _kinds_and_flags = entry.u64()?;
-    let (pairs_at, pair_count) = (entry.u64()?, entry.u64()?);
-    let bytes = slice(record, entry.u64()?, entry.u64()?, "its image")?;
-
     let budget = Budget::for_file(record);
-    let mut pairs = Reader::at(record, pairs_at, "its strings");
-    let (mut triple, mut arch, mut digest) = (&[][..], &[][..], None);
-    for _ in 0..pair_count {
-        match (
-            budget.string(record, pairs.u64()?)?,
-            budget.string(record, pairs.u64()?)?,
-        ) {
-            (b"triple", value) => triple = value,
-            (b"arch", value) => arch = value,
-            (key, value) if key == DIGEST_KEY.as_bytes() => digest = Some(value),
-            _ => {}
+    let mut entries = Reader::at(record, entries_at, "its entry");
+    let (mut images, mut total) = (Vec::new(), 0);
+    for _ in 0..count {
+        let _kinds_and_flags = entries.u64()?;
+        let (pairs_at, pair_count) = (entries.u64()?, entries.u64()?);
+        let bytes = slice(record, entries.u64()?, entries.u64()?, "its image")?;
+        total += bytes.len();
+        ensure!(total <= record.len(), Malformed, "its images overlap");
+
+        let mut pairs = Reader::at(record, pairs_at, "its strings");
+        let (mut triple, mut arch, mut digest) = (&[][..], &[][..], None);
+        for _ in 0..pair_count {
+            budget.spend(STRING_PAIR_SIZE)?;
+            let key = budget.string(record, pairs.u64()?)?;
+            let value = match version {
+                1 => budget.string(record, pairs.u64()?)?,
+                _ => slice(record, pairs.u64()?, pairs.u64()?, "a value")?,
+            };
+            match key {
+                b"triple" => triple = value,
+                b"arch" => arch = value,
+                _ if key == DIGEST_KEY.as_bytes() => digest = Some(value),
+                _ => {}
+            }
         }
+        let label = if arch.is_empty() { triple } else { arch };
+        budget.spend(label.len())?;
+        let item = Item { bytes, label };
+        images.push(Image { item, digest });
     }
     *rest = &rest[record.len()..];
-    let label = if arch.is_empty() { triple } else { arch };
-    Ok(Record {
-        item: Item { bytes, label },
-        digest,
-    })
+    Ok(images)
 }

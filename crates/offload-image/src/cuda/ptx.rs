@@ -8,7 +8,28 @@ use super::ptx_tokens::Tokens;
 use crate::error::{Result, ensure, quote};
 use crate::{Description, Format, Global, Kernel, Param, ParamKind};
 
-pub(super) fn read(bytes: &[u8]) -> Result<Image> {
+/// The newest version whose directives and types are all known here. In a later one, those that are
+/// not known are left to the driver.
+const LAST_KNOWN_VERSION: (u32, u32) = (9, 0);
+
+/// The first version to declare a kernel's parameters before its body.
+const PARAMETER_LISTS: (u32, u32) = (1, 4);
+
+/// Every architecture aligns the start of the parameters at least so.
+const PARAMETER_BLOCK_ALIGN: usize = 16;
+
+/// Where `ptxas` puts the parameters in their constant bank. It aligns each within the bank.
+fn parameter_block_start(sm: (u32, u32)) -> usize {
+    match sm.0 {
+        ..=6 => 0x140,
+        7 | 8 => 0x160,
+        9 => 0x210,
+        _ => 0x380,
+    }
+}
+
+/// Without the compute capability `sm`, the offsets that depend on it are left out.
+pub(super) fn read(bytes: &[u8], sm: Option<(u32, u32)>) -> Result<Image> {
     let text = ptx_text::normalize(bytes)?;
     let mut tokens = Tokens::new(&text)?;
     tokens.expect(".version")?;
@@ -17,8 +38,11 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
         Some((major.parse().ok()?, minor.parse().ok()?))
     })?;
     tokens.expect(".target")?;
+    let arch = target(&mut tokens)?;
     let mut module = Module {
-        arch: target(&mut tokens)?,
+        arch: arch.ok_or_else(|| tokens.error("`.target` names no architecture like sm_75"))?,
+        version,
+        sm,
         tokens,
         kernels: Vec::new(),
         globals: Vec::new(),
@@ -41,12 +65,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
 }
 
 /// The architecture in a list such as `sm_90a, debug`.
-fn target(tokens: &mut Tokens<'_>) -> Result<Arch> {
+fn target(tokens: &mut Tokens<'_>) -> Result<Option<Arch>> {
     let mut arch = None;
     loop {
         arch = arch.max(Arch::parse(tokens.name()?.as_bytes()));
         if !tokens.eat(",")? {
-            return arch.ok_or_else(|| tokens.error("`.target` names no architecture like sm_75"));
+            return Ok(arch);
         }
     }
 }
@@ -54,6 +78,8 @@ fn target(tokens: &mut Tokens<'_>) -> Result<Arch> {
 struct Module<'a> {
     tokens: Tokens<'a>,
     arch: Arch,
+    version: (u32, u32),
+    sm: Option<(u32, u32)>,
     kernels: Vec<Kernel>,
     globals: Vec<Global>,
     complete: bool,
@@ -61,9 +87,9 @@ struct Module<'a> {
 
 /// What the directives before a name say about it.
 struct Type {
-    /// `None` for an opaque type, such as a texture reference.
+    /// `None` for an opaque type, such as a texture reference, and for one that is not known.
     size: Option<usize>,
-    align: Option<usize>,
+    align: usize,
     kind: ParamKind,
 }
 
@@ -73,13 +99,21 @@ impl Module<'_> {
         while matches!(self.tokens.peek(), b".visible" | b".weak" | b".common") {
             self.tokens.advance()?;
         }
+        while matches!(self.tokens.peek(), b".align" | b".attribute") {
+            match self.tokens.advance()? {
+                b".align" => _ = self.alignment()?,
+                _ => self.tokens.skip_group("(", ")")?,
+            }
+        }
         let directive = self.tokens.parse("a directive", |token| match token {
             [b'.', ..] | b";" => Some(token),
             _ => None,
         })?;
         match directive {
             b";" => {}
-            b".target" => self.arch = self.arch.max(target(&mut self.tokens)?),
+            b".target" => {
+                self.arch = target(&mut self.tokens)?.map_or(self.arch, |arch| arch.max(self.arch))
+            }
             b".address_size" => match self.tokens.integer()? {
                 64 => {}
                 size => {
@@ -99,12 +133,17 @@ impl Module<'_> {
                 self.skip_until(b";")?;
                 self.tokens.advance()?;
             }
-            b".section" => {
+            b".section" | b".metadata_section" => {
                 self.skip_until(b"{")?;
                 self.tokens.skip_group("{", "}")?;
             }
             b".file" => self.file()?,
             b".loc" => (0..3).try_for_each(|_| self.tokens.integer().map(drop))?,
+            _ if self.version > LAST_KNOWN_VERSION => {
+                if !self.skip_rest_of_statement()? {
+                    return Err(self.tokens.unexpected("the end of the directive"));
+                }
+            }
             _ => {
                 let directive = quote(directive);
                 return Err(self
@@ -141,23 +180,42 @@ impl Module<'_> {
         }
     }
 
-    /// Moves past a device function's declaration or definition.
-    fn function(&mut self) -> Result<()> {
-        self.skip_until(b"{;")?;
-        if self.tokens.eat(";")? {
-            return Ok(());
+    /// Moves past a semicolon or a body, or up to the next statement. False if the text ends first.
+    fn skip_rest_of_statement(&mut self) -> Result<bool> {
+        loop {
+            match self.tokens.peek() {
+                b"" => return Ok(false),
+                b";" => return self.tokens.eat(";"),
+                b"{" => return self.tokens.skip_group("{", "}").map(|()| true),
+                b"(" => self.tokens.skip_group("(", ")")?,
+                b"}" | b")" => return Err(self.tokens.unexpected("the end of the declaration")),
+                token if starts_statement(token) => return Ok(true),
+                _ => _ = self.tokens.advance()?,
+            }
         }
-        self.tokens.skip_group("{", "}")
+    }
+
+    /// Moves past a device function's definition or its declaration, which needs no semicolon.
+    fn function(&mut self) -> Result<()> {
+        // Attributes and results come before the name.
+        while self.tokens.eat(".attribute")? || self.tokens.peek() == b"(" {
+            self.tokens.skip_group("(", ")")?;
+        }
+        self.tokens.name()?;
+        self.skip_rest_of_statement().map(drop)
     }
 
     fn entry(&mut self) -> Result<()> {
         let name = self.tokens.name()?;
-        let mut params = Some(Vec::new());
+        let mut params = (self.version >= PARAMETER_LISTS).then(Vec::new);
         if self.tokens.eat("(")? && !self.tokens.eat(")")? {
             params = self.params()?;
         }
         // Tuning directives come before the body, and only `.pragma` ends in a semicolon.
-        while let [b'.' | b',' | b'0'..=b'9', ..] = self.tokens.peek() {
+        let is_tuning = |token: &[u8]| {
+            token == b".pragma" || !(matches!(token, b"" | b"{" | b";") || starts_statement(token))
+        };
+        while is_tuning(self.tokens.peek()) {
             if self.tokens.advance()? == b".pragma" {
                 self.skip_until(b";")?;
                 self.tokens.advance()?;
@@ -173,8 +231,13 @@ impl Module<'_> {
     /// The parameters up to the closing parenthesis, or `None` if one has an opaque type.
     fn params(&mut self) -> Result<Option<Vec<Param>>> {
         let mut params = Some(Vec::new());
-        let mut end = 0_usize;
+        let start = self.sm.map_or(0, parameter_block_start);
+        let (mut end, mut is_placed) = (start, true);
         loop {
+            let mut align = 1;
+            while self.tokens.eat(".align")? {
+                align = align.max(self.alignment()?);
+            }
             self.tokens.expect(".param")?;
             let element = self.type_()?;
             self.tokens.name()?;
@@ -184,13 +247,14 @@ impl Module<'_> {
                 .ok_or_else(|| self.tokens.error("no array length"))?;
             match (element.size, &mut params) {
                 (Some(size), Some(params)) => {
-                    let align = element.align.unwrap_or(1).max(size);
+                    let align = align.max(element.align).max(size);
+                    is_placed &= align <= PARAMETER_BLOCK_ALIGN || self.sm.is_some();
                     let offset = self.fits(end.checked_next_multiple_of(align))?;
                     let size = self.fits(size.checked_mul(count))?;
                     end = self.fits(offset.checked_add(size))?;
                     params.push(Param {
                         size,
-                        offset: Some(offset),
+                        offset: is_placed.then_some(offset - start),
                         kind: if is_array {
                             ParamKind::Value
                         } else {
@@ -207,6 +271,8 @@ impl Module<'_> {
     }
 
     fn variables(&mut self, writable: bool) -> Result<()> {
+        // Before PTX 2.2, `.const[N]` names a bank.
+        self.dimensions()?;
         let element = self.type_()?;
         loop {
             let name = self.tokens.name()?;
@@ -281,19 +347,17 @@ impl Module<'_> {
     fn type_(&mut self) -> Result<Type> {
         let mut scalar = None;
         let mut lanes = 1;
-        let mut align = None;
+        let mut align = 1;
         let mut pointer = None;
+        let mut is_known = true;
         while let directive @ [b'.', ..] = self.tokens.peek() {
             self.tokens.advance()?;
             match directive {
                 b".align" => {
-                    let value = self.tokens.integer()?;
-                    if !value.is_power_of_two() {
-                        return Err(self.tokens.error("an alignment must be a power of two"));
-                    }
+                    let value = self.alignment()?;
                     // After `.ptr` it describes the memory pointed to.
                     if pointer.is_none() {
-                        align = Some(value);
+                        align = align.max(value);
                     }
                 }
                 b".attribute" => self.tokens.skip_group("(", ")")?,
@@ -306,6 +370,9 @@ impl Module<'_> {
                 b".texref" | b".samplerref" | b".surfref" => {
                     scalar = Some((None, ParamKind::Unknown));
                 }
+                _ if self.version > LAST_KNOWN_VERSION && scalar_type(directive).is_none() => {
+                    is_known = false;
+                }
                 _ => {
                     let (size, kind) = scalar_type(directive).ok_or_else(|| {
                         let directive = quote(directive);
@@ -315,6 +382,10 @@ impl Module<'_> {
                 }
             }
         }
+        if !is_known {
+            self.complete = false;
+            scalar = Some((None, ParamKind::Unknown));
+        }
         let (size, kind) = scalar.ok_or_else(|| self.tokens.unexpected("a type"))?;
         Ok(Type {
             size: size.map(|size| size * lanes),
@@ -323,9 +394,23 @@ impl Module<'_> {
         })
     }
 
+    fn alignment(&mut self) -> Result<usize> {
+        let align = self.tokens.integer()?;
+        if !align.is_power_of_two() {
+            return Err(self.tokens.error("an alignment must be a power of two"));
+        }
+        Ok(align)
+    }
+
     fn fits(&self, size: Option<usize>) -> Result<usize> {
         size.ok_or_else(|| self.tokens.error("a size overflows"))
     }
+}
+
+fn starts_statement(token: &[u8]) -> bool {
+    const DIRECTIVES: &str = ".extern .visible .weak .common .align .attribute .entry .func .global \
+        .const .shared .local .tex .reg .pragma .alias .section .metadata_section .file";
+    DIRECTIVES.split(' ').any(|it| it.as_bytes() == token)
 }
 
 fn scalar_type(directive: &[u8]) -> Option<(usize, ParamKind)> {

@@ -48,8 +48,10 @@ impl<'a> Tokens<'a> {
                 [] => (0, true),
                 // 0x1a is the end-of-file mark of some Windows tools.
                 [b' ' | b'\t' | b'\n' | 0x0c | 0x1a, ..] => (1, false),
-                // `#` starts a line marker from the preprocessor.
-                [b'/', b'/', ..] | [b'#', ..] => (until(1, |byte| byte == b'\n'), false),
+                // `#` starts a line marker from the preprocessor, and `@@` a line of old DWARF.
+                [b'/', b'/', ..] | [b'#', ..] | [b'@', b'@', ..] => {
+                    (until(1, |byte| byte == b'\n'), false)
+                }
                 [b'/', b'*', body @ ..] => match body.windows(2).position(|end| end == b"*/") {
                     Some(at) => (at + 4, false),
                     None => return Err(self.error_here("truncated: a comment is never closed")),
@@ -113,6 +115,7 @@ impl<'a> Tokens<'a> {
     pub fn integer(&mut self) -> Result<usize> {
         self.parse("an integer", |token| {
             let (digits, radix) = match token.strip_suffix(b"U").unwrap_or(token) {
+                b"WARP_SZ" => return Some(32),
                 [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
                 [b'0', b'b' | b'B', digits @ ..] => (digits, 2),
                 digits @ [b'0', ..] => (digits, 8),

@@ -14,23 +14,26 @@ enum Place {
     /// After `OpFunction`, before the first block.
     Signature,
     InBlock,
+    /// After an extension's instruction, which may have ended its block.
+    MaybeInBlock,
     BetweenBlocks,
 }
 
 pub(super) fn check(module: &Module<'_>) -> Result<()> {
-    use Place::{BetweenBlocks, BetweenFunctions, Declarations, InBlock, Signature};
+    use Place::{BetweenBlocks, BetweenFunctions, Declarations, InBlock, MaybeInBlock, Signature};
     let mut place = Declarations;
     for instruction in &module.instructions {
         place = match (instruction.opcode, place) {
+            (op::FIRST_VENDOR.., InBlock) => MaybeInBlock,
             (op::LINE | op::NO_LINE | op::EXT_INST | op::FIRST_VENDOR.., _) => place,
             (op::FUNCTION, Declarations | BetweenFunctions) => Signature,
             (op::FUNCTION_PARAMETER, Signature) => Signature,
-            (op::LABEL, Signature | BetweenBlocks) => InBlock,
-            (op::BRANCH..=op::UNREACHABLE, InBlock) => BetweenBlocks,
-            (op::FUNCTION_END, Signature | BetweenBlocks) => BetweenFunctions,
+            (op::LABEL, Signature | BetweenBlocks | MaybeInBlock) => InBlock,
+            (op::BRANCH..=op::UNREACHABLE, InBlock | MaybeInBlock) => BetweenBlocks,
+            (op::FUNCTION_END, Signature | BetweenBlocks | MaybeInBlock) => BetweenFunctions,
             (opcode, Declarations) if is_declaration(opcode) || is_either(opcode) => place,
             (op::FUNCTION..=op::FUNCTION_END | op::LABEL, _) => return misplaced(instruction),
-            (opcode, InBlock) if !is_declaration(opcode) => place,
+            (opcode, InBlock | MaybeInBlock) if !is_declaration(opcode) => InBlock,
             _ => return misplaced(instruction),
         };
     }

@@ -10,7 +10,7 @@ use crate::{Description, Format, Global, Kernel, Param, ParamKind};
 
 const POINTER_SIZE: usize = 8;
 
-const CAPABILITY_KERNEL: Capability = Capability(6);
+const CAPABILITY_LINKAGE: Capability = Capability(5);
 
 const STORAGE_UNIFORM_CONSTANT: u32 = 0;
 const STORAGE_WORKGROUP: u32 = 4;
@@ -22,7 +22,7 @@ const DECORATION_PACKED: u32 = 10;
 pub(super) const DECORATION_BUILT_IN: u32 = 11;
 const DECORATION_CONSTANT: u32 = 22;
 pub(super) const DECORATION_PARAMETER: u32 = 38;
-const DECORATION_LINKAGE: u32 = 41;
+pub(super) const DECORATION_LINKAGE: u32 = 41;
 const PARAMETER_BY_VALUE: u32 = 2;
 const LINKAGE_IMPORT: u32 = 1;
 
@@ -98,16 +98,24 @@ pub(super) fn read(module: &Module<'_>, bytes: &[u8]) -> Result<(Description, De
         }
     }
     ensure!(
-        details.capabilities.contains(&CAPABILITY_KERNEL),
-        Malformed,
-        "the module does not declare the Kernel capability"
-    );
-    ensure!(
-        !description.kernels.is_empty() || !details.exports.is_empty(),
+        !description.kernels.is_empty()
+            || !details.exports.is_empty()
+            || is_empty_library(module, &details),
         Malformed,
         "truncated or empty: the module has no kernel and exports nothing"
     );
     Ok((description, details))
+}
+
+/// Tells a module that offers nothing from one that is cut before it names its kernels and exports.
+/// Types come after those, and a cut before them leaves many IDs undefined.
+fn is_empty_library(module: &Module<'_>, details: &Details) -> bool {
+    /// A variable, its type and its pointer's type. A function needs more.
+    const FEWEST_IDS_OF_AN_EXPORT: usize = 3;
+    let mut results = module.instructions.iter().filter(|at| at.id != 0);
+    let undefined = (1..module.bound).len() - results.clone().count();
+    details.capabilities.contains(&CAPABILITY_LINKAGE)
+        && (undefined < FEWEST_IDS_OF_AN_EXPORT || results.any(Instruction::is_type))
 }
 
 fn decorations<'a>(module: &Module<'a>) -> Result<HashMap<u32, Decorations<'a>>> {

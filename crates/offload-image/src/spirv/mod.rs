@@ -3,6 +3,8 @@
 //! Intel's compiler ends the process on a module that it cannot parse, so the checks here go well
 //! beyond the header. They are still no full validation: that is the job of `spirv-val`.
 
+mod annotations;
+mod archive;
 mod control_flow;
 mod grammar;
 mod interface;
@@ -16,7 +18,7 @@ use std::borrow::Cow;
 use self::module::Module;
 use crate::error::Result;
 use crate::file::{self, Member};
-use crate::{Description, Format};
+use crate::{Description, Format, sniff};
 
 /// The image that suits a Level Zero device best.
 #[derive(Clone, Debug)]
@@ -103,6 +105,9 @@ pub fn validate_native(bytes: &[u8]) -> Result<Description> {
 }
 
 pub(crate) fn describe(member: &Member<'_>) -> Result<Vec<Description>> {
+    if sniff::is_ocloc_archive(&member.bytes) {
+        return archive::read(&member.bytes);
+    }
     Ok(read(member)?.into_iter().map(|image| image.0).collect())
 }
 
@@ -115,6 +120,14 @@ fn read(member: &Member<'_>) -> Result<Option<(Description, Details)>> {
             operands::check(&module)?;
             control_flow::check_phis(&module)?;
             Some(interface::read(&module, &member.bytes)?)
+        }
+        Format::IntelNative if sniff::is_ocloc_archive(&member.bytes) => {
+            // Only the driver knows which member it will take.
+            archive::read(&member.bytes)?;
+            Some((
+                Description::opaque(Format::IntelNative, ""),
+                Details::default(),
+            ))
         }
         Format::IntelNative => Some((native::read(&member.bytes)?, Details::default())),
         _ => None,

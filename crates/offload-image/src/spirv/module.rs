@@ -50,6 +50,12 @@ pub(super) struct Instruction<'a> {
 }
 
 impl Instruction<'_> {
+    pub fn is_type(&self) -> bool {
+        // Among the later opcodes, types are nearly all that have a result with no type of its own.
+        matches!(self.opcode, op::TYPE_VOID..=op::TYPE_PIPE)
+            || self.opcode > op::NO_LINE && self.type_id == 0
+    }
+
     pub fn error(&self, message: impl Display) -> Error {
         let (opcode, offset) = (self.opcode, self.position * 4);
         error!(Malformed, "opcode {opcode} at offset {offset}: {message}")
@@ -102,6 +108,8 @@ pub(super) fn string(words: &[u32]) -> Option<(Vec<u8>, &[u32])> {
 
 pub(super) struct Module<'a> {
     pub version: (u32, u32),
+    /// Every ID is below this.
+    pub bound: u32,
     pub instructions: Vec<Instruction<'a>>,
     /// The index of the instruction that defines each ID.
     definitions: HashMap<u32, usize>,
@@ -129,6 +137,7 @@ impl<'a> Module<'a> {
 
         let mut module = Self {
             version: (major.into(), minor.into()),
+            bound,
             instructions: Vec::new(),
             definitions: HashMap::new(),
         };
@@ -143,19 +152,62 @@ impl<'a> Module<'a> {
                 op::FUNCTION_END => (function, block) = (0, 0),
                 _ => check_environment(&instruction)?,
             }
-            module.push(instruction, bound)?;
+            module.push(instruction)?;
         }
         ensure!(
             module.all(op::MEMORY_MODEL).count() == 1,
             Malformed,
             "truncated or corrupt: a module needs exactly one OpMemoryModel"
         );
+        module.infer_results()?;
         Ok(module)
     }
 
-    fn push(&mut self, instruction: Instruction<'a>, bound: u32) -> Result<()> {
+    /// Finds the results of the instructions that have no grammar here. Intel's compilers write
+    /// some that Khronos does not list. A result is the first operand or follows a type, and is
+    /// the only operand that nothing else defines.
+    fn infer_results(&mut self) -> Result<()> {
+        let has_extensions = self.all(op::EXTENSION).next().is_some();
+        for index in 0..self.instructions.len() {
+            let at = self.instructions[index];
+            if shape(at.opcode).is_some() {
+                continue;
+            }
+            let (opcode, offset) = (at.opcode, at.position * 4);
+            ensure!(
+                opcode >= op::FIRST_VENDOR && has_extensions,
+                Unsupported,
+                "unknown opcode {opcode} at offset {offset}"
+            );
+            let is_new = |id| (1..self.bound).contains(&id) && !self.definitions.contains_key(&id);
+            let is_type = |id| {
+                let definition = self.definitions.get(&id);
+                definition.is_some_and(|&index| self.instructions[index].is_type())
+            };
+            let (type_id, id, operands) = match *at.operands {
+                [id, ref rest @ ..] if is_new(id) => (0, id, rest),
+                [type_id, id, ref rest @ ..] if is_type(type_id) && is_new(id) => {
+                    (type_id, id, rest)
+                }
+                _ => continue,
+            };
+            self.instructions[index] = Instruction {
+                type_id,
+                id,
+                operands,
+                ..at
+            };
+            self.definitions.insert(id, index);
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, instruction: Instruction<'a>) -> Result<()> {
         if instruction.id != 0 {
-            instruction.require(instruction.id < bound, "its result is beyond the ID bound")?;
+            instruction.require(
+                instruction.id < self.bound,
+                "its result is beyond the ID bound",
+            )?;
             match self.definitions.entry(instruction.id) {
                 Entry::Vacant(entry) => entry.insert(self.instructions.len()),
                 Entry::Occupied(_) => return Err(instruction.error("its result is defined twice")),
@@ -202,6 +254,12 @@ impl<'a> Module<'a> {
     }
 }
 
+fn shape(opcode: u32) -> Option<&'static str> {
+    // The grammar gives these a result, and compilers write none.
+    let is_disputed = matches!(opcode, op::READ_PIPE_BLOCKING | op::WRITE_PIPE_BLOCKING);
+    grammar::core(opcode).filter(|_| !is_disputed)
+}
+
 fn split_off_instruction<'a>(
     rest: &mut &'a [u32],
     first: u32,
@@ -214,8 +272,7 @@ fn split_off_instruction<'a>(
             "truncated or corrupt: the instruction at offset {offset} claims {count} words"
         ));
     };
-    let shape = grammar::core(opcode)
-        .ok_or_else(|| error!(Unsupported, "unknown opcode {opcode} at offset {offset}"))?;
+    let shape = shape(opcode).unwrap_or("L");
     let mut instruction = Instruction {
         opcode,
         position,

@@ -9,7 +9,7 @@ const EXTERNAL_FUNCTIONS: &[u8] = b"Intel_Symbol_Table_Void_Program";
 
 pub(super) fn read(bytes: &[u8]) -> Result<Description> {
     ensure!(
-        sniff::format(bytes) == Format::IntelNative,
+        sniff::format(bytes) == Format::IntelNative && !sniff::is_ocloc_archive(bytes),
         Malformed,
         "the data does not start with the ELF header of one"
     );

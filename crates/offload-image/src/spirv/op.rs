@@ -35,7 +35,10 @@ pub const IN_BOUNDS_ACCESS_CHAIN: u32 = 66;
 pub const PTR_ACCESS_CHAIN: u32 = 67;
 pub const IN_BOUNDS_PTR_ACCESS_CHAIN: u32 = 70;
 pub const DECORATE: u32 = 71;
+pub const MEMBER_DECORATE: u32 = 72;
+pub const DECORATION_GROUP: u32 = 73;
 pub const GROUP_DECORATE: u32 = 74;
+pub const GROUP_MEMBER_DECORATE: u32 = 75;
 pub const COMPOSITE_EXTRACT: u32 = 81;
 pub const COMPOSITE_INSERT: u32 = 82;
 pub const PHI: u32 = 245;
@@ -49,6 +52,8 @@ pub const UNREACHABLE: u32 = 255;
 pub const NO_LINE: u32 = 317;
 pub const TYPE_UNTYPED_POINTER: u32 = 4417;
 pub const UNTYPED_VARIABLE: u32 = 4418;
+pub const READ_PIPE_BLOCKING: u32 = 5946;
+pub const WRITE_PIPE_BLOCKING: u32 = 5947;
 
 /// Opcodes and the values of enumerations from here on belong to vendors' extensions.
 pub const FIRST_VENDOR: u32 = 4096;

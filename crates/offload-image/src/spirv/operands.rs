@@ -5,16 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::interface::{DECORATION_BUILT_IN, DECORATION_PARAMETER};
 use super::module::{Instruction, Module, string};
-use super::{grammar, op};
+use super::{annotations, grammar, op};
 use crate::error::{Result, error, quote};
 
-const LAST_CORE_BUILT_IN: u32 = 43;
-const LAST_CORE_CAPABILITY: u32 = 71;
-const LAST_CORE_DECORATION: u32 = 47;
-const LAST_CORE_EXECUTION_MODE: u32 = 39;
-const LAST_CORE_PARAMETER_ATTRIBUTE: u32 = 7;
+const STORAGE_PRIVATE: u32 = 6;
 const LAST_CORE_STORAGE_CLASS: u32 = 12;
 
 /// What a type is, or what a vector's elements are.
@@ -24,7 +19,15 @@ enum Class {
     Integer,
     Float,
     Pointer,
+    /// An extension's type, such as a cooperative matrix. The extension says where it may stand.
+    Vendor,
     Other,
+}
+
+impl Class {
+    fn suits(self, other: Self) -> bool {
+        self == other || self == Self::Vendor || other == Self::Vendor
+    }
 }
 
 struct Checker<'m, 'a> {
@@ -67,6 +70,7 @@ pub(super) fn check(module: &Module<'_>) -> Result<()> {
             "only a shader may use it",
         )?;
         checker.references(instruction)?;
+        annotations::check(module, instruction)?;
         checker.declaration(instruction)?;
         checker.flow(instruction)?;
         checker.computation(instruction)?;
@@ -74,13 +78,8 @@ pub(super) fn check(module: &Module<'_>) -> Result<()> {
     Ok(())
 }
 
-fn is_type(instruction: &Instruction<'_>) -> bool {
-    // Among the later opcodes, types are nearly all that have a result with no type of its own.
-    matches!(instruction.opcode, op::TYPE_VOID..=op::TYPE_PIPE)
-        || instruction.opcode > op::NO_LINE && instruction.type_id == 0
-}
-
-/// Matrices, implicit levels of detail, derivatives, primitives and the like.
+/// Matrices, implicit levels of detail, derivatives, primitives and the like. `spirv-val` lets a
+/// kernel declare that it uses matrices, and Intel's compiler then ends the process.
 fn is_for_shaders(opcode: u32) -> bool {
     matches!(opcode, 24 | 29 | 68 | 84 | 87 | 89..=94 | 96 | 97 | 116 | 143..=147 | 207..=221 | 252)
 }
@@ -121,7 +120,7 @@ impl<'a> Checker<'_, 'a> {
         let definition = self.module.definition(id)?;
         let is_declared = definition.position < at.position || self.forward_pointers.contains(&id);
         at.require(
-            is_type(definition) && is_declared,
+            definition.is_type() && is_declared,
             "it uses a type that is not declared",
         )?;
         Ok(definition)
@@ -137,6 +136,7 @@ impl<'a> Checker<'_, 'a> {
             op::TYPE_INT => Class::Integer,
             op::TYPE_FLOAT => Class::Float,
             op::TYPE_POINTER | op::TYPE_UNTYPED_POINTER => Class::Pointer,
+            op::FIRST_VENDOR.. => Class::Vendor,
             _ => Class::Other,
         })
     }
@@ -160,7 +160,7 @@ impl<'a> Checker<'_, 'a> {
     fn values(&self, at: &Instruction<'_>, ids: &[u32], class: Class) -> Result<()> {
         ids.iter().try_for_each(|&id| {
             at.require(
-                self.class_of_value(at, id)? == class,
+                self.class_of_value(at, id)?.suits(class),
                 "an operand has the wrong type",
             )
         })
@@ -182,28 +182,11 @@ impl<'a> Checker<'_, 'a> {
         })
     }
 
-    fn enumerant(&self, at: &Instruction<'_>, value: u32, last_core: u32) -> Result<()> {
-        let is_vendor = (op::FIRST_VENDOR..=0xffff).contains(&value);
-        at.require(
-            value <= last_core || is_vendor,
-            "an operand has an unknown value",
-        )
-    }
-
     fn declaration(&self, at: &Instruction<'_>) -> Result<()> {
         let module = self.module;
         match (at.opcode, at.operands) {
-            (op::CAPABILITY, &[capability]) => self.enumerant(at, capability, LAST_CORE_CAPABILITY),
-            (op::DECORATE, &[_, DECORATION_BUILT_IN, built_in]) => {
-                self.enumerant(at, built_in, LAST_CORE_BUILT_IN)
-            }
-            (op::DECORATE, &[_, DECORATION_PARAMETER, attribute]) => {
-                self.enumerant(at, attribute, LAST_CORE_PARAMETER_ATTRIBUTE)
-            }
-            (op::DECORATE, &[_, kind, ..]) => self.enumerant(at, kind, LAST_CORE_DECORATION),
-            (op::EXECUTION_MODE, &[function, mode, ..]) => {
-                module.expect(at, function, op::FUNCTION)?;
-                self.enumerant(at, mode, LAST_CORE_EXECUTION_MODE)
+            (op::TYPE_FLOAT, [_, _encoding]) if !self.has_extensions => {
+                Err(at.error("only an extension has such numbers"))
             }
             (op::TYPE_INT | op::TYPE_FLOAT, &[width, ..]) => at.require(
                 matches!(width, 8 | 16 | 32 | 64) || self.has_extensions && width > 0,
@@ -224,7 +207,7 @@ impl<'a> Checker<'_, 'a> {
                 .try_for_each(|&member| self.earlier_type(at, member).map(drop)),
             (op::TYPE_POINTER, &[storage, pointee]) => {
                 self.earlier_type(at, pointee)?;
-                self.enumerant(at, storage, LAST_CORE_STORAGE_CLASS)
+                annotations::check_enumerant(at, storage, LAST_CORE_STORAGE_CLASS)
             }
             (op::TYPE_FORWARD_POINTER, &[pointer, _]) => at.require(
                 self.class_of_type(pointer)? == Class::Pointer,
@@ -241,7 +224,7 @@ impl<'a> Checker<'_, 'a> {
             (op::CONSTANT_COMPOSITE, parts) => parts.iter().try_for_each(|&part| {
                 let definition = module.definition(part)?;
                 let is_constant = definition.position < at.position && definition.type_id != 0;
-                let is_variable = definition.opcode == op::VARIABLE;
+                let is_variable = matches!(definition.opcode, op::VARIABLE | op::UNTYPED_VARIABLE);
                 at.require(
                     is_constant || is_variable,
                     "a part is not an earlier constant",
@@ -249,11 +232,14 @@ impl<'a> Checker<'_, 'a> {
             }),
             (op::VARIABLE, [storage, initializer @ ..]) => {
                 let pointer = module.definition(at.type_id)?;
+                // The translator from LLVM has no type for a pointer to a private global.
+                let is_private = *storage == STORAGE_PRIVATE;
                 at.require(
                     matches!(pointer.opcode, op::TYPE_POINTER | op::TYPE_UNTYPED_POINTER)
-                        && pointer.operands[0] == *storage,
+                        && (pointer.operands[0] == *storage || is_private),
                     "the variable's type is not a pointer to its storage class",
                 )?;
+                at.require(initializer != [at.id], "it is its own initializer")?;
                 initializer
                     .iter()
                     .try_for_each(|&id| self.class_of_value(at, id).map(drop))
@@ -342,7 +328,9 @@ impl<'a> Checker<'_, 'a> {
             }
             (op::COMPOSITE_EXTRACT, &[composite, ref indices @ ..]) => {
                 let part = self.part(at, composite, indices)?;
-                let is_right = self.class_of_type(part)? == self.class_of_type(at.type_id)?;
+                let is_right = self
+                    .class_of_type(part)?
+                    .suits(self.class_of_type(at.type_id)?);
                 return at.require(is_right, "its result has the wrong type");
             }
             (op::COMPOSITE_INSERT, &[value, composite, ref indices @ ..]) => {
@@ -380,6 +368,8 @@ impl<'a> Checker<'_, 'a> {
             (117, _) => (Integer, Pointer),
             (120, _) => (Pointer, Integer),
             (121 | 122, _) => (Pointer, Pointer),
+            // LLVM multiplies and shifts booleans as integers, and Intel's compiler takes that.
+            (132 | 194..=196, _) if self.class_of_type(at.type_id)? == Bool => (Bool, Bool),
             // Arithmetic and bit operations.
             (126 | 128 | 130 | 132 | 134 | 135 | 137..=139 | 194..=200, _) => (Integer, Integer),
             (127 | 129 | 131 | 133 | 136 | 140 | 141, _) => (Float, Float),
@@ -394,7 +384,7 @@ impl<'a> Checker<'_, 'a> {
             _ => return Ok(()),
         };
         at.require(
-            self.class_of_type(at.type_id)? == result,
+            self.class_of_type(at.type_id)?.suits(result),
             "its result has the wrong type",
         )?;
         self.values(at, at.operands, operands)

@@ -206,3 +206,65 @@ fn tables_that_reuse_the_same_bytes_are_refused() {
         &["same data"],
     );
 }
+
+/// An OffloadBinary of version 2, laid out as LLVM writes it: the header, the entries, their
+/// strings with a length for each value, and the images with no padding between them.
+fn version_2(images: &[(&str, &[u8])]) -> Vec<u8> {
+    let wide = |numbers: &[usize]| {
+        Vec::from_iter(numbers.iter().flat_map(|&it| (it as u64).to_le_bytes()))
+    };
+    let pairs_at = 32 + 40 * images.len();
+    let tail_at = pairs_at + 24 * images.len();
+    let (mut entries, mut pairs, mut tail) = (Vec::new(), Vec::new(), b"arch\0".to_vec());
+    for (arch, bytes) in images {
+        let at = tail_at + tail.len();
+        entries.extend(wide(&[
+            0,
+            pairs_at + pairs.len(),
+            1,
+            at + arch.len(),
+            bytes.len(),
+        ]));
+        pairs.extend(wide(&[tail_at, at, arch.len()]));
+        tail.extend([arch.as_bytes(), bytes].concat());
+    }
+    let header = wide(&[tail_at + tail.len(), 32, images.len()]);
+    [
+        b"\x10\xff\x10\xad\x02\0\0\0".to_vec(),
+        header,
+        entries,
+        pairs,
+        tail,
+    ]
+    .concat()
+}
+
+#[test]
+fn a_record_of_version_2_holds_several_images() {
+    let (ptx, cubin) = (image("kernels.ptx"), image("kernels-sm_80.cubin"));
+    let file = version_2(&[
+        ("", &ptx),
+        ("only metadata", b""),
+        ("", &cubin),
+        ("host", b"x86"),
+    ]);
+    let expected = [
+        "PTX 7.0 for sm_75",
+        "cubin for sm_80",
+        "other data for host",
+    ];
+    assert_eq!(listed(&file), expected);
+    assert_eq!(*cuda::select(&file, (8, 0)).unwrap().bytes, cubin);
+    assert_eq!(listed(&[&file[..], &pack(&[&ptx])].concat()).len(), 4);
+
+    assert!((0..file.len()).all(|length| inspect(&file[..length]).is_err()));
+    let size_of_first = 32 + 32;
+    for (offset, number, kind, cause) in [
+        (24, 0, Malformed, "no entries"),
+        (24, 1 << 20, TooLarge, "limit"),
+        (size_of_first, ptx.len() + cubin.len(), Malformed, "overlap"),
+    ] {
+        let corrupt = patched(file.clone(), offset, &(number as u64).to_le_bytes());
+        assert_refused(inspect(&corrupt), kind, &[cause]);
+    }
+}

@@ -1,4 +1,4 @@
-use offload_image::ErrorKind::{Incompatible, Malformed};
+use offload_image::ErrorKind::{Incompatible, Malformed, TooLarge};
 use offload_image::{Format, cuda, inspect};
 
 use crate::fixture::{
@@ -79,15 +79,61 @@ fn a_fatbin_goes_to_the_driver_whole() {
 }
 
 #[test]
-fn a_compressed_fatbin_tells_only_its_targets() {
-    let file = image("compressed.fatbin");
-    let listed: Vec<_> = inspect(&file)
-        .unwrap()
-        .iter()
-        .map(ToString::to_string)
-        .collect();
-    assert_eq!(listed, ["cubin for sm_90a", "PTX 7.0 for sm_75"]);
-    assert!(!cuda::select(&file, (9, 0)).unwrap().description.complete);
+fn a_compressed_fatbin_reads_as_a_plain_one() {
+    let plain = image("plain.fatbin");
+    let described = |file, sm| cuda::select(file, sm).unwrap().description;
+    let ptx = |file| cuda::select(file, (9, 0)).unwrap().ptx((7, 5)).unwrap();
+    assert!(ptx(&plain).unwrap().contains(".entry saxpy"));
+    let files = ["compressed.fatbin", "lz4.fatbin"].map(image);
+    for file in &files {
+        assert_eq!(inspect(file).unwrap()[..2], inspect(&plain).unwrap());
+        for sm in [(7, 5), (9, 0)] {
+            assert_eq!(described(file, sm), described(&plain, sm));
+        }
+        assert_eq!(ptx(file), ptx(&plain));
+    }
+}
+
+/// In the header of a fatbin's first entry.
+const EXPANDED_SIZE: usize = 16 + 56;
+
+#[test]
+fn a_compressed_entry_must_expand_to_its_size() {
+    for file in ["compressed.fatbin", "lz4.fatbin"].map(image) {
+        let size = u64_at(&file, EXPANDED_SIZE) as u64;
+        for (size, kind, cause) in [
+            (size - 1, Malformed, "corrupt"),
+            (size + 1, Malformed, "corrupt"),
+            (1 << 30, Malformed, "too short"),
+            (1 << 40, TooLarge, "limit"),
+        ] {
+            let file = patched(file.clone(), EXPANDED_SIZE, &size.to_le_bytes());
+            assert_refused(inspect(&file), kind, &["entry 0", cause]);
+            assert_refused(cuda::select(&file, (9, 0)), kind, &["entry 0", cause]);
+        }
+    }
+}
+
+#[test]
+fn loading_expands_only_the_entry_for_the_device() {
+    let file = patched(image("lz4.fatbin"), EXPANDED_SIZE, &[0xff, 0]);
+    assert_refused(inspect(&file), Malformed, &["entry 0"]);
+    assert!(cuda::select(&file, (7, 5)).unwrap().description.complete);
+}
+
+#[test]
+fn a_fatbins_ptx_goes_alone_if_other_ptx_in_it_is_too_new() {
+    let file = image("lz4.fatbin");
+    for (sm, driver, expected) in [
+        ((8, 6), (13, 0), "fatbin 9.0 for sm_80"),
+        ((8, 6), (12, 9), "PTX 7.0 for sm_75"),
+        ((9, 0), (12, 9), "fatbin for sm_90a"),
+    ] {
+        let selected = cuda::select_for_driver(&file, sm, driver).unwrap();
+        assert_eq!(selected.description.to_string(), expected);
+        let again = cuda::select(&selected.bytes, sm).unwrap();
+        assert_eq!(again.description, selected.description);
+    }
 }
 
 #[test]

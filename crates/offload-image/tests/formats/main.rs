@@ -4,6 +4,8 @@ mod amdgpu;
 mod bundle;
 mod cuda_binaries;
 mod damage;
+mod declarations;
 mod fixture;
 mod ptx;
 mod spirv;
+mod spirv_forms;

@@ -68,9 +68,9 @@ fn reads_the_style_of_triton() {
         params(&ptx, "tile"),
         [
             (8, Some(0), Pointer),
-            (128, Some(64), Value),
-            (4, Some(192), Float),
-            (8, Some(200), Pointer)
+            (128, None, Value),
+            (4, None, Float),
+            (8, None, Pointer)
         ]
     );
     assert_eq!(globals(&ptx), [("printfFormat_0", 4, true)]);
@@ -96,6 +96,57 @@ fn reads_declarations_as_people_write_them() {
     let names: Vec<_> = ptx.kernels.iter().map(|kernel| &kernel.name).collect();
     assert_eq!(names, ["bare", "later", "textured"]);
     assert_eq!(ptx.kernels[2].params, None);
+}
+
+#[test]
+fn takes_what_ptxas_takes() {
+    for (text, is_taken) in crate::declarations::modules() {
+        match inspect(text.as_bytes()) {
+            Ok(images) => assert!(is_taken && images[0].kernel("k").is_some(), "{text}"),
+            Err(error) => assert!(!is_taken, "{text}{error}"),
+        }
+    }
+    inspect(format!("# 1 \"preprocessed.cu\"\n{HEAD}").as_bytes()).unwrap();
+}
+
+#[test]
+fn a_prototype_without_a_semicolon_hides_no_variable() {
+    let ptx = describe(".extern .func f()\n.global .u32 x;");
+    assert_eq!(globals(&ptx), [("x", 4, true)]);
+}
+
+#[test]
+fn what_a_later_version_adds_is_left_to_the_driver() {
+    let head = ".version 9.3\n.target sm_90\n";
+    let text = format!(
+        "{head}.novel 1, \"x\"\n.global .u32 x; .novel {{ .entry hidden }} .novel(2);
+         .entry k(.param .u64 p) .language \"ptx\" {{ ret; }}"
+    );
+    let ptx = inspect(text.as_bytes()).unwrap().remove(0);
+    assert_eq!(params(&ptx, "k"), [(8, Some(0), IntegerOrPointer)]);
+    assert_eq!(globals(&ptx), [("x", 4, true)]);
+    assert!(ptx.complete && ptx.kernels.len() == 1);
+
+    let text = format!("{head}.global .b256 y; .entry k(.param .b256 a) {{ ret; }}");
+    let ptx = inspect(text.as_bytes()).unwrap().remove(0);
+    assert!(!ptx.complete && ptx.kernels[0].params.is_none());
+    let cut = format!("{head}.ent");
+    assert_refused(inspect(cut.as_bytes()), Malformed, &["truncated"]);
+}
+
+#[test]
+fn parameters_inside_the_body_are_not_known() {
+    let text = b".version 1.3 .target sm_13 .entry k { .param .u32 n; exit; }";
+    assert_eq!(inspect(text).unwrap()[0].kernels[0].params, None);
+}
+
+#[test]
+fn the_offset_of_a_tensor_map_depends_on_the_device() {
+    let text = format!("{HEAD}.entry k(.param .u32 n, .param .align 64 .b8 map[128]) {{ ret; }}");
+    for (sm, offset) in [((8, 6), 32), ((9, 0), 48), ((12, 0), 64)] {
+        let ptx = cuda::select(text.as_bytes(), sm).unwrap().description;
+        assert_eq!(params(&ptx, "k")[1], (128, Some(offset), Value));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@ use offload_image::ParamKind::{Integer, Pointer, SharedPointer, Value};
 use offload_image::spirv::{self, Capability};
 use offload_image::{Format, inspect};
 
-use crate::fixture::{assert_refused, globals, image, pack, params, patched};
+use crate::fixture::{assert_refused, find, globals, image, pack, params, patched};
 
 /// Where the first instruction with `opcode` starts.
 fn instruction(module: &[u8], opcode: u16) -> usize {
@@ -128,6 +128,8 @@ fn corrupt_instructions_are_refused() {
         (word(61, 4), 0x40, "memory operands"),
         (word(61, 5), 3, "memory operands"),
         (word(71, 3), 99, "unknown value"),
+        (word(71, 2), 22, "number of operands"),
+        (word(59, 4), read(word(59, 2)), "own initializer"),
         (word(128, 0), 5 << 16 | 144, "only a shader"),
         (word(61, 3), read(word(67, 2)), "not computed yet"),
         (word(245, 4), label, "branch to it"),
@@ -167,4 +169,31 @@ fn native_binaries_pass_only_when_whole() {
         Malformed,
         &["ELF header"],
     );
+}
+
+#[test]
+fn oclocs_archive_goes_to_the_driver_whole() {
+    let file = image("group.ar");
+    let listed = inspect(&file).unwrap();
+    assert_eq!(
+        listed.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        [
+            "Intel native binary for 12.0.0",
+            "Intel native binary for 9.0.9"
+        ]
+    );
+    let selected = spirv::select(&file, (1, 2)).unwrap();
+    assert_eq!(selected.description.format, Format::IntelNative);
+    assert_eq!(*selected.bytes, file);
+
+    // An archive has no count, so it can be cut after its first binary, and nowhere else.
+    let survivors = (0..file.len()).filter_map(|length| inspect(&file[..length]).ok());
+    assert_eq!(survivors.map(|it| it.len()).collect::<Vec<_>>(), [1]);
+    let binary = find(&file, b"\x7fELF");
+    for (at, cause) in [(binary + 41, "64.12.0.0"), (binary - 12, "header")] {
+        let corrupt = patched(file.clone(), at, &[0xf0]);
+        assert_refused(spirv::select(&corrupt, (1, 2)), Malformed, &[cause]);
+    }
+    let library = patched(file, 8, b"main.o/");
+    assert_refused(inspect(&library), Malformed, &["not a GPU image"]);
 }

@@ -10,7 +10,7 @@ use crate::engine::globals::Globals;
 use crate::engine::image_launch::Runner;
 use crate::engine::{Handle, State};
 
-const MACHINE_CODE: &str = "its image has no uncompressed PTX, and machine code cannot be run. \
+const MACHINE_CODE: &str = "its image has no PTX, and machine code cannot be run. \
     Load PTX, or give it a CPU build with `Simulator::register` or OFFLOAD_SIM_KERNELS";
 
 #[derive(Default)]
@@ -34,8 +34,9 @@ impl DeviceCode {
         let kernels: Vec<_> = kernels.iter().map(|kernel| &*kernel.name).collect();
         let on_cpu = |name: &&str| state.kernels.get(name).is_some();
         let is_needed = kernels.is_empty() || !kernels.iter().all(on_cpu);
-        let text = image.ptx(compute_capability(state)).filter(|_| is_needed);
-        let ptx = text.map(|text| ptx::Module::parse(text.into()));
+        let text = is_needed.then(|| image.ptx(compute_capability(state)).transpose());
+        let ptx =
+            (text.flatten()).map(|text| ptx::Module::parse(text.map_err(|it| it.to_string())?));
         let variables = match &ptx {
             Some(Ok(ptx)) => ptx.variables(),
             _ => &[],

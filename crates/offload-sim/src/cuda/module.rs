@@ -201,7 +201,7 @@ pub(super) fn build<'a>(
         return Err(fail(CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION, text));
     }
     if !description.complete {
-        let text = "the simulator cannot read this image's kernels: build it uncompressed".into();
+        let text = "the simulator cannot read this image's kernels and variables".into();
         return Err(fail(CUresult::CUDA_ERROR_NOT_SUPPORTED, text));
     }
     *log = warnings;
