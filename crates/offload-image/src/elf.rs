@@ -147,8 +147,11 @@ impl<'a> Elf<'a> {
         for section in &mut elf.sections {
             section.name = elf.budget.string(names, section.name_offset.into())?;
         }
+        // A cubin has one symbol table, and `ptxas` 12.1 gives the wrong index for it.
+        let only_table = elf.sections.iter().find(|it| it.kind == SHT_SYMTAB);
+        let only_table = only_table.filter(|_| machine == EM_CUDA);
         for (index, section) in elf.sections.iter().enumerate() {
-            elf.check_references(section)
+            elf.check_references(section, only_table)
                 .map_err(|error| error.within(format_args!("section {index}")))?;
         }
         Ok(elf)
@@ -200,11 +203,15 @@ impl<'a> Elf<'a> {
         table.entries(SYMBOL_SIZE)?.map(parse).collect()
     }
 
-    fn check_references(&self, section: &Section<'a>) -> Result<()> {
+    fn check_references(
+        &self,
+        section: &Section<'a>,
+        only_table: Option<&Section<'a>>,
+    ) -> Result<()> {
         if section.kind == SHT_NULL {
             return Ok(());
         }
-        let linked = self.section(section.link)?;
+        let linked = only_table.unwrap_or(self.section(section.link)?);
         if matches!(section.kind, SHT_SYMTAB | SHT_DYNSYM) {
             self.symbols_in(section)?;
         }

@@ -3,6 +3,8 @@
 //! The layout is not documented. What is read here agrees with the output of `fatbinary`.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 use super::arch::{Arch, Scope};
 use super::{Image, cubin, ptx};
@@ -16,6 +18,8 @@ const ENTRY_HEADER_SIZE: u32 = 64;
 
 const KIND_PTX: u16 = 1;
 const KIND_CUBIN: u16 = 2;
+/// Several images that are compressed as one, as `fatbinary --concat` writes them.
+const KIND_GROUP: u16 = 0x100;
 
 /// One bit for each compression method.
 const FLAGS_COMPRESSED: u64 = 0xf000;
@@ -30,14 +34,33 @@ pub(super) struct Entry<'a> {
     /// `None` until a compressed entry is expanded.
     pub contents: Option<Cow<'a, [u8]>>,
     index: usize,
-    compressed: Option<Compressed<'a>>,
+    payload: Rc<Payload<'a>>,
+    /// The image's offset and size in the expanded payload.
+    place: (u64, u64),
 }
 
-struct Compressed<'a> {
-    /// The flag for the method.
-    method: u64,
+/// The bytes after a header, which the entries of a group share.
+struct Payload<'a> {
     bytes: &'a [u8],
+    /// The flag for the compression method, or 0.
+    method: u64,
     expanded_size: u64,
+    expanded: OnceCell<Vec<u8>>,
+}
+
+impl Payload<'_> {
+    /// `None` unless it is compressed with a known method.
+    fn expand(&self, decompressor: &mut Decompressor) -> Result<Option<&[u8]>> {
+        if let Some(expanded) = self.expanded.get() {
+            return Ok(Some(expanded));
+        }
+        let expanded = match self.method {
+            FLAG_LZ4 => decompressor.lz4(self.bytes, self.expanded_size)?,
+            FLAG_ZSTD => decompressor.zstd(&mut { self.bytes }, self.expanded_size)?,
+            _ => return Ok(None),
+        };
+        Ok(Some(self.expanded.get_or_init(|| expanded)))
+    }
 }
 
 impl<'a> Entry<'a> {
@@ -47,23 +70,18 @@ impl<'a> Entry<'a> {
         decompressor: &mut Decompressor,
         sm: Option<(u32, u32)>,
     ) -> Result<()> {
-        let Some(Compressed {
-            method,
-            mut bytes,
-            expanded_size,
-        }) = self.compressed.take()
-        else {
+        if self.image.description.format == Format::Other {
             return Ok(());
+        }
+        let (index, (offset, size)) = (self.index, self.place);
+        let mut read = || -> Result<()> {
+            let Some(expanded) = self.payload.expand(decompressor)? else {
+                return Ok(());
+            };
+            let contents = slice(expanded, offset, size, "its image")?.to_vec();
+            self.read_contents(contents.into(), sm)
         };
-        let contents = match method {
-            _ if self.image.description.format == Format::Other => return Ok(()),
-            FLAG_LZ4 => decompressor.lz4(bytes, expanded_size),
-            FLAG_ZSTD => decompressor.zstd(&mut bytes, expanded_size),
-            _ => return Ok(()),
-        };
-        contents
-            .and_then(|contents| self.read_contents(contents.into(), sm))
-            .map_err(|error| error.within(format_args!("entry {}", self.index)))
+        read().map_err(|error| error.within(format_args!("entry {index}")))
     }
 
     fn read_contents(&mut self, contents: Cow<'a, [u8]>, sm: Option<(u32, u32)>) -> Result<()> {
@@ -105,85 +123,168 @@ pub(super) fn read(bytes: &[u8], sm: Option<(u32, u32)>) -> Result<Vec<Entry<'_>
         Unsupported,
         "more data follows its end, and the driver would ignore that"
     );
-    let mut images = Vec::new();
+    let mut entries = Vec::new();
     while !rest.is_empty() {
+        read_next(&mut rest, &mut entries, sm)
+            .map_err(|error| error.within(format_args!("entry {}", entries.len())))?;
+    }
+    Ok(entries)
+}
+
+/// Adds the entry or the group at the start of `rest` to `entries`, and moves past it.
+fn read_next<'a>(
+    rest: &mut &'a [u8],
+    entries: &mut Vec<Entry<'a>>,
+    sm: Option<(u32, u32)>,
+) -> Result<()> {
+    let header = Header::parse(&mut Reader::at(rest, 0, "its header"))?;
+    ensure!(
+        header.offset >= ENTRY_HEADER_SIZE,
+        Malformed,
+        "its header is too short"
+    );
+    let head = slice(rest, 0, header.offset.into(), "its header")?;
+    let stored = slice(rest, header.offset.into(), header.size, "its image")?;
+    *rest = &rest[head.len() + stored.len()..];
+
+    let method = header.flags & FLAGS_COMPRESSED;
+    let (bytes, expanded_size) = match method {
+        0 => (stored, header.size),
+        _ => (
+            slice(
+                stored,
+                0,
+                header.compressed_size.into(),
+                "its compressed image",
+            )?,
+            header.expanded_size,
+        ),
+    };
+    ensure!(
+        expanded_size <= limits::DECOMPRESSED_SIZE as u64,
+        TooLarge,
+        "it expands to {expanded_size} bytes, and the limit is {}",
+        limits::DECOMPRESSED_SIZE
+    );
+    let payload = Rc::new(Payload {
+        bytes,
+        method,
+        expanded_size,
+        expanded: OnceCell::new(),
+    });
+    let mut add = |header: &Header, place: (u64, u64)| {
+        let index = entries.len();
         ensure!(
-            images.len() < limits::IMAGES,
+            index < limits::IMAGES,
             TooLarge,
             "over {} entries",
             limits::IMAGES
         );
-        let image = entry(&mut rest, images.len(), sm);
-        images.push(image.map_err(|error| error.within(format_args!("entry {}", images.len())))?);
+        let (image, payload) = (header.image(), Rc::clone(&payload));
+        let mut entry = Entry {
+            image,
+            contents: None,
+            index,
+            payload,
+            place,
+        };
+        if method == 0 {
+            entry.read_contents(slice(bytes, place.0, place.1, "its image")?.into(), sm)?;
+        }
+        entries.push(entry);
+        Ok(())
+    };
+
+    if header.kind != KIND_GROUP {
+        header.length_with_strings(head)?;
+        return add(&header, (0, expanded_size));
     }
-    Ok(images)
+    // In place of options, a group has a table with a header for each of its images.
+    let mut table = Reader::at(head, header.options_at.into(), "its table");
+    let (count, _table_size) = (table.u32()?, table.u32()?);
+    let mut unclaimed = expanded_size;
+    for _ in 0..count {
+        let member = Header::parse(&mut { table })?;
+        table.take(member.length_with_strings(&head[table.position() as usize..])?)?;
+        ensure!(
+            member.size <= unclaimed,
+            Malformed,
+            "the images of its group overlap"
+        );
+        unclaimed -= member.size;
+        add(&member, (member.offset.into(), member.size))?;
+    }
+    Ok(())
 }
 
-/// Reads the entry at the start of `rest`, and moves past it.
-fn entry<'a>(rest: &mut &'a [u8], index: usize, sm: Option<(u32, u32)>) -> Result<Entry<'a>> {
-    let mut fields = Reader::at(rest, 0, "its header");
-    let (kind, _version, header_size) = (fields.u16()?, fields.u16()?, fields.u32()?);
-    let (size, compressed_size, options_at) = (fields.u64()?, fields.u32()?, fields.u32()?);
-    let (minor, major, number) = (fields.u16()?, fields.u16()?, fields.u32()?);
-    let (name_at, name_size, flags) = (fields.u32()?, fields.u32()?, fields.u64()?);
-    let (_reserved, expanded_size) = (fields.u64()?, fields.u64()?);
-    ensure!(
-        header_size >= ENTRY_HEADER_SIZE,
-        Malformed,
-        "its header is too short"
-    );
-    let header = slice(rest, 0, header_size.into(), "its header")?;
-    let payload = slice(rest, header_size.into(), size, "its image")?;
-    *rest = &rest[header.len() + payload.len()..];
+struct Header {
+    kind: u16,
+    /// Of the image: from the start of this header or, in a group, from that of the payload.
+    offset: u32,
+    size: u64,
+    compressed_size: u32,
+    options_at: u32,
+    version: (u16, u16),
+    architecture: u32,
+    name_at: u32,
+    name_size: u32,
+    flags: u64,
+    expanded_size: u64,
+}
 
-    slice(header, name_at.into(), name_size.into(), "its name")?;
-    if options_at != 0 {
-        let mut options = Reader::at(header, options_at.into(), "its options");
-        slice(
-            header,
-            options.u32()?.into(),
-            options.u32()?.into(),
-            "its options",
-        )?;
+impl Header {
+    fn parse(fields: &mut Reader<'_>) -> Result<Self> {
+        let (kind, _header_version) = (fields.u16()?, fields.u16()?);
+        Ok(Self {
+            kind,
+            offset: fields.u32()?,
+            size: fields.u64()?,
+            compressed_size: fields.u32()?,
+            options_at: fields.u32()?,
+            version: fields.u16().and_then(|minor| Ok((fields.u16()?, minor)))?,
+            architecture: fields.u32()?,
+            name_at: fields.u32()?,
+            name_size: fields.u32()?,
+            flags: fields.u64()?,
+            expanded_size: fields.u64().and_then(|_reserved| fields.u64())?,
+        })
     }
-    let scope = if flags & FLAG_ARCH_SPECIFIC != 0 {
-        Scope::Exact
-    } else if flags & FLAG_FAMILY_SPECIFIC != 0 {
-        Scope::Family
-    } else {
-        Scope::Portable
-    };
-    let arch = Arch { number, scope };
-    let format = match kind {
-        KIND_PTX => Format::Ptx,
-        KIND_CUBIN => Format::Cubin,
-        _ => Format::Other,
-    };
 
-    let mut description = Description::opaque(format, arch.to_string());
-    description.version = (format == Format::Ptx).then_some((major.into(), minor.into()));
-    let mut entry = Entry {
-        image: Image { arch, description },
-        contents: None,
-        index,
-        compressed: None,
-    };
-    match flags & FLAGS_COMPRESSED {
-        0 => entry.read_contents(payload.into(), sm)?,
-        method => {
-            let bytes = slice(payload, 0, compressed_size.into(), "its compressed image")?;
-            ensure!(
-                expanded_size <= limits::DECOMPRESSED_SIZE as u64,
-                TooLarge,
-                "it expands to {expanded_size} bytes, and the limit is {}",
-                limits::DECOMPRESSED_SIZE
-            );
-            entry.compressed = Some(Compressed {
-                method,
-                bytes,
-                expanded_size,
-            });
+    /// Checks that the name and the options lie within `bytes`, which start with this header.
+    /// Each is followed by a NUL and by padding.
+    fn length_with_strings(&self, bytes: &[u8]) -> Result<u64> {
+        let end = |at: u32, size: u32, what| -> Result<u64> {
+            slice(bytes, at.into(), size.into(), what)?;
+            Ok((u64::from(at) + u64::from(size) + 1).next_multiple_of(8))
+        };
+        let mut length = end(self.name_at, self.name_size, "its name")?;
+        if self.options_at != 0 {
+            let mut options = Reader::at(bytes, self.options_at.into(), "its options");
+            length = length.max(end(options.u32()?, options.u32()?, "its options")?);
         }
+        Ok(length.max(ENTRY_HEADER_SIZE.into()))
     }
-    Ok(entry)
+
+    fn image(&self) -> Image {
+        let scope = if self.flags & FLAG_ARCH_SPECIFIC != 0 {
+            Scope::Exact
+        } else if self.flags & FLAG_FAMILY_SPECIFIC != 0 {
+            Scope::Family
+        } else {
+            Scope::Portable
+        };
+        let arch = Arch {
+            number: self.architecture,
+            scope,
+        };
+        let format = match self.kind {
+            KIND_PTX => Format::Ptx,
+            KIND_CUBIN => Format::Cubin,
+            _ => Format::Other,
+        };
+        let mut description = Description::opaque(format, arch.to_string());
+        let (major, minor) = self.version;
+        description.version = (format == Format::Ptx).then_some((major.into(), minor.into()));
+        Image { arch, description }
+    }
 }

@@ -21,7 +21,8 @@ const PARAMETER_BLOCK_ALIGN: usize = 16;
 /// Where `ptxas` puts the parameters in their constant bank. It aligns each within the bank.
 fn parameter_block_start(sm: (u32, u32)) -> usize {
     match sm.0 {
-        ..=6 => 0x140,
+        // These align within the block alone.
+        ..=6 => 0,
         7 | 8 => 0x160,
         9 => 0x210,
         _ => 0x380,

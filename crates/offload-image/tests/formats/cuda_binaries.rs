@@ -94,6 +94,34 @@ fn a_compressed_fatbin_reads_as_a_plain_one() {
     }
 }
 
+#[test]
+fn images_that_are_compressed_as_one_are_read_one_by_one() {
+    let file = image("concat.fatbin");
+    let names = ["kernels.ptx", "kernels-sm_90a.cubin", "kernels-sm_80.cubin"];
+    let alone = names.map(|name| inspect(&image(name)).unwrap().remove(0));
+    assert_eq!(inspect(&file).unwrap(), alone);
+    let selected = cuda::select(&file, (8, 6)).unwrap();
+    assert_eq!(selected.description.to_string(), "fatbin for sm_80");
+    assert_eq!(selected.description.kernels, alone[2].kernels);
+
+    // The group follows the PTX. Its table starts with a count and a size.
+    let group = 16 + usize::from(file[20]) + u64_at(&file, 24);
+    let first_member = group + 64 + 8;
+    for (offset, cause) in [(4, "its image"), (8, "overlap")] {
+        let corrupt = patched(file.clone(), first_member + offset, &[0xf0, 0xf0]);
+        assert_refused(inspect(&corrupt), Malformed, &[cause]);
+    }
+}
+
+/// As `ptxas` 12.1 writes them.
+#[test]
+fn a_cubins_relocations_may_name_the_wrong_symbol_table() {
+    let cubin = image("kernels-sm_80.cubin");
+    let link = section_header(&cubin, 9) + 40;
+    let mislinked = patched(cubin.clone(), link, &[5]);
+    assert_eq!(inspect(&mislinked).unwrap(), inspect(&cubin).unwrap());
+}
+
 /// In the header of a fatbin's first entry.
 const EXPANDED_SIZE: usize = 16 + 56;
 

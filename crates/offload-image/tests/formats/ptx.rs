@@ -142,8 +142,8 @@ fn parameters_inside_the_body_are_not_known() {
 
 #[test]
 fn the_offset_of_a_tensor_map_depends_on_the_device() {
-    let text = format!("{HEAD}.entry k(.param .u32 n, .param .align 64 .b8 map[128]) {{ ret; }}");
-    for (sm, offset) in [((8, 6), 32), ((9, 0), 48), ((12, 0), 64)] {
+    let text = ".version 7.0 .target sm_60 .entry k(.param .u32 n, .param .align 128 .b8 map[128]) { ret; }";
+    for (sm, offset) in [((6, 1), 128), ((8, 6), 32), ((9, 0), 112), ((12, 0), 128)] {
         let ptx = cuda::select(text.as_bytes(), sm).unwrap().description;
         assert_eq!(params(&ptx, "k")[1], (128, Some(offset), Value));
     }
