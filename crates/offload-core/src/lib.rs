@@ -64,7 +64,7 @@ pub mod portable {
     };
     pub use crate::kernel::argument::{Arg, Args, Argument};
     pub use crate::kernel::launch::Launch;
-    pub use crate::kernel::signature::{In, InOut, KernelName, Signature, Untyped};
+    pub use crate::kernel::signature::{In, InOut, KernelName, Local, Signature, Untyped};
     pub use crate::memory::buffer::{Buffer, HostBuffer, MemoryKind, OnDevice, OnHost};
     pub use crate::memory::directory::AllocationInfo;
     pub use crate::memory::import::Ownership;

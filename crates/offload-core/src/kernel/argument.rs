@@ -11,7 +11,7 @@ use super::signature::{Parameter, ParameterType};
 use crate::memory::view::Span;
 use crate::tracking::resource::{Resource, Use};
 use crate::tracking::usage::Access;
-use crate::{In, InOut, Source, Target, Untyped, View, ViewMut};
+use crate::{In, InOut, Local, Source, Target, Untyped, View, ViewMut};
 
 /// One argument of an [`Untyped`] kernel.
 ///
@@ -30,6 +30,8 @@ pub struct Argument<'a> {
 
 enum Content<'a> {
     Value(&'a [u8]),
+    /// This many bytes of each group's shared memory.
+    Local(usize),
     /// Memory that a graph tracks: its address and its size.
     Recorded(&'a [u8], usize),
     Memory {
@@ -63,6 +65,16 @@ impl<'a> Argument<'a> {
         Self::memory(view.0.as_bytes(), Access::Write, InOut::<T>::describe)
     }
 
+    /// `len` elements of each group's shared memory, for a [`Local`] parameter.
+    #[inline]
+    pub fn local<T: Pod>(len: usize) -> Self {
+        Self {
+            content: Content::Local(len.saturating_mul(size_of::<T>())),
+            describe: Local::<T>::describe,
+            not_sync: PhantomData,
+        }
+    }
+
     #[inline]
     fn memory(span: Span<'a, u8>, access: Access, describe: fn() -> ParameterType) -> Self {
         let Span {
@@ -83,22 +95,34 @@ impl<'a> Argument<'a> {
         }
     }
 
-    /// What the kernel receives: the value, or the device's address of the memory.
+    /// What the kernel receives: the value, or the device's address of the memory. It is empty for
+    /// a [`Local`], which the backend places.
     #[doc(hidden)]
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         match &self.content {
             Content::Value(bytes) | Content::Recorded(bytes, _) => bytes,
             Content::Memory { address, .. } => bytemuck::bytes_of(address),
+            Content::Local(_) => &[],
         }
     }
 
-    /// The size of the memory, if this is not a value.
+    /// The bytes that each group needs, if this is a [`Local`]. No limit has been applied to them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn local_size(&self) -> Option<usize> {
+        match self.content {
+            Content::Local(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// The size of the memory, if this is a buffer.
     #[doc(hidden)]
     #[inline]
     pub fn memory_size(&self) -> Option<usize> {
         match self.content {
-            Content::Value(_) => None,
+            Content::Value(_) | Content::Local(_) => None,
             Content::Memory { bytes, .. } | Content::Recorded(_, bytes) => Some(bytes),
         }
     }
@@ -106,7 +130,7 @@ impl<'a> Argument<'a> {
     #[inline]
     pub(crate) fn used(&self) -> Option<Use<'a>> {
         match self.content {
-            Content::Value(_) | Content::Recorded(..) => None,
+            Content::Value(_) | Content::Local(_) | Content::Recorded(..) => None,
             Content::Memory {
                 resource, access, ..
             } => Some((resource, access)),
@@ -121,6 +145,7 @@ impl<'a> Argument<'a> {
         RecordedArgument {
             bytes: self.as_bytes().into(),
             memory_size: self.memory_size(),
+            local_size: self.local_size(),
             describe: self.describe,
         }
     }
@@ -130,14 +155,16 @@ impl<'a> Argument<'a> {
 pub(crate) struct RecordedArgument {
     bytes: Box<[u8]>,
     memory_size: Option<usize>,
+    local_size: Option<usize>,
     describe: fn() -> ParameterType,
 }
 
 impl RecordedArgument {
     pub fn lend(&self) -> Argument<'_> {
-        let content = match self.memory_size {
-            Some(size) => Content::Recorded(&self.bytes, size),
-            None => Content::Value(&self.bytes),
+        let content = match (self.memory_size, self.local_size) {
+            (Some(size), _) => Content::Recorded(&self.bytes, size),
+            (_, Some(size)) => Content::Local(size),
+            (None, None) => Content::Value(&self.bytes),
         };
         Argument {
             content,
@@ -199,6 +226,15 @@ impl<T: Pod, A: Target<T>> sealed::Arg<InOut<T>> for A {
     #[inline]
     fn argument(&mut self) -> Argument<'_> {
         Argument::in_out(self.view_mut())
+    }
+}
+
+impl<T: Pod> Arg<Self> for Local<T> {}
+
+impl<T: Pod> sealed::Arg<Self> for Local<T> {
+    #[inline]
+    fn argument(&mut self) -> Argument<'_> {
+        Argument::local::<T>(self.len)
     }
 }
 

@@ -20,6 +20,27 @@ pub struct In<T>(PhantomData<T>);
 #[derive(Debug)]
 pub struct InOut<T>(PhantomData<T>);
 
+/// A pointer parameter to memory that a group's items share: OpenCL's `local T *`, on HSA and Level
+/// Zero. It takes a `Local::new(len)`, which gives each group `len` uninitialised elements.
+///
+/// A last such parameter may be left out of the signature. It then gets the launch's
+/// [`shared_bytes`](crate::Launch::shared_bytes).
+#[derive(Clone, Copy, Debug)]
+pub struct Local<T> {
+    pub(super) len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T> Local<T> {
+    /// Room for `len` elements. A launch fails if its groups cannot have that much.
+    pub const fn new(len: usize) -> Self {
+        Self {
+            len,
+            element: PhantomData,
+        }
+    }
+}
+
 /// The signature of a kernel that is known only at run time. Such a kernel takes a slice of
 /// [`Argument`](crate::Argument)s, which is checked at each launch.
 #[derive(Debug)]
@@ -29,7 +50,8 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// A kernel's parameters: a tuple of up to 24 [`Pod`] values, [`In`] and [`InOut`], or [`Untyped`].
+/// A kernel's parameters: a tuple of up to 24 [`Pod`] values, [`In`], [`InOut`] and [`Local`], or
+/// [`Untyped`].
 pub trait Signature: sealed::Sealed + 'static {
     #[doc(hidden)]
     const TYPED: bool;
@@ -129,6 +151,12 @@ impl<T: Pod> Parameter for InOut<T> {
     }
 }
 
+impl<T: Pod> Parameter for Local<T> {
+    fn describe() -> ParameterType {
+        ParameterType::of::<T>(Passing::Local)
+    }
+}
+
 /// The Rust type of a parameter. For a pointer, the other fields describe an element.
 #[derive(Clone, Copy, Debug)]
 pub struct ParameterType {
@@ -144,6 +172,7 @@ enum Passing {
     Value,
     In,
     InOut,
+    Local,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -177,7 +206,7 @@ impl ParameterType {
 
     /// Whether the parameter takes a buffer.
     pub fn is_pointer(&self) -> bool {
-        self.passing != Passing::Value
+        matches!(self.passing, Passing::In | Passing::InOut)
     }
 
     /// Whether the kernel may write through it.
@@ -193,6 +222,9 @@ impl ParameterType {
     /// Whether an argument of this type can be passed for an image's `param`.
     fn fits_image(&self, param: &Param) -> bool {
         use ParamKind::{Float, Integer, IntegerOrPointer, Pointer, SharedPointer, Unknown};
+        if self.passing == Passing::Local {
+            return param.kind == SharedPointer;
+        }
         if self.is_pointer() {
             return param.size == size_of::<u64>()
                 && matches!(param.kind, Unknown | IntegerOrPointer | Pointer);
@@ -231,6 +263,7 @@ impl fmt::Display for ParameterType {
             (Passing::Value, _) => f.write_str(self.name),
             (Passing::In, _) => write!(f, "In<{}>", self.name),
             (Passing::InOut, _) => write!(f, "InOut<{}>", self.name),
+            (Passing::Local, _) => write!(f, "Local<{}>", self.name),
         }
     }
 }
@@ -242,6 +275,9 @@ pub enum Expected {
     Unknown,
     /// What a GPU image or its driver declares.
     Image(Vec<Param>),
+    /// What the image declares, if it does, on a backend that takes [`Local`] arguments. The
+    /// arguments may leave out a last pointer to shared memory.
+    WithLocal(Option<Vec<Param>>),
     /// What a host kernel declares.
     Host(Vec<ParameterType>),
 }
@@ -253,10 +289,23 @@ impl Expected {
         kernel: &str,
         given: impl ExactSizeIterator<Item = ParameterType> + Clone,
     ) -> Result<()> {
+        let is_local = |ty: ParameterType| ty.passing == Passing::Local;
+        if !matches!(self, Self::WithLocal(_)) && given.clone().any(is_local) {
+            let message = format!(
+                "kernel `{kernel}` was given a `Local`, which only HSA and Level Zero take; use \
+                 `Launch::shared_bytes`"
+            );
+            return Err(Error::new(ErrorKind::SignatureMismatch, message));
+        }
         let (count, misfit) = match self {
-            Self::Unknown => return Ok(()),
-            Self::Image(params) => (
-                params.len(),
+            Self::Unknown | Self::WithLocal(None) => return Ok(()),
+            Self::Image(params) | Self::WithLocal(Some(params)) => (
+                match (self, params.get(given.len()..)) {
+                    (Self::WithLocal(_), Some([last])) if last.kind == ParamKind::SharedPointer => {
+                        given.len()
+                    }
+                    _ => params.len(),
+                },
                 given
                     .clone()
                     .zip(params)
@@ -276,8 +325,10 @@ impl Expected {
             None => return Ok(()),
         };
         let declared: Vec<_> = match self {
-            Self::Unknown => Vec::new(),
-            Self::Image(params) => params.iter().map(describe).collect(),
+            Self::Unknown | Self::WithLocal(None) => Vec::new(),
+            Self::Image(params) | Self::WithLocal(Some(params)) => {
+                params.iter().map(describe).collect()
+            }
             Self::Host(params) => params.iter().map(ToString::to_string).collect(),
         };
         let given: Vec<_> = given.map(|ty| ty.to_string()).collect();
