@@ -4,6 +4,7 @@ use offload_core::backend::Shape;
 use offload_image::amdgpu::{HiddenKind, KernelInfo};
 
 use crate::kernarg_ring::MOST_BYTES;
+use crate::locals::Locals;
 use crate::{Argument, Error, ErrorKind, Result, packet};
 
 /// Blocks start on a cache line, so the host never writes to one that the agent is reading.
@@ -26,11 +27,18 @@ pub(crate) struct Layout {
     pub alignment: usize,
     explicit_offsets: Box<[usize]>,
     hidden: Box<[(usize, Hidden)]>,
+    /// `None` if no parameter points to shared memory.
+    pub locals: Option<Locals>,
 }
 
 impl Layout {
     /// `bytes` and `alignment` are the runtime's, which can be more than the metadata's.
-    pub fn new(kernel: &KernelInfo, bytes: u32, alignment: u32) -> Result<Self> {
+    pub fn new(
+        kernel: &KernelInfo,
+        bytes: u32,
+        alignment: u32,
+        locals: Option<Locals>,
+    ) -> Result<Self> {
         let name = &kernel.name;
         // Even a kernel without arguments gets an address inside the ring.
         let bytes = kernel.kernarg_size.max(bytes as usize).max(1);
@@ -44,10 +52,10 @@ impl Layout {
         }
         let mut hidden = Vec::new();
         for argument in &kernel.hidden {
-            let supplied = supply(&argument.kind).map_err(|service| {
+            let supplied = supply(&argument.kind, kernel).map_err(|service| {
                 let message = format!(
-                    "kernel `{name}` needs {service}, which this library does not provide. If it \
-                     does not use that, build it with optimisation"
+                    "kernel `{name}` may need {service}, which this library does not provide. If \
+                     only other functions use that, move them to another code object"
                 );
                 Error::new(ErrorKind::Unsupported, message)
             })?;
@@ -59,6 +67,7 @@ impl Layout {
             alignment: alignment.max(LEAST_ALIGNMENT).next_power_of_two(),
             explicit_offsets: offsets.collect(),
             hidden: hidden.into(),
+            locals,
         })
     }
 
@@ -87,7 +96,7 @@ impl Layout {
 }
 
 /// What to write for a hidden argument: `None` for zero. The error names a service that we lack.
-fn supply(kind: &HiddenKind) -> Result<Option<Hidden>, &str> {
+fn supply<'a>(kind: &'a HiddenKind, kernel: &KernelInfo) -> Result<Option<Hidden>, &'a str> {
     match *kind {
         HiddenKind::BlockCount(axis) => Ok(Some(Hidden::Groups(axis))),
         HiddenKind::GroupSize(axis) => Ok(Some(Hidden::GroupSize(axis))),
@@ -98,6 +107,14 @@ fn supply(kind: &HiddenKind) -> Result<Option<Hidden>, &str> {
         HiddenKind::Remainder(_) | HiddenKind::GlobalOffset(_) | HiddenKind::Unused => Ok(None),
         // Null says that the launch is not cooperative. Older compilers list this for every kernel.
         HiddenKind::MultigridSyncArg => Ok(None),
+        HiddenKind::HostcallBuffer
+        | HiddenKind::Heap
+        | HiddenKind::DefaultQueue
+        | HiddenKind::CompletionAction
+            if kernel.lists_unused_services =>
+        {
+            Ok(None)
+        }
         HiddenKind::HostcallBuffer => Err("hostcall, for `printf`, `assert` or `malloc`"),
         HiddenKind::PrintfBuffer => Err("a buffer for `printf`"),
         HiddenKind::Heap => Err("a heap for `malloc`"),

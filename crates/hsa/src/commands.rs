@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use hsa_sys::{hsa_agent_t, hsa_queue_t, hsa_signal_t, hsa_status_t as Status};
 use offload_core::backend::{
-    Callback, CallbackThread, Commands, Dispatch, Link, Marker, Place, Purpose, QueueDriver,
+    Callback, CallbackThread, Commands, Link, Marker, Place, Purpose, QueueDriver, Shape,
 };
 
 use crate::arguments::Layout;
@@ -22,7 +22,7 @@ use crate::progress::{QueueProgress, Step};
 use crate::raw_context::RawContext;
 use crate::ring::Ring;
 use crate::signal::Signal;
-use crate::{Error, ErrorKind, MemoryKind, Priority, Result, memory};
+use crate::{Argument, Error, ErrorKind, MemoryKind, Priority, Result, memory};
 
 /// The side of a queue that adds work.
 #[derive(Debug)]
@@ -60,21 +60,29 @@ impl QueueCommands {
     /// # Safety
     ///
     /// `code` and `layout` are those of a kernel on this queue's agent, which is sound to run as
-    /// `launch` says, and stays loaded until it has.
+    /// `shape` and `arguments` say, and stays loaded until it has.
     #[inline]
     pub unsafe fn dispatch(
         &mut self,
         code: Code,
         layout: &Layout,
-        launch: Dispatch<'_>,
+        mut shape: Shape,
+        arguments: &[Argument<'_>],
     ) -> Result<()> {
+        let requested = shape.shared_bytes;
+        if let Some(locals) = &layout.locals {
+            shape.shared_bytes = locals.dynamic_bytes(arguments, requested)?;
+        }
         let (progress, queue) = (&*self.progress, self.raw().addr() as u64);
         let room = self.ring.reserve::<1>(progress)?;
         let (block, address) = (self.kernargs).reserve(layout.bytes, layout.alignment, progress)?;
-        layout.write(block, launch.arguments, &launch.shape, queue);
-        let packet = Packet::dispatch(code, &launch.shape, address, progress.next_step());
+        layout.write(block, arguments, &shape, queue);
+        if let Some(locals) = &layout.locals {
+            locals.write(block, arguments, requested);
+        }
+        let packet = Packet::dispatch(code, &shape, address, progress.next_step());
         let runtime = progress.context().agent.runtime.0;
-        runtime.bounds.announce(launch.arguments);
+        runtime.bounds.announce(arguments);
         // SAFETY: the caller vouches for the kernel, and the block is kept until this step is done.
         unsafe { room.push(packet) };
         Ok(())

@@ -36,6 +36,7 @@ impl Context {
     /// the best one out of a bundle.
     ///
     /// The loader shares a queue with the agent's copies on the device, so this waits for those.
+    /// It also runs the constructors of global variables. Their destructors run at unloading.
     ///
     /// # Safety
     ///

@@ -152,7 +152,7 @@ impl Discover for RuntimeRecord {
                 return Err(Error::new(ErrorKind::Unavailable, message));
             }
             // The handler cannot be removed, so this comes last.
-            loss::handle_faults(&library, agents.iter().map(|agent| &agent.loss))?;
+            loss::handle_faults(&library, &agents)?;
             mem::forget(started);
             Ok((system, agents))
         })?;

@@ -111,9 +111,10 @@ impl Inquiry<'_> {
         let mut limits = Limits::default();
         limits.group_items = self.get(GROUP_ITEMS)?;
         limits.group_size = self.get(GROUP_SIZE)?.map(u32::from);
-        // A packet counts the grid in items, so only groups of one item can be this many.
+        // The header calls these items, but newer runtimes report what HIP publishes as groups.
         limits.groups = self.get(GRID_SIZE)?;
-        limits.grid_size = limits.groups.map(u64::from);
+        // A packet counts the grid in items, with 32 bits for each axis.
+        limits.grid_size = [u32::MAX.into(); 3];
         limits.shared_bytes = MemoryPool::choose(pools, &[PoolKind::Group])
             .map_or(0, |pool| pool.size().try_into().unwrap_or(u32::MAX));
         Ok(limits)

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hsa_sys::{hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t};
-use offload_core::backend::{self, Dispatch, Expected, Record, RecordedKernel};
-use offload_image::amdgpu::KernelInfo;
+use offload_core::backend::{self, Dispatch, Expected, Record, RecordedKernel, Shape};
+use offload_image::amdgpu::{KernelInfo, Role};
 
 use crate::arguments::Layout;
 use crate::commands::QueueCommands;
+use crate::locals::Locals;
 use crate::module::RawExecutable;
 use crate::occupancy::{ComputeUnit, Demand};
 use crate::packet::Code;
-use crate::{Args, Error, ErrorKind, Launch, Limits, Queue, Result, Signature, Untyped};
+use crate::raw_context::RawContext;
+use crate::{Args, Error, ErrorKind, Launch, Limits, Priority, Queue, Result, Signature, Untyped};
 
 /// The stack of a kernel that recurses or calls through pointers, until it is given another size.
 const DEFAULT_STACK_BYTES: u32 = 1 << 10;
@@ -21,7 +23,8 @@ const DEFAULT_STACK_BYTES: u32 = 1 << 10;
 const MOST_PRIVATE_BYTES: u32 = (8191 << 10) / 64;
 
 /// A kernel's symbol, which has no destructor: it lives as long as its executable.
-struct RawKernel {
+#[derive(Debug)]
+pub(crate) struct RawKernel {
     raw: hsa_executable_symbol_t,
     /// Without the dynamic stack.
     code: Code,
@@ -50,15 +53,20 @@ impl RawKernel {
             )?,
             private_bytes: size(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE)?,
         };
+        let mut limits = executable.context.agent.info().limits;
+        let locals = Locals::new(declared, code.static_shared_bytes, limits.shared_bytes);
+        let needed = locals
+            .as_ref()
+            .map_or(code.static_shared_bytes, Locals::start);
         let layout = Layout::new(
             declared,
             size(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE)?,
             size(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_ALIGNMENT)?,
+            locals,
         )?;
 
-        let mut limits = executable.context.agent.info().limits;
         limits.group_items = limits.group_items.min(declared.max_flat_workgroup_size);
-        let (needed, available) = (code.static_shared_bytes, limits.shared_bytes);
+        let available = limits.shared_bytes;
         limits.shared_bytes = available.checked_sub(needed).ok_or_else(|| {
             let name = &declared.name;
             let message = format!(
@@ -76,7 +84,54 @@ impl RawKernel {
             wavefront_size: declared.wavefront_size,
             most_grid_items: executable.context.agent.record.most_grid_items,
         };
-        Ok((kernel, Expected::Image(declared.params.clone()), limits))
+        Ok((
+            kernel,
+            Expected::WithLocal(Some(declared.params.clone())),
+            limits,
+        ))
+    }
+
+    /// The kernels in `role`, which is that of constructors or of destructors.
+    pub fn find_all(
+        executable: &RawExecutable,
+        declared: &[KernelInfo],
+        role: Role,
+    ) -> Result<Vec<Self>> {
+        let find = |declared: &KernelInfo| {
+            if !declared.params.is_empty() {
+                let name = &declared.name;
+                let message = format!("`{name}` runs at load or unload, but has parameters");
+                return Err(Error::new(ErrorKind::InvalidImage, message));
+            }
+            Self::find(executable, declared).map(|(kernel, ..)| kernel)
+        };
+        declared
+            .iter()
+            .filter(|kernel| kernel.role == role)
+            .map(find)
+            .collect()
+    }
+
+    /// Runs the kernel as one item on a queue of its own, and waits for it.
+    ///
+    /// # Safety
+    ///
+    /// The kernel is loaded in `context`, has no parameters, and is sound to run now.
+    pub unsafe fn run_alone(&self, context: &Arc<RawContext>) -> Result<()> {
+        let mut queue = QueueCommands::create(Arc::clone(context), Priority::Normal)?;
+        let code = Code {
+            private_bytes: self.private_bytes(),
+            ..self.code
+        };
+        let shape = Shape {
+            groups: [1; 3],
+            group_size: [1; 3],
+            shared_bytes: 0,
+        };
+        // SAFETY: the caller vouches for the kernel. The wait ends only when it is done or the agent
+        // is lost, and then nothing is unloaded.
+        unsafe { queue.commands.dispatch(code, &self.layout, shape, &[]) }?;
+        queue.progress.wait_idle()
     }
 
     /// The private memory of each item, with the stack that it has now.
@@ -113,7 +168,7 @@ impl RawKernel {
             ..self.code
         };
         // SAFETY: the caller vouches for what the kernel does, and tracking keeps it loaded.
-        unsafe { commands.dispatch(code, &self.layout, launch) }
+        unsafe { commands.dispatch(code, &self.layout, launch.shape, launch.arguments) }
     }
 }
 

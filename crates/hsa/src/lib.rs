@@ -47,6 +47,7 @@ mod interop;
 mod isa;
 mod kernarg_ring;
 mod launch;
+mod locals;
 mod loss;
 mod memory;
 mod memory_pool;

@@ -4,10 +4,10 @@
 //! queues after a memory fault. After any other, a copy that waits for the failed work blocks a
 //! copy engine that all contexts share. A reset of any GPU stops the process's queues on all of them.
 
-use std::env;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
+use std::{env, fs};
 
 use hsa_sys::{
     hsa_agent_t, hsa_amd_event_t, hsa_amd_event_type_t as EventType,
@@ -16,7 +16,9 @@ use hsa_sys::{
 };
 use offload_core::backend::{ErrorExt, Health, lock};
 
+use crate::device::AgentRecord;
 use crate::driver::Library;
+use crate::progress::Watchlist;
 use crate::{Error, ErrorKind, Result, error};
 
 /// Whether one agent is lost, and who has to be told when it is.
@@ -85,33 +87,40 @@ pub(crate) unsafe extern "C" fn on_queue_error(
     unsafe { &*loss.cast::<Loss>() }.report(error::from_status("a queue", status));
 }
 
-/// Has a started runtime report its agents' faults to `losses`, for the rest of the process.
-pub(crate) fn handle_faults<'a>(
-    library: &Library,
-    losses: impl Iterator<Item = &'a Arc<Loss>>,
-) -> Result<()> {
-    let losses = Box::into_raw(Box::new(losses.cloned().collect::<Vec<_>>()));
+/// What the fault handler knows of an agent.
+struct Watched {
+    loss: Arc<Loss>,
+    queues: Arc<Watchlist>,
+}
+
+/// Has a started runtime report the faults of its `agents`, for the rest of the process.
+pub(crate) fn handle_faults(library: &Library, agents: &[AgentRecord]) -> Result<()> {
+    let watched = agents.iter().map(|agent| Watched {
+        loss: Arc::clone(&agent.loss),
+        queues: Arc::clone(&agent.watchdog.queues),
+    });
+    let agents = Box::into_raw(Box::new(watched.collect::<Vec<_>>()));
     // SAFETY: the data is what the handler expects, and is freed only if it was not registered.
     unsafe {
         call!(
             library,
-            hsa_amd_register_system_event_handler(Some(on_event), losses.cast())
+            hsa_amd_register_system_event_handler(Some(on_event), agents.cast())
         )
-        .inspect_err(|_| drop(Box::from_raw(losses)))
+        .inspect_err(|_| drop(Box::from_raw(agents)))
     }
 }
 
 /// # Safety
 ///
-/// `event` points to an event, and `losses` to a `Vec<Arc<Loss>>`.
-unsafe extern "C" fn on_event(event: *const hsa_amd_event_t, losses: *mut c_void) -> Status {
+/// `event` points to an event, and `agents` to a `Vec<Watched>`.
+unsafe extern "C" fn on_event(event: *const hsa_amd_event_t, agents: *mut c_void) -> Status {
     // SAFETY: the caller's promise.
-    let (event, losses) = unsafe { (&*event, &*losses.cast::<Vec<Arc<Loss>>>()) };
+    let (event, agents) = unsafe { (&*event, &*agents.cast::<Vec<Watched>>()) };
     let (agent, cause) = match event.event_type {
         EventType::HSA_AMD_GPU_MEMORY_FAULT_EVENT => {
             // SAFETY: the type says which member is set.
             let fault = unsafe { event.__bindgen_anon_1.memory_fault };
-            for loss in losses {
+            for Watched { loss, .. } in agents {
                 loss.may_go_unreported.store(true, Ordering::Relaxed);
             }
             (Some(fault.agent), memory_fault(fault))
@@ -134,11 +143,24 @@ unsafe extern "C" fn on_event(event: *const hsa_amd_event_t, losses: *mut c_void
             (None, Error::new(ErrorKind::DeviceLost, message))
         }
     };
-    (losses.iter())
-        .filter(|loss| agent.is_none_or(|agent| agent == loss.agent))
-        .for_each(|loss| loss.report(cause.clone()));
-    // Anything else makes the runtime abort.
-    Status::HSA_STATUS_SUCCESS
+    let struck = (agents.iter()).filter(|it| agent.is_none_or(|agent| agent == it.loss.agent));
+    // A kernel can finish before its fault is reported, so being idle is no proof by itself.
+    let is_foreign = has_other_user() && !struck.clone().any(|it| it.queues.has_unfinished_work());
+    struck.for_each(|it| it.loss.report(cause.clone()));
+    // Unless some handler succeeds the runtime aborts, and only that ends the other user's waits.
+    if is_foreign {
+        Status::HSA_STATUS_ERROR
+    } else {
+        Status::HSA_STATUS_SUCCESS
+    }
+}
+
+/// Whether HIP, or AMD's OpenCL or OpenMP, is loaded. The runtime does not tell who else uses it.
+fn has_other_user() -> bool {
+    const LIBRARIES: [&str; 3] = ["/libamdhip64.", "/libamdocl64.", "/libomptarget."];
+    let mappings = fs::read("/proc/self/maps").unwrap_or_default();
+    let mappings = String::from_utf8_lossy(&mappings);
+    LIBRARIES.iter().any(|name| mappings.contains(name))
 }
 
 fn memory_fault(fault: hsa_amd_gpu_memory_fault_info_t) -> Error {

@@ -10,7 +10,9 @@ use hsa_sys::{
 };
 use offload_core::backend::{self, ErrorExt, Symbols};
 use offload_core::bytemuck::{self, Pod};
-use offload_image::amdgpu::KernelInfo;
+use offload_image::amdgpu::{KernelInfo, Role};
+
+use crate::launch::RawKernel;
 
 use crate::raw_context::RawContext;
 use crate::{Buffer, Context, ErrorKind, Kernel, KernelName, Result, Signature, query, watchdog};
@@ -70,6 +72,8 @@ impl Drop for Reader {
 pub(crate) struct RawExecutable {
     raw: hsa_executable_t,
     reader: Reader,
+    /// Empty until the constructors have run.
+    destructors: Vec<RawKernel>,
     pub context: Arc<RawContext>,
 }
 
@@ -97,6 +101,7 @@ impl RawExecutable {
         let mut executable = Self {
             raw,
             reader,
+            destructors: Vec::new(),
             context,
         };
         let context = &*executable.context;
@@ -117,6 +122,21 @@ impl RawExecutable {
         // SAFETY: the executable is live.
         unsafe { call!(context, hsa_executable_freeze(raw, no_options)) }?;
         Ok(executable)
+    }
+
+    /// Runs the constructors of the globals, and has `drop` run their destructors.
+    ///
+    /// # Safety
+    ///
+    /// `declared` describes this executable, whose code is trusted and has not run yet.
+    unsafe fn construct(&mut self, declared: &[KernelInfo]) -> Result<()> {
+        let destructors = RawKernel::find_all(self, declared, Role::Fini)?;
+        for constructor in RawKernel::find_all(self, declared, Role::Init)? {
+            // SAFETY: the caller trusts the code, which expects this to run first.
+            unsafe { constructor.run_alone(&self.context) }?;
+        }
+        self.destructors = destructors;
+        Ok(())
     }
 
     pub fn symbol(&self, name: &CStr) -> Result<Symbol<'_>> {
@@ -144,6 +164,10 @@ impl RawExecutable {
 impl Drop for RawExecutable {
     fn drop(&mut self) {
         let context = &*self.context;
+        for destructor in &self.destructors {
+            // SAFETY: the executable is live, and every launch from it is done or lost.
+            context.destroy(|| unsafe { destructor.run_alone(&self.context) });
+        }
         // SAFETY: the executable is live and ours, by the invariant.
         if context.destroy(|| unsafe { call!(context, hsa_executable_destroy(self.raw)) }) {
             self.reader.is_in_use = false;
@@ -193,8 +217,10 @@ impl Executable {
         let image = context.device().select(image)?;
         let module = backend::Module::load(context, || {
             // SAFETY: the caller trusts the image, and `select` has checked its bounds.
-            let executable =
+            let mut executable =
                 unsafe { RawExecutable::load(context.0.share_driver(), &image.bytes) }?;
+            // SAFETY: as above, and nobody else has the executable yet.
+            unsafe { executable.construct(&image.kernels) }?;
             Ok((executable, Symbols::from(&image.description)))
         })?;
         Ok(Self {

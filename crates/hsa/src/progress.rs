@@ -150,6 +150,16 @@ impl Watchlist {
         queues.push(Arc::downgrade(queue));
     }
 
+    /// Whether any of the queues has work that is not known to be done.
+    pub fn has_unfinished_work(&self) -> bool {
+        let is_done = |queue: &QueueProgress| {
+            (queue.countdown.load()).is_ok_and(|value| value <= value_after(queue.queued()))
+        };
+        (lock(&self.0).iter())
+            .filter_map(Weak::upgrade)
+            .any(|queue| !is_done(&queue))
+    }
+
     /// Loses the agent if a copy on one of the queues has failed.
     #[cold]
     pub fn look_for_failures(&self) -> Result<()> {

@@ -24,14 +24,14 @@ const BETWEEN_POLLS: Duration = Duration::from_millis(2);
 /// One agent's watchdog. It has no thread: whoever finds work unfinished makes its rounds.
 pub(crate) struct Watchdog {
     /// The queues of all its contexts.
-    pub queues: Watchlist,
+    pub queues: Arc<Watchlist>,
     last_round: Mutex<Instant>,
 }
 
 impl Watchdog {
     pub fn new() -> Self {
         Self {
-            queues: Watchlist::default(),
+            queues: Arc::default(),
             last_round: Mutex::new(Instant::now()),
         }
     }

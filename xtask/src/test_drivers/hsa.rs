@@ -34,6 +34,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     apt::install(sh, &["clang-22", "lld-22", "llvm-22"])?;
     run_ignored_tests(sh, "offload-interpreter", "amdgpu", &[])?;
     run_ignored_tests(sh, "offload-sim", "hsa", &[])?;
+    run_ignored_tests(sh, "hsa", "simulated", &[])?;
 
     with_stand_in(sh, |variables| {
         run_ignored_tests(sh, "hsa", "stand_in", variables)?;

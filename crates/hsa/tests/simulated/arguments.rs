@@ -114,6 +114,19 @@ fn a_grid_of_more_than_32_bits_of_items_is_refused() {
 }
 
 #[test]
+fn a_newer_runtimes_65535_counts_groups_and_not_items() {
+    let builder = rig::builder().hsa_grid_dim([i32::MAX as u32, 65535, 65535]);
+    rig::run(builder, |_, queue| {
+        let geometry = fixture(queue, VERSION_5, "geometry");
+        let result = launch(queue, &geometry, Launch::groups([1, 65536], [1, 1]));
+        assert_fails(result, ErrorKind::InvalidInput, &["group count in y"]);
+        launch(queue, &geometry, Launch::groups([1, 512], [1, 256])).unwrap();
+        assert_eq!(rig::newest_dispatch(queue, 0).0.grid_size_y, 1 << 17);
+        queue.synchronize().unwrap();
+    });
+}
+
+#[test]
 fn the_group_segment_is_static_plus_dynamic() {
     rig::run(rig::builder(), |_, queue| {
         let (context, image) = (queue.context(), conformance::HSACO_GFX90A);

@@ -8,6 +8,7 @@ mod copies;
 mod example;
 mod faults;
 mod interop;
+mod language;
 mod ring;
 mod start_up;
 mod sweep;

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::KernelInfo;
 use super::metadata::Metadata;
 use super::target::Target;
-use crate::elf::{Elf, SHT_DYNSYM, STT_OBJECT, Segment, Symbol};
+use super::{HiddenKind, KernelInfo};
+use crate::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT, Segment, Symbol};
 use crate::error::{Result, ensure, error, quote};
 use crate::reader::{self, Reader};
 use crate::{Description, Format, Global, Kernel};
@@ -83,7 +83,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<CodeObject> {
             });
         }
     }
+    let services_are_unused = kernels.iter().any(lists_every_service) && !may_call_services(&elf);
     for kernel in &mut kernels {
+        kernel.lists_unused_services = services_are_unused && lists_every_service(kernel);
         let symbol = descriptors.remove(kernel.symbol.as_bytes());
         read_descriptor(kernel, symbol, &memory)
             .map_err(|error| error.within(quote(&kernel.name)))?;
@@ -105,6 +107,27 @@ pub(super) fn read(bytes: &[u8]) -> Result<CodeObject> {
         description,
         kernels,
     })
+}
+
+/// A compiler that sees what a kernel calls lists only what it uses, and hardly a kernel uses both.
+fn lists_every_service(kernel: &KernelInfo) -> bool {
+    [HiddenKind::HostcallBuffer, HiddenKind::CompletionAction]
+        .iter()
+        .all(|kind| kernel.hidden.iter().any(|hidden| hidden.kind == *kind))
+}
+
+/// Whether the device library's `printf`, `assert`, `malloc` or enqueueing may have been linked in.
+fn may_call_services(elf: &Elf<'_>) -> bool {
+    const PREFIXES: [&[u8]; 6] = [
+        b"__ockl_hostcall",
+        b"__ockl_printf",
+        b"__ockl_fprintf",
+        b"__ockl_dm_",
+        b"__assert_fail",
+        b"__enqueue_kernel",
+    ];
+    let is_service = |symbol: &Symbol<'_>| PREFIXES.iter().any(|it| symbol.name.starts_with(it));
+    (elf.symbols(SHT_SYMTAB).ok()).is_none_or(|symbols| symbols.iter().any(is_service))
 }
 
 fn metadata(elf: &Elf<'_>) -> Result<Metadata> {

@@ -12,10 +12,16 @@ pub struct KernelInfo {
     pub name: String,
     /// The symbol of its descriptor, which ends in `.kd`.
     pub symbol: String,
+    /// Who launches it.
+    pub role: Role,
     /// The explicit arguments. Each has an offset.
     pub params: Vec<Param>,
     /// The arguments that the runtime supplies.
     pub hidden: Vec<HiddenArg>,
+    /// Whether `hidden` has hostcall, the heap and device-side enqueueing only as a precaution. The
+    /// compiler lists them all at `-O0` and for a call through a pointer. They count as unused if
+    /// the code object has none of the device library's functions for them.
+    pub lists_unused_services: bool,
     /// The size of the argument block.
     pub kernarg_size: usize,
     /// The alignment of the argument block, a power of two. The runtime may ask for more.
@@ -35,6 +41,18 @@ pub struct KernelInfo {
     pub required_workgroup_size: Option<[u32; 3]>,
     /// The items in a wavefront.
     pub wavefront_size: u32,
+}
+
+/// Who launches a kernel: the metadata's `.kind`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// The application.
+    Normal,
+    /// The runtime, after loading. It constructs global variables.
+    Init,
+    /// The runtime, before unloading. It destroys global variables.
+    Fini,
 }
 
 /// An argument that the runtime supplies.

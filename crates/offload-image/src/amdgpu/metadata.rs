@@ -3,7 +3,7 @@
 use rmpv::ValueRef;
 use rmpv::decode::{self, read_value_ref_with_max_depth};
 
-use super::{HiddenArg, HiddenKind, KernelInfo};
+use super::{HiddenArg, HiddenKind, KernelInfo, Role};
 use crate::error::{Result, ensure, error, quote};
 use crate::{Param, ParamKind, limits};
 
@@ -47,8 +47,14 @@ fn kernel(name: &str, entry: Map<'_>) -> Result<KernelInfo> {
     let mut kernel = KernelInfo {
         name: name.to_owned(),
         symbol: entry.required(".symbol", text)?.to_owned(),
+        role: match entry.optional(".kind", text)? {
+            Some("init") => Role::Init,
+            Some("fini") => Role::Fini,
+            _ => Role::Normal,
+        },
         params: Vec::new(),
         hidden: Vec::new(),
+        lists_unused_services: false,
         kernarg_size: entry.required(".kernarg_segment_size", number)? as usize,
         kernarg_align: entry.required(".kernarg_segment_align", alignment)? as usize,
         group_segment_size: entry.required(".group_segment_fixed_size", number)?,

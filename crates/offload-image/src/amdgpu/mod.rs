@@ -7,7 +7,7 @@ mod target;
 
 use std::borrow::Cow;
 
-pub use self::kernel::{HiddenArg, HiddenKind, KernelInfo};
+pub use self::kernel::{HiddenArg, HiddenKind, KernelInfo, Role};
 use self::target::Target;
 use crate::error::Result;
 use crate::file::{self, Member};

@@ -128,7 +128,7 @@ pub(super) fn info(
         }
         Info::HSA_AGENT_INFO_WORKGROUP_MAX_DIM => answer.set([on_gpu(MAX_GROUP_SIZE) as u16; 3]),
         Info::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE => answer.set(on_gpu(MAX_GROUP_SIZE)),
-        Info::HSA_AGENT_INFO_GRID_MAX_DIM => answer.set([on_gpu(u32::MAX); 3]),
+        Info::HSA_AGENT_INFO_GRID_MAX_DIM => answer.set(settings.max_grid_dim.map(on_gpu)),
         Info::HSA_AGENT_INFO_GRID_MAX_SIZE => answer.set(on_gpu(u32::MAX)),
         Info::HSA_AGENT_INFO_FBARRIER_MAX_SIZE => answer.set(on_gpu(MAX_FBARRIERS)),
         Info::HSA_AGENT_INFO_QUEUES_MAX => answer.set(on_gpu(MAX_QUEUES)),

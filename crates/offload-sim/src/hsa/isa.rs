@@ -95,7 +95,9 @@ pub(super) fn info(
         Info::HSA_ISA_INFO_FAST_F16_OPERATION => answer.set(true),
         Info::HSA_ISA_INFO_WORKGROUP_MAX_DIM => answer.set([MAX_GROUP_SIZE as u16; 3]),
         Info::HSA_ISA_INFO_WORKGROUP_MAX_SIZE => answer.set(MAX_GROUP_SIZE),
-        Info::HSA_ISA_INFO_GRID_MAX_DIM => answer.set([u32::MAX; 3]),
+        Info::HSA_ISA_INFO_GRID_MAX_DIM => {
+            answer.set(call.driver::<Runtime>().settings.max_grid_dim)
+        }
         Info::HSA_ISA_INFO_GRID_MAX_SIZE => {
             answer.set(call.driver::<Runtime>().settings.max_grid_items)
         }

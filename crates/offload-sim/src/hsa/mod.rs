@@ -80,6 +80,11 @@ impl Builder {
     pub fn hsa_grid_items(self, max: u64) -> Self {
         self.with(format!("hsa grid-items {max}"))
     }
+
+    /// What is reported for each axis of a grid. Newer runtimes say 2³¹ − 1, 65,535 and 65,535.
+    pub fn hsa_grid_dim(self, [x, y, z]: [u32; 3]) -> Self {
+        self.with(format!("hsa grid-dim {x} {y} {z}"))
+    }
 }
 
 impl Simulator {

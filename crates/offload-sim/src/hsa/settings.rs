@@ -15,6 +15,8 @@ pub(super) struct Settings {
     pub max_code_object_version: u32,
     /// The most items in a grid, over all its dimensions.
     pub max_grid_items: u64,
+    /// What agents and ISAs report for each axis of a grid. It limits groups, not items.
+    pub max_grid_dim: [u32; 3],
     /// Whether the next asynchronous copy fails.
     pub fail_copy: bool,
 }
@@ -27,6 +29,7 @@ impl Default for Settings {
             max_queue_size: 128 << 10,
             max_code_object_version: 6,
             max_grid_items: u64::MAX,
+            max_grid_dim: [u32::MAX; 3],
             fail_copy: false,
         }
     }
@@ -80,6 +83,9 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
         }
         ["code-object-version", max] => settings.max_code_object_version = max.parse().ok()?,
         ["grid-items", max] => settings.max_grid_items = max.parse().ok()?,
+        ["grid-dim", x, y, z] => {
+            settings.max_grid_dim = [x.parse().ok()?, y.parse().ok()?, z.parse().ok()?];
+        }
         ["fail-copy"] => settings.fail_copy = true,
         ["users"] => return Some(Ok(runtime.users.to_string())),
         _ => return None,
