@@ -91,6 +91,7 @@ impl HostCommands {
         };
         let thread = thread::Builder::new()
             .name("offload-queue".into())
+            .stack_size(crate::grid::STACK_BYTES)
             .spawn(serve);
         let thread = thread.map_err(|cause| {
             Error::new(

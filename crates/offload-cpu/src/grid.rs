@@ -16,6 +16,8 @@ use crate::commands::{HostCommands, Job};
 use crate::memory::HostMemory;
 use crate::{Argument, Device, Error, ErrorKind, HostKernel, Result};
 
+/// The stack of a thread that runs kernels, whatever `RUST_MIN_STACK` says.
+pub(crate) const STACK_BYTES: usize = 2 << 20;
 /// Enough pieces of a grid per thread to even out groups of unequal cost.
 const BATCHES_PER_THREAD: u64 = 16;
 /// A launch runs on fewer threads if their stacks would come to more than this.
@@ -194,6 +196,7 @@ fn pool() -> Result<&'static ThreadPool> {
     let pool = ThreadPoolBuilder::new()
         .num_threads(Device::host().info().compute_units as usize)
         .thread_name(|index| format!("offload-cpu-{index}"))
+        .stack_size(STACK_BYTES)
         .build()
         .map_err(|cause| {
             Error::new(

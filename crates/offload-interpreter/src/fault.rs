@@ -37,7 +37,7 @@ pub enum FaultKind {
 }
 
 /// A fault whose place is not yet filled in.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Defect {
     pub kind: FaultKind,
     /// What the item does, such as `reads 4 bytes at offset 8 of argument 1`.

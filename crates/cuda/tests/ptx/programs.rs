@@ -179,3 +179,33 @@ fn rarer_instructions_follow_their_definitions() {
         assert_eq!(found[0], expected, "{instruction}");
     }
 }
+
+#[test]
+fn a_speculative_read_of_unset_or_contended_shared_memory_is_no_bug_if_it_is_discarded() {
+    let body = ".shared .u32 words[2];
+        setp.eq.u32 %p1, tid, 0; @%p1 st.shared.u32 [words], 5;
+        ld.shared.u32 %r1, [words]; add.u32 %r1, %r1, 1; selp.b32 %r1, %r1, 9, %p1;
+        ld.shared.u32 %r2, [words+4]; setp.gt.u32 %p2, %r2, 3; setp.gt.u32 %p3, tid, 99;
+        and.pred %p2, %p2, %p3; @%p2 trap; st.u32 [out], %r1;";
+    assert_eq!(run(1, "", body)[..2], [6, 9]);
+}
+
+#[test]
+fn a_struct_is_copied_from_shared_memory_with_its_unset_padding() {
+    let body = ".shared .align 4 .b8 padded[4];
+        setp.eq.u32 %p1, tid, 0; @%p1 st.shared.u8 [padded], 5; bar.sync 0;
+        ld.shared.v4.u8 {%r1, %r2, %r3, %r4}, [padded]; st.v4.u8 [out], {%r1, %r2, %r3, %r4};";
+    assert_eq!(run(1, "", body)[63] & 0xFF, 5);
+}
+
+#[test]
+fn a_partial_warp_counts_as_a_whole_one_at_a_barrier() {
+    let device = Device::chosen();
+    let body = "setp.ge.u32 %p1, tid, 32; @%p1 bar.sync 1, 64; st.u32 [out], tid;";
+    let (module, stream) = (device.load(&module("", body)), &device.stream);
+    let kernel = module.kernel::<(In<u32>, InOut<u32>)>("k").unwrap();
+    let (input, mut output) = (stream.alloc(1).unwrap(), stream.alloc(80).unwrap());
+    // SAFETY: each item writes its own word.
+    unsafe { stream.launch(&kernel, Launch::linear(80, 80), (&input, &mut output)) }.unwrap();
+    assert_eq!(stream.download(&output).unwrap(), Vec::from_iter(0..80));
+}

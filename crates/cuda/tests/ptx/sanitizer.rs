@@ -182,7 +182,7 @@ fn shared_memory_is_unset_at_the_start_of_each_group() {
         &["unset shared memory", "`tile`"],
     );
     let set_in_one_group = "add.u32 %r1, tid, 1; setp.eq.u32 %p1, %r1, group;
-        @%p1 st.shared.u32 [tile], 1; bar.sync 0; ld.shared.u32 %r1, [tile];";
+        @%p1 st.shared.u32 [tile], 1; bar.sync 0; ld.shared.u32 %r1, [tile]; st.u32 [out], %r1;";
     assert_bug(
         set_in_one_group,
         &["unset shared memory", "of group (0, 0, 0)"],
@@ -359,4 +359,22 @@ fn swapping_operands_in_matmul_changes_its_result() {
         ptx.replacen(line, &(operands.join(",") + ";"), 1)
     });
     assert_ne!(swapped.unwrap(), product);
+}
+
+#[test]
+fn a_bad_read_is_reported_at_its_own_place_once_its_value_is_used() {
+    for used in [
+        "selp.b32 %r2, %r1, 0, %p1; st.u32 [out], %r2;",
+        "max.f32 %r2, %r1, 1.0; red.add.u32 [out], %r2;",
+        "setp.eq.u32 %p2, %r1, 7; and.pred %p2, %p2, %p1; @%p2 ret;",
+        "and.b32 %r2, %r1, 3; mad.wide.u32 %d1, %r2, 4, input; ld.u32 %r2, [%d1];",
+        "shfl.sync.idx.b32 %r2, %r1, 0, 31, -1;",
+    ] {
+        let body =
+            format!("setp.lt.u32 %p1, tid, 99; ld.shared.u32 %r1, [tile]; bar.sync 0; {used}");
+        assert_bug(
+            &body,
+            &["unset shared memory", "`ld.shared.u32 %r1, [tile]`"],
+        );
+    }
 }

@@ -21,6 +21,17 @@ pub struct Module {
     program: Program,
 }
 
+/// What a kernel declares about its groups.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Resources {
+    /// The bytes of its static shared variables, without padding.
+    pub shared_bytes: u32,
+    /// The most items that it allows.
+    pub max_items: Option<u32>,
+    /// The one size that it allows.
+    pub group_size: Option<[u32; 3]>,
+}
+
 impl Module {
     /// Reads a module, or several that were joined to link them.
     ///
@@ -37,6 +48,20 @@ impl Module {
     /// Its `.global` and `.const` variables, for which the caller provides the memory.
     pub fn variables(&self) -> &[Variable] {
         &self.program.variables
+    }
+
+    /// What the kernel of that name declares.
+    pub fn resources(&self, kernel: &str) -> Resources {
+        let Some(&index) = self.program.kernels.get(kernel) else {
+            return Resources::default();
+        };
+        let kernel = &self.program.functions[index];
+        let largest = kernel.group_size.or(kernel.max_group_size);
+        Resources {
+            shared_bytes: self.program.shared_bytes(index) as u32,
+            max_items: largest.map(|size| size.into_iter().fold(1, u32::saturating_mul)),
+            group_size: kernel.group_size,
+        }
     }
 
     /// Runs a kernel on the bytes of each argument, and returns how many instructions that took.

@@ -1,6 +1,6 @@
 //! A module as the interpreter runs it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::compute::Computation;
@@ -25,6 +25,8 @@ pub(super) struct Program {
     pub kernels: HashMap<String, usize>,
     pub variables: Vec<Variable>,
     pub shared: Vec<SharedVariable>,
+    /// The shared variables that device functions name.
+    pub shared_by_functions: BTreeSet<usize>,
     pub files: HashMap<FileId, String>,
 }
 
@@ -56,6 +58,12 @@ pub(super) struct Function {
     pub results: Vec<Slot>,
     /// The shared variables that it names.
     pub shared: Vec<usize>,
+    /// The functions that it names.
+    pub callees: Vec<usize>,
+    /// From `.maxntid`.
+    pub max_group_size: Option<[u32; 3]>,
+    /// From `.reqntid`.
+    pub group_size: Option<[u32; 3]>,
 }
 
 /// Some bytes of a frame.
@@ -130,6 +138,8 @@ pub(super) enum Op {
         to: [Register; 2],
         from: [Operand; 4],
         function: Computation,
+        /// The type, if it only chooses among the bits of its sources.
+        selects: Option<Type>,
     },
     /// Splits a value into `to`, from its low bits on.
     Unpack {
@@ -140,6 +150,8 @@ pub(super) enum Op {
     Load {
         to: Vec<Register>,
         place: Place,
+        /// Whether any instruction reads what it loads. If not, no compiler speculated it.
+        is_used: bool,
     },
     Store {
         from: Vec<Operand>,
@@ -235,6 +247,35 @@ pub(super) enum Vote {
     Uniform,
     Ballot,
     Count,
+}
+
+impl Program {
+    /// The bytes of the shared variables that a kernel names, or a function that it leads to.
+    pub fn shared_bytes(&self, kernel: usize) -> u64 {
+        let (mut reached, mut unvisited) = (BTreeSet::from([kernel]), vec![kernel]);
+        while let Some(next) = unvisited.pop() {
+            let callees = self.functions[next].callees.iter();
+            unvisited.extend(callees.filter(|&&callee| reached.insert(callee)));
+        }
+        let named = reached.iter().flat_map(|&it| &self.functions[it].shared);
+        let named = BTreeSet::from_iter(named)
+            .into_iter()
+            .map(|&it| &self.shared[it]);
+        named.map(|it| it.addresses.end - it.addresses.start).sum()
+    }
+
+    /// The shared variables that `kernel` or any device function names.
+    pub fn shared_of<'a>(
+        &'a self,
+        kernel: &'a Function,
+    ) -> impl Iterator<Item = &'a SharedVariable> {
+        let named: BTreeSet<_> = kernel
+            .shared
+            .iter()
+            .chain(&self.shared_by_functions)
+            .collect();
+        named.into_iter().map(|&index| &self.shared[index])
+    }
 }
 
 impl Function {

@@ -179,6 +179,9 @@ impl<'a> Sanitizer<'a> {
         if kind.writes() && !region.writable {
             return Err(self.refuse(FaultKind::ReadOnly, access, kind, ""));
         }
+        if shadow.is_some() && access.space == Space::Global {
+            self.order.remember_group();
+        }
         let visit =
             |shadow: &mut Shadow| shadow.visit(bytes.clone(), kind, access.site, &self.order);
         match shadow.as_mut().map(visit) {

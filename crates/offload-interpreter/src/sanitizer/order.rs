@@ -51,6 +51,8 @@ struct Group {
     id: [u32; 3],
     start: u32,
     last_release: u32,
+    /// Whether later groups can come upon its accesses. Otherwise it is forgotten.
+    left_stamps: bool,
 }
 
 impl Order {
@@ -68,10 +70,12 @@ impl Order {
 
     pub(super) fn start_group(&mut self, id: [u32; 3]) -> Result {
         self.group_start = self.tick()?;
+        self.groups.pop_if(|last| !last.left_stamps);
         self.groups.push(Group {
             id,
             start: self.now,
             last_release: 0,
+            left_stamps: false,
         });
         Ok(())
     }
@@ -102,6 +106,14 @@ impl Order {
             group.last_release = now;
         }
         Ok(())
+    }
+
+    /// The running group is about to stamp global memory.
+    #[inline]
+    pub(super) fn remember_group(&mut self) {
+        if let Some(group) = self.groups.last_mut() {
+            group.left_stamps = true;
+        }
     }
 
     pub(super) fn acquire(&mut self) {

@@ -55,7 +55,7 @@ pub(super) fn parse<'a>(
     scopes.function.results = scopes.parameters(cursor)?;
     cursor.name()?;
     scopes.function.params = scopes.parameters(cursor)?;
-    skip_to_body(cursor)?;
+    attributes(&mut scopes.function, cursor)?;
     for (block, mut start) in scopes.statements(cursor)? {
         scopes.block = block;
         let instruction = instruction::decode(&mut start, &mut scopes);
@@ -75,29 +75,48 @@ pub(super) fn parse<'a>(
     }
     discard_unused_elements(&mut program.code[entry..], &is_read);
     (function.entry, function.registers) = (Some(entry as u32), is_read.len());
+    if !function.is_kernel {
+        program.shared_by_functions.extend(&function.shared);
+    }
     program.functions[index] = function;
     Ok(())
 }
 
-/// Stops at a function's `{`, or at the `;` of its declaration.
-pub(super) fn skip_to_body(cursor: &mut Cursor) -> Result {
+/// Reads up to a function's `{`, or to the `;` of its declaration.
+pub(super) fn attributes(function: &mut Function, cursor: &mut Cursor) -> Result {
     loop {
-        cursor.skip_until(&["{", ";", ".pragma"])?;
-        if !cursor.eat(".pragma") {
+        cursor.skip_until(&["{", ";", ".pragma", ".maxntid", ".reqntid"])?;
+        if cursor.eat(".maxntid") {
+            function.max_group_size = Some(dimensions(cursor)?);
+        } else if cursor.eat(".reqntid") {
+            function.group_size = Some(dimensions(cursor)?);
+        } else if cursor.eat(".pragma") {
+            cursor.skip_until(&[";"])?;
+            cursor.advance();
+        } else {
             return Ok(());
         }
-        cursor.skip_until(&[";"])?;
-        cursor.advance();
     }
+}
+
+fn dimensions(cursor: &mut Cursor) -> Result<[u32; 3]> {
+    let mut size = [cursor.integer()?, 1, 1];
+    for later in &mut size[1..] {
+        if cursor.eat(",") {
+            *later = cursor.integer()?;
+        }
+    }
+    Ok(size)
 }
 
 /// Compilers widen a load to a vector, over memory that the source never reads.
 fn discard_unused_elements(code: &mut [Instruction], is_read: &[bool]) {
     for instruction in code {
-        if let Op::Load { to, .. } = &mut instruction.op
-            && to.len() > 1
-        {
-            let unused = to.iter_mut().filter(|it| !is_read[**it as usize]);
+        if let Op::Load { to, is_used, .. } = &mut instruction.op {
+            *is_used = to.iter().any(|&it| is_read[it as usize]);
+            let unused = to
+                .iter_mut()
+                .filter(|it| *is_used && !is_read[**it as usize]);
             unused.for_each(|register| *register = SINK);
         }
     }

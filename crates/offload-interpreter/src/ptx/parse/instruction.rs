@@ -44,6 +44,7 @@ impl<'a> Decoder<'a, '_, '_> {
             ("ld" | "ldu", [to, from]) => Op::Load {
                 to: self.scopes.vector_destination(to)?,
                 place: self.place(from, to.terms()?.len())?,
+                is_used: true,
             },
             ("st", [to, from]) => {
                 let place = self.place(to, from.terms()?.len())?;
@@ -103,7 +104,13 @@ impl<'a> Decoder<'a, '_, '_> {
                     to[1] = CARRY;
                 }
                 let function = semantics.function;
-                Op::Compute { to, from, function }
+                let selects = matches!(opcode, "selp" | "and" | "or").then_some(semantics.source);
+                Op::Compute {
+                    to,
+                    from,
+                    function,
+                    selects,
+                }
             }
             _ => return None,
         })
@@ -203,6 +210,7 @@ impl<'a> Decoder<'a, '_, '_> {
             to: self.scopes.destinations(to)?,
             from: self.scopes.sources(&[Written::Term(from)], ADDRESS)?,
             function: single(move |[a, ..]| function(a)),
+            selects: None,
         })
     }
 
@@ -222,6 +230,7 @@ impl<'a> Decoder<'a, '_, '_> {
                 let append = |high: u64, &part| high.unbounded_shl(bits) | ty.truncate(part);
                 parts.iter().rev().fold(0, append)
             }),
+            selects: None,
         })
     }
 

@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
             cursor.advance();
         }
         let (name, index) = (cursor.name()?, self.program.functions.len());
-        body::skip_to_body(cursor)?;
+        body::attributes(&mut Function::default(), cursor)?;
         let has_body = cursor.peek() == "{";
         self.program.functions.push(Function {
             name: name.into(),

@@ -101,7 +101,10 @@ impl<'a> Scopes<'a, '_> {
                 Operand::Not(self.register(block, name, true))
             }
             (Symbol::Register(block), _) => Operand::Register(self.register(block, name, true)),
-            (Symbol::Function(index), _) => Operand::Constant(FUNCTIONS + index as u64),
+            (Symbol::Function(index), _) => {
+                self.function.callees.push(index);
+                Operand::Constant(FUNCTIONS + index as u64)
+            }
             (Symbol::Variable(index), _) => Operand::Variable(index as u32),
             (Symbol::DynamicShared, _) => Operand::Constant(DYNAMIC_SHARED),
             (Symbol::Shared(index), _) => {

@@ -1,7 +1,7 @@
 //! A group's sixteen barriers.
 
 use super::item::{Item, State};
-use super::{Failure, Machine};
+use super::{Failure, Machine, WARP_SIZE};
 use crate::fault::FaultKind;
 use crate::ptx::program::{Barrier, Vote};
 use crate::sanitizer::Among;
@@ -18,6 +18,7 @@ struct Arrivals {
     items: Vec<(usize, bool)>,
     /// How many are due, if not the whole group.
     count: Option<usize>,
+    missing_lanes: usize,
 }
 
 impl Barriers {
@@ -33,9 +34,12 @@ impl Barriers {
         let (item, group_items) = (&items[index], items.len());
         let id = item.get(barrier.id, machine) as usize % self.arrivals.len();
         let arrivals = &mut self.arrivals[id];
-        // A count is in whole warps, even if the last is not full.
         let count = barrier.count.map(|count| item.get(count, machine) as u32);
-        arrivals.count = count.map(|count| group_items.min(count as usize));
+        arrivals.count = count.map(|count| count as usize);
+        // A count is in whole warps, so the last item also stands for the lanes that are missing.
+        if index + 1 == group_items {
+            arrivals.missing_lanes = group_items.next_multiple_of(WARP_SIZE) - group_items;
+        }
         if let Some(first) = arrivals.items.first().map(|&(first, _)| &items[first])
             && first.pc != item.pc
             && (barrier.aligned && count.is_none() && machine.memory.launch.checks.sanitize)
@@ -77,10 +81,13 @@ impl Barriers {
         let Arrivals {
             items: arrived,
             count,
+            missing_lanes,
         } = &mut self.arrivals[id];
-        if arrived.len() < count.unwrap_or(items.len() - self.exited).max(1) {
+        let due = count.map(|count| count.saturating_sub(*missing_lanes));
+        if arrived.len() < due.unwrap_or(items.len() - self.exited).max(1) {
             return Ok(());
         }
+        *missing_lanes = 0;
         let order = &mut machine.memory.order;
         let ordered = match count {
             None => order.barrier(),

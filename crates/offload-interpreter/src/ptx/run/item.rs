@@ -1,5 +1,6 @@
 //! One item's registers and calls, and the loop that executes its instructions.
 
+use super::taint::Taints;
 use super::{Machine, WARP_SIZE};
 use crate::fault::{FaultKind, Result, Site};
 use crate::ptx::program::{
@@ -11,7 +12,8 @@ use crate::sanitizer::UNSET;
 pub(super) const UNDEFINED: u64 = u64::from_ne_bytes([UNSET; 8]);
 /// Frames are aligned for any variable that a compiler puts in one.
 const FRAME_ALIGNMENT: usize = 64;
-const MAX_REGISTERS: usize = 1 << 20;
+/// Of all the calls of all the items of a group.
+const MAX_REGISTERS: usize = 1 << 25;
 
 pub(super) struct Item<'a> {
     pub index: u32,
@@ -23,6 +25,7 @@ pub(super) struct Item<'a> {
     pub stack: Vec<u8>,
     pub frame: Frame<'a>,
     pub callers: Vec<Frame<'a>>,
+    pub taints: Taints,
 }
 
 #[derive(Clone, Copy)]
@@ -63,6 +66,7 @@ impl<'a> Item<'a> {
             stack: Vec::new(),
             frame,
             callers: Vec::new(),
+            taints: Taints::new(),
         }
     }
 
@@ -70,6 +74,7 @@ impl<'a> Item<'a> {
     pub fn restart(&mut self, arguments: &[u8]) {
         self.frame = self.callers.first().copied().unwrap_or(self.frame);
         self.callers.clear();
+        self.taints.clear();
         self.registers.clear();
         (self.registers).resize(self.frame.function.registers, UNDEFINED);
         arguments.clone_into(&mut self.stack);
@@ -101,13 +106,18 @@ impl<'a> Item<'a> {
                 return Err(FaultKind::Hang.because(what));
             }
             let instruction = &code[self.pc as usize];
+            if !self.taints.is_empty() {
+                self.follow_taints(instruction, machine)?;
+            }
             if (instruction.guard).is_some_and(|guard| self.get(guard, machine) & 1 == 0) {
                 self.pc += 1;
                 continue;
             }
             let mut yields = false;
             match &instruction.op {
-                Op::Compute { to, from, function } => {
+                Op::Compute {
+                    to, from, function, ..
+                } => {
                     let get = |index: usize| self.get(from[index], machine);
                     let [first, second] = function([get(0), get(1), get(2), get(3)]);
                     self.set(to[0], first);
@@ -119,8 +129,8 @@ impl<'a> Item<'a> {
                         self.set(part, whole >> (index * bits));
                     }
                 }
-                Op::Load { to, place } => {
-                    self.load(machine, to, place)?;
+                Op::Load { to, place, is_used } => {
+                    self.load(machine, to, place, *is_used)?;
                     yields = place.is_strong;
                 }
                 Op::Store { from, place } => {
@@ -259,7 +269,8 @@ impl<'a> Item<'a> {
         };
         let stack_end = frame.stack_start + function.frame_bytes();
         let register_end = frame.first_register + function.registers;
-        if stack_end > MAX_STACK_BYTES || register_end > MAX_REGISTERS {
+        let items = machine.memory.launch.grid.group_items() as usize;
+        if stack_end > MAX_STACK_BYTES || register_end * items.max(WARP_SIZE) > MAX_REGISTERS {
             return Err(FaultKind::Trap.because("overflows its stack"));
         }
         self.stack.resize(stack_end, UNSET);

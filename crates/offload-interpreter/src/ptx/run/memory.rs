@@ -17,17 +17,44 @@ enum Location {
 }
 
 impl Item<'_> {
-    pub fn load(&mut self, machine: &mut Machine, to: &[Register], place: &Place) -> Result {
+    /// With `may_be_speculative`, a bad read of shared memory only taints its register.
+    pub fn load(
+        &mut self,
+        machine: &mut Machine,
+        to: &[Register],
+        place: &Place,
+        may_be_speculative: bool,
+    ) -> Result {
         let (first, len) = (
             self.locate(machine, place, to.len())?,
             place.element.bytes(),
         );
+        let (mut bad_reads, mut any_is_set) = (Vec::new(), false);
         for (index, &register) in to.iter().enumerate().filter(|(_, it)| **it != SINK) {
             let bits = match first.advanced(index * len) {
                 Location::Stack(start) => self.read_stack(start, len),
-                Location::Memory(access) => machine.memory.load(access)?,
+                Location::Memory(access) => match machine.memory.load(access) {
+                    Ok(bits) => {
+                        any_is_set = true;
+                        bits
+                    }
+                    Err(defect)
+                        if may_be_speculative
+                            && access.space == Space::Shared
+                            && !access.atomic =>
+                    {
+                        bad_reads.push((register, *defect));
+                        machine.memory.peek(access)?
+                    }
+                    Err(defect) => return Err(defect),
+                },
             };
             self.set(register, place.element.value(bits) as u64);
+        }
+        // The unset part of a vector may be a struct's padding.
+        bad_reads.retain(|(_, it)| !(any_is_set && it.kind == FaultKind::UnsetShared));
+        for (register, defect) in bad_reads {
+            self.taint(register, defect);
         }
         Ok(())
     }

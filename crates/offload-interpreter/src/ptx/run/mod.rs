@@ -4,9 +4,8 @@ mod barrier;
 mod group;
 mod item;
 mod memory;
+mod taint;
 mod warp;
-
-use std::collections::BTreeSet;
 
 use self::group::Group;
 use super::Module;
@@ -71,13 +70,10 @@ pub(super) fn launch(
     Ok(steps)
 }
 
-/// The shared variables that `kernel` or any device function names, and the dynamic memory.
+/// The shared variables of `kernel`, and the dynamic memory.
 fn shared_memory(program: &Program, kernel: &Function, dynamic_bytes: u32) -> Vec<Region> {
     let region = |name, start, len| Region::new(name, start, &vec![UNSET; len as usize]);
-    let callable = program.functions.iter().filter(|it| !it.is_kernel);
-    let named: BTreeSet<_> = callable.chain([kernel]).flat_map(|it| &it.shared).collect();
-    let variables = named.into_iter().map(|&index| {
-        let variable = &program.shared[index];
+    let variables = program.shared_of(kernel).map(|variable| {
         let name = format!("the shared variable `{}`", variable.name);
         let addresses = &variable.addresses;
         region(name, addresses.start, addresses.end - addresses.start)
