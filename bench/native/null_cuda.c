@@ -42,6 +42,7 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit) { *value = 1024; SUCCEED; }
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) { *stream = HANDLE; SUCCEED; }
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) { *stream = HANDLE; SUCCEED; }
 CUresult cuEventCreate(CUevent *event, unsigned flags) { *event = HANDLE; SUCCEED; }
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags) { *graph = HANDLE; SUCCEED; }
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) { *graph = HANDLE; SUCCEED; }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {

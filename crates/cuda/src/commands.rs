@@ -9,7 +9,7 @@ use cuda_sys::{CU_DEVICE_CPU, CUevent_flags, CUstream};
 use offload_core::backend::{Allocation, Callback, Commands, Link, Marker, Place, Purpose};
 
 use crate::event::RawEvent;
-use crate::graph::RawGraphExec;
+use crate::graph::{RawGraph, RawGraphExec};
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
 use crate::{Result, Side, memory};
@@ -20,9 +20,12 @@ pub(crate) struct StreamCommands {
     stream: Arc<RawStream>,
     /// Room for a launch's array of argument pointers, so that launching allocates nothing.
     pub argument_pointers: Vec<*const u8>,
+    /// While a graph is being built, it takes the copies, fills and launches in place of the stream.
+    pub graph: Option<RawGraph>,
 }
 
-// SAFETY: the argument pointers mean something only during the launch that stored them.
+// SAFETY: the argument pointers mean something only during the launch that stored them. Any
+// one thread may use a graph.
 unsafe impl Send for StreamCommands {}
 
 impl StreamCommands {
@@ -30,6 +33,7 @@ impl StreamCommands {
         Self {
             stream,
             argument_pointers: Vec::new(),
+            graph: None,
         }
     }
 
@@ -53,13 +57,25 @@ impl StreamCommands {
 // Each piece of work is queued by one call, the last that is made for it.
 unsafe impl Commands for StreamCommands {
     unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
-        let (context, stream) = self.bind()?;
-        if to.kind.is_on_device()
+        let (context, stream) = (&*self.stream.context, self.stream.raw);
+        context.bind()?;
+        let are_peers = to.kind.is_on_device()
             && from.kind.is_on_device()
-            && !ptr::addr_eq(to.context, from.context)
-            && let (Some(target), Some(source)) =
-                (context.sibling(to.context), context.sibling(from.context))
-        {
+            && !ptr::addr_eq(to.context, from.context);
+        let peers = are_peers.then(|| {
+            context
+                .sibling(to.context)
+                .zip(context.sibling(from.context))
+        });
+        if let Some(Some((target, source))) = peers {
+            context.prepare_peer_copy(target)?;
+            context.prepare_peer_copy(source)?;
+        }
+        if let Some(graph) = &mut self.graph {
+            // SAFETY: the caller keeps both places valid.
+            return unsafe { graph.add_copy(to, from, bytes) };
+        }
+        if let Some(Some((target, source))) = peers {
             // SAFETY: the caller keeps both places valid, and they keep their contexts alive.
             return unsafe {
                 call!(
@@ -88,8 +104,12 @@ unsafe impl Commands for StreamCommands {
         if !matches!(pattern.len(), 1 | 2 | 4) || !to.address.is_multiple_of(pattern.len() as u64) {
             return Ok(false);
         }
-        let (context, stream) = self.bind()?;
         let (to, count) = (to.address, bytes / pattern.len());
+        if let Some(graph) = &mut self.graph {
+            // SAFETY: the caller keeps the place valid, and the pattern was checked above.
+            return unsafe { graph.add_fill(to, pattern, count) }.map(|()| true);
+        }
+        let (context, stream) = self.bind()?;
         // SAFETY: the caller keeps the place valid for `count` patterns, and it is aligned for them.
         let queued = unsafe {
             match *pattern {

@@ -7,7 +7,7 @@ use offload_core::backend;
 
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
-use crate::{Device, Error, ErrorKind, Module, Result, Stream};
+use crate::{Device, Module, Result, Stream};
 
 /// A CUDA context, from [`Device::context`] or [`Device::create_context`].
 ///
@@ -61,18 +61,13 @@ impl Context {
         unsafe { Module::load(self, image.as_ref()) }
     }
 
-    /// Lets copies between this context and `peer` go straight from device to device. They work
-    /// without this, through the host. Enabling it twice is fine.
+    /// Lets this context reach the memory of `peer` directly. Enabling it twice is fine.
+    ///
+    /// The first copy between two devices does this by itself, and goes through the host if it
+    /// cannot. Call it to learn why not.
     pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
-        peer.raw().health.check()?;
         self.raw().bind()?;
-        if !self.device().can_access_peer(peer.device())? {
-            let message = format!("{} has no peer access to {}", self.info(), peer.info());
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-        // SAFETY: `peer` is a live context of the same driver, or the check above would have failed.
-        unsafe { call!(self.raw(), cuCtxEnablePeerAccess(peer.as_raw(), 0), or CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) }
-            .map(drop)
+        self.raw().enable_peer_access(peer.raw())
     }
 
     /// The driver's handle. It stays ours.

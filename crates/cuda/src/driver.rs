@@ -57,7 +57,8 @@ functions! {
         cuFuncGetAttribute cuFuncSetAttribute cuLaunchKernel
         cuOccupancyMaxPotentialBlockSize cuOccupancyMaxActiveBlocksPerMultiprocessor
         cuMemPrefetchAsync
-        cuThreadExchangeStreamCaptureMode cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphDestroy
+        cuThreadExchangeStreamCaptureMode
+        cuGraphCreate cuGraphAddKernelNode cuGraphAddMemcpyNode cuGraphAddMemsetNode cuGraphDestroy
         cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy;
     optional:
         cuMemcpy2DAsync_v2 (11, 4) cuLaunchCooperativeKernel (11, 4)

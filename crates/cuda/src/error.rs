@@ -79,6 +79,9 @@ fn kind_of(status: CUresult) -> ErrorKind {
         | CUresult::CUDA_ERROR_TENSOR_MEMORY_LEAK
         | CUresult::CUDA_ERROR_MPS_CLIENT_TERMINATED
         | CUresult::CUDA_ERROR_EXTERNAL_DEVICE
+        // After these, nobody knows which results are right.
+        | CUresult::CUDA_ERROR_ECC_UNCORRECTABLE
+        | CUresult::CUDA_ERROR_NVLINK_UNCORRECTABLE
         // After these, its handles are gone: someone reset it, or the driver is shutting down.
         | CUresult::CUDA_ERROR_CONTEXT_IS_DESTROYED
         | CUresult::CUDA_ERROR_DEINITIALIZED => ErrorKind::DeviceLost,

@@ -1,58 +1,117 @@
-//! CUDA graphs, made by capturing a stream of our own.
+//! CUDA graphs, built node by node. A stream capture would not do: a wait for the whole context, on
+//! any thread, invalidates one.
 
 use std::ptr;
 use std::sync::Arc;
 
-use cuda_sys::{CUgraph, CUgraphExec, CUstreamCaptureMode};
-use offload_core::backend::Commands;
+use cuda_sys::{
+    CUDA_KERNEL_NODE_PARAMS_v1, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec,
+    CUgraphNode, CUmemorytype,
+};
+use offload_core::backend::{Commands, Place};
 
-use crate::Result;
 use crate::commands::StreamCommands;
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
+use crate::{MemoryKind, Ownership, Result};
 
-/// The owner of a `CUgraph`, which is needed only to make the executable one.
+/// Adds a node that follows the last, with one of the `cuGraphAdd` functions.
+macro_rules! add_node {
+    ($graph:expr, $function:ident($($argument:expr),*)) => {{
+        let Self { raw, context, last } = $graph;
+        let (mut node, count) = (ptr::null_mut(), usize::from(!last.is_null()));
+        let earlier = if count == 0 { ptr::null() } else { ptr::from_ref(last) };
+        call!(&**context, $function(&mut node, *raw, earlier, count, $($argument),*))
+            .map(|()| *last = node)
+    }};
+}
+
+/// The owner of a `CUgraph` whose nodes form a chain. It is needed only to make the executable one.
 ///
 /// # Invariants
 ///
-/// `raw` is a live graph that only this value destroys.
-struct RawGraph<'a> {
+/// `raw` is a live graph that only this value destroys. `last` is its newest node, or null.
+#[derive(Debug)]
+pub(crate) struct RawGraph {
     raw: CUgraph,
-    context: &'a RawContext,
+    context: Arc<RawContext>,
+    last: CUgraphNode,
 }
 
-impl<'a> RawGraph<'a> {
-    fn capture(
-        context: &'a Arc<RawContext>,
-        record: &dyn Fn(&mut dyn Commands) -> Result<()>,
-    ) -> Result<Self> {
-        let stream = Arc::new(RawStream::create(Arc::clone(context), 0)?);
-        // In the stricter modes, a buffer that is dropped meanwhile could not be freed.
-        let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        // SAFETY: the stream is live.
-        unsafe { call!(&**context, cuStreamBeginCapture_v2(stream.raw, mode)) }?;
-        let recorded = record(&mut StreamCommands::new(Arc::clone(&stream)));
-
-        context.health.check()?;
+impl RawGraph {
+    fn create(context: &Arc<RawContext>) -> Result<Self> {
+        context.bind()?;
         let mut raw = ptr::null_mut();
-        // SAFETY: the stream is being captured, and the pointer is valid.
-        let graph = unsafe { call!(&**context, cuStreamEndCapture(stream.raw, &mut raw)) }
-            .map(|()| Self { raw, context });
-        match recorded {
-            Ok(()) => graph,
-            Err(error) => {
-                context.health.note_cleanup(graph.map(drop));
-                Err(error)
+        // SAFETY: the pointer is valid.
+        unsafe { call!(&**context, cuGraphCreate(&mut raw, 0)) }?;
+        Ok(Self {
+            raw,
+            context: Arc::clone(context),
+            last: ptr::null_mut(),
+        })
+    }
+
+    /// # Safety
+    ///
+    /// Both places are valid for `bytes` whenever the graph runs.
+    pub unsafe fn add_copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
+        // Managed memory may not be called unified if any GPU in the machine lacks concurrent access.
+        let type_of = |place: Place<'_>| match place.kind {
+            MemoryKind::Shared if place.context.info().capabilities.migration => {
+                CUmemorytype::CU_MEMORYTYPE_DEVICE
             }
-        }
+            _ => CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        };
+        let copy = CUDA_MEMCPY3D {
+            srcMemoryType: type_of(from),
+            srcDevice: from.address,
+            dstMemoryType: type_of(to),
+            dstDevice: to.address,
+            WidthInBytes: bytes,
+            Height: 1,
+            Depth: 1,
+            ..CUDA_MEMCPY3D::default()
+        };
+        let context = self.context.raw;
+        // SAFETY: the graph and its last node are live, and the caller vouches for the memory.
+        unsafe { add_node!(self, cuGraphAddMemcpyNode(&copy, context)) }
+    }
+
+    /// # Safety
+    ///
+    /// `pattern` has 1, 2 or 4 bytes. `to` is aligned for it, and valid for `count` of them whenever
+    /// the graph runs.
+    pub unsafe fn add_fill(&mut self, to: u64, pattern: &[u8], count: usize) -> Result<()> {
+        let mut value = [0; 4];
+        value[..pattern.len()].copy_from_slice(pattern);
+        let fill = CUDA_MEMSET_NODE_PARAMS {
+            dst: to,
+            pitch: 0,
+            value: u32::from_le_bytes(value),
+            elementSize: pattern.len() as u32,
+            width: count,
+            height: 1,
+        };
+        let context = self.context.raw;
+        // SAFETY: the graph and its last node are live, and the caller vouches for the memory.
+        unsafe { add_node!(self, cuGraphAddMemsetNode(&fill, context)) }
+    }
+
+    /// # Safety
+    ///
+    /// `launch` is valid for `cuLaunchKernel` in the graph's context, which is current, and sound
+    /// whenever the graph runs.
+    pub unsafe fn add_launch(&mut self, launch: &CUDA_KERNEL_NODE_PARAMS_v1) -> Result<()> {
+        // SAFETY: the graph and its last node are live, and the driver copies the arguments.
+        unsafe { add_node!(self, cuGraphAddKernelNode(launch)) }
     }
 }
 
-impl Drop for RawGraph<'_> {
+impl Drop for RawGraph {
     fn drop(&mut self) {
         // SAFETY: the graph is live and ours, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(self.context, cuGraphDestroy(self.raw)) });
+            .destroy(|| unsafe { call!(&*self.context, cuGraphDestroy(self.raw)) });
     }
 }
 
@@ -77,16 +136,16 @@ impl RawGraphExec {
         context: &Arc<RawContext>,
         record: &dyn Fn(&mut dyn Commands) -> Result<()>,
     ) -> Result<Self> {
-        let graph = RawGraph::capture(context, record)?;
+        // SAFETY: null is the legacy stream, which lasts as long as its context. It gets no work.
+        let stream =
+            unsafe { RawStream::import(Arc::clone(context), ptr::null_mut(), Ownership::Borrowed) };
+        let mut commands = StreamCommands::new(Arc::new(stream));
+        let graph = commands.graph.insert(RawGraph::create(context)?).raw;
+        record(&mut commands)?;
         context.bind()?;
         let mut raw = ptr::null_mut();
-        // SAFETY: the graph is live, and the pointer is valid.
-        unsafe {
-            call!(
-                &**context,
-                cuGraphInstantiateWithFlags(&mut raw, graph.raw, 0)
-            )
-        }?;
+        // SAFETY: `commands` keeps the graph alive, and the pointer is valid.
+        unsafe { call!(&**context, cuGraphInstantiateWithFlags(&mut raw, graph, 0)) }?;
         Ok(Self {
             raw,
             context: Arc::clone(context),

@@ -5,7 +5,9 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use cuda_sys::{CUfunction, CUfunction_attribute as Attribute, CUstream};
+use cuda_sys::{
+    CUDA_KERNEL_NODE_PARAMS_v1, CUfunction, CUfunction_attribute as Attribute, CUstream,
+};
 use offload_core::backend::{self, Dispatch, Expected, Record, RecordedKernel, Shape};
 use offload_image::{Param, ParamKind};
 
@@ -159,6 +161,34 @@ impl RawFunction {
         }
     }
 
+    /// Adds the launch to the graph that `commands` is building, or else dispatches it.
+    ///
+    /// # Safety
+    ///
+    /// As [`dispatch`](Self::dispatch), whenever the launch runs.
+    unsafe fn record(&self, commands: &mut StreamCommands, dispatch: Dispatch<'_>) -> Result<()> {
+        if commands.graph.is_none() {
+            // SAFETY: by the contract.
+            return unsafe { self.dispatch(commands, dispatch) };
+        }
+        let shape = dispatch.shape;
+        let launch = CUDA_KERNEL_NODE_PARAMS_v1 {
+            func: self.raw,
+            gridDimX: shape.groups[0],
+            gridDimY: shape.groups[1],
+            gridDimZ: shape.groups[2],
+            blockDimX: shape.group_size[0],
+            blockDimY: shape.group_size[1],
+            blockDimZ: shape.group_size[2],
+            sharedMemBytes: shape.shared_bytes,
+            kernelParams: self.prepare(commands, dispatch)?.2,
+            extra: ptr::null_mut(),
+        };
+        // SAFETY: there is a pointer to a value of the right size for each parameter, and `prepare`
+        // made the context current. The caller vouches for what the kernel does.
+        (commands.graph.as_mut()).map_or(Ok(()), |graph| unsafe { graph.add_launch(&launch) })
+    }
+
     fn ask_for_params(&self, context: &RawContext) -> Result<Vec<Param>> {
         let (mut params, mut offset, mut size) = (Vec::new(), 0, 0);
         // The driver has no count, and refuses the index after the last.
@@ -260,7 +290,7 @@ impl<S: Signature> Record<S> for Function<S> {
         // a graph keeps the module loaded and is queued only in its context.
         unsafe {
             self.kernel
-                .recorded(move |stream, checked| function.dispatch(stream, checked))
+                .recorded(move |stream, checked| function.record(stream, checked))
         }
     }
 }

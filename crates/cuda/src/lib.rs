@@ -51,6 +51,7 @@ mod memory;
 mod module;
 #[cfg(feature = "nvrtc")]
 pub mod nvrtc;
+mod peer;
 mod pitched;
 mod raw_context;
 mod stream;

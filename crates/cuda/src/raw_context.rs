@@ -11,6 +11,7 @@ use offload_core::backend::{
 
 use crate::error::{self, Caller};
 use crate::graph::RawGraphExec;
+use crate::peer::Peers;
 use crate::stream::RawStream;
 use crate::{Device, DeviceInfo, Error, ErrorKind, MemoryUsage, Ownership, Result, memory};
 
@@ -22,6 +23,7 @@ pub(crate) struct RawContext {
     pub raw: CUcontext,
     pub device: Device,
     pub health: Arc<Health>,
+    pub peers: Peers,
     origin: Origin,
 }
 
@@ -55,6 +57,7 @@ impl RawContext {
                 raw,
                 device,
                 health,
+                peers: Peers::default(),
                 origin: Origin::Retained { id: None },
             };
             if context.api().cuCtxGetId.is_some() {
@@ -80,6 +83,7 @@ impl RawContext {
                 raw,
                 device,
                 health,
+                peers: Peers::default(),
                 origin: Origin::Created,
             };
             // Creating it pushed it onto this thread's stack.
@@ -104,6 +108,7 @@ impl RawContext {
             raw,
             device,
             health: Arc::default(),
+            peers: Peers::default(),
             origin,
         }))
     }

@@ -8,6 +8,7 @@ mod rig;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use cuda::sys::{CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUstreamCaptureMode as CaptureMode};
@@ -15,7 +16,7 @@ use cuda::{Context, ErrorKind, Launch, Ownership, Stream};
 use offload_expect::assert_fails;
 use offload_kernels::saxpy;
 use offload_sim::Mode;
-use rig::{load_saxpy, machine, on};
+use rig::{driver, load_saxpy, machine, on};
 
 fn legacy(context: &Context) -> Stream {
     // SAFETY: the legacy stream lasts as long as its context.
@@ -208,4 +209,107 @@ fn a_linker_that_outlives_its_link_keeps_its_log_buffers() {
             assert_eq!(LIVE_LOGS.get() - before, kept, "{fault:?}");
         });
     }
+}
+
+#[test]
+fn an_uncorrectable_error_loses_the_context() {
+    for (code, name) in [(214, "ECC"), (220, "NVLINK")] {
+        let sim = machine().build();
+        let context = driver(&sim).unwrap().device(0).unwrap().context().unwrap();
+        let stream = context.queue().unwrap();
+        let mut values = stream.alloc(2).unwrap();
+        stream.fill(&mut values, 7u8).unwrap();
+        sim.fail("cuStreamSynchronize", Mode::Once, code);
+        assert_fails(stream.synchronize(), ErrorKind::DeviceLost, &[name]);
+        assert_fails(stream.synchronize(), ErrorKind::DeviceLost, &[name]);
+        assert_fails(stream.download(&values), ErrorKind::DeviceLost, &[name]);
+    }
+}
+
+#[test]
+fn the_first_copy_between_devices_enables_peer_access_or_does_without() {
+    const TOO_MANY_PEERS: u32 = 711;
+    for (has_link, is_refused) in [(true, false), (true, true), (false, false)] {
+        on(machine().peer_access(has_link), |sim, context, stream| {
+            if is_refused {
+                sim.fail("cuCtxEnablePeerAccess", Mode::Once, TOO_MANY_PEERS);
+            }
+            let other = driver(sim).unwrap().device(1).unwrap().context().unwrap();
+            let theirs = other.queue().unwrap().upload(&[7u8; 4]).unwrap();
+            let mut ours = stream.alloc(4).unwrap();
+            (0..3).for_each(|_| stream.copy(&mut ours, &theirs).unwrap());
+            assert_eq!(stream.download(&ours).unwrap(), [7; 4]);
+            assert_eq!(
+                sim.calls().count("cuCtxEnablePeerAccess"),
+                u64::from(has_link)
+            );
+            assert_eq!(context.enable_peer_access(&other).is_ok(), has_link);
+        });
+    }
+}
+
+#[test]
+fn graphs_are_built_while_another_thread_waits_for_the_context() {
+    on(machine(), |sim, context, stream| {
+        let (kernel, x) = (
+            load_saxpy(context).unwrap(),
+            stream.upload(&[1.0; 2]).unwrap(),
+        );
+        let (mut y, mut z) = (stream.alloc(2).unwrap(), stream.alloc(2).unwrap());
+        let (driver, is_done) = (driver(sim).unwrap(), AtomicBool::new(false));
+        let mut build = || {
+            let mut recording = stream.record();
+            recording.fill(&mut y, 10.0)?;
+            for _ in 0..1000 {
+                // SAFETY: both buffers have two elements.
+                unsafe { recording.launch(&kernel, Launch::linear(2, 2), (2.0, &x, &mut y, 2)) }?;
+            }
+            recording.copy(&mut z, &y)?;
+            stream.replay(&recording.finish()?)
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                raw!(driver, cuCtxSetCurrent(context.as_raw()));
+                while !is_done.load(Relaxed) {
+                    raw!(driver, cuCtxSynchronize());
+                }
+            });
+            let built = (0..10).try_for_each(|_| build());
+            is_done.store(true, Relaxed);
+            built.unwrap();
+        });
+        assert_eq!(stream.download(&z).unwrap(), [2010.0; 2]);
+        assert_eq!(sim.calls().count("cuStreamBeginCapture"), 0);
+    });
+}
+
+#[test]
+fn a_kernels_own_bounds_and_shared_memory_limit_its_launches() {
+    const PTX: &str = ".version 7.0 .target sm_75 .address_size 64
+        .func never_called() { .shared .u32 own[500]; st.volatile.shared.u32 [own], 0; }
+        .entry k() .maxntid 64, 2 { .shared .u32 tile[1000]; st.volatile.shared.u32 [tile], 0; }";
+    on(machine(), |_, context, stream| {
+        // SAFETY: this is our own kernel.
+        let kernel = unsafe { context.load(PTX) }
+            .unwrap()
+            .kernel::<()>("k")
+            .unwrap();
+        let room = context.info().limits.shared_bytes - 4000;
+        assert_eq!(
+            (kernel.limits().group_items, kernel.limits().shared_bytes),
+            (128, room)
+        );
+        // SAFETY: it touches only its own shared memory.
+        let launch = |items, bytes| unsafe {
+            stream.launch(
+                &kernel,
+                Launch::groups([1], [items]).shared_bytes(bytes),
+                (),
+            )
+        };
+        launch(128, room as usize).unwrap();
+        assert!(launch(129, 0).unwrap_err().call().is_none());
+        assert!(launch(1, room as usize + 1).unwrap_err().call().is_none());
+        stream.synchronize().unwrap();
+    });
 }

@@ -101,6 +101,12 @@ fn tour_of_work(context: &Context) -> Result<()> {
     // SAFETY: the kernel touches only its globals.
     unsafe { recording.launch(&update, launch, (1,)) }?;
     let (counter, start) = (module.global::<u32>("counter")?, first.event()?);
+    let mut words = first.alloc::<u32>(2)?;
+    let (mut filled, copied) = words.split_at_mut(1)?;
+    recording.fill(&mut filled, 5)?;
+    recording.copy(copied, &filled)?;
+    // SAFETY: as above.
+    unsafe { first.launch(&update, launch, (0,)) }?;
     first.replay(&recording.finish()?)?;
     first.callback(|| ())?;
     first.is_idle()?;

@@ -9,8 +9,8 @@
 //! - Any call can [fail](Simulator::fail), a device can be [lost](Simulator::lose_device), and a
 //!   symbol can be [absent](Builder::hide). [`sweep`] fails each call of a scenario in turn.
 //!
-//! It never executes GPU code. It reads a kernel's parameters from the loaded image, decodes the
-//! arguments as the driver would, and runs the [CPU build](Simulator::register) of the same name.
+//! A kernel runs from its real PTX, AMDGPU code or SPIR-V, the first two under a
+//! [sanitizer](Builder::sanitizer). A [registered](Simulator::register) CPU build is the faster way.
 //!
 //! ```
 //! use cuda_sys::{Api, CUresult};

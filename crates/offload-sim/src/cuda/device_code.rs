@@ -16,7 +16,7 @@ const MACHINE_CODE: &str = "its image has no PTX, and machine code cannot be run
 #[derive(Default)]
 pub(super) struct DeviceCode {
     pub globals: Arc<Globals>,
-    /// None if the image has no PTX, or if every kernel has a CPU build.
+    /// None if the image has no PTX.
     ptx: Option<Result<ptx::Module, String>>,
     /// The address of each of the PTX's variables.
     variables: Vec<u64>,
@@ -32,11 +32,8 @@ impl DeviceCode {
     ) -> Option<Self> {
         let (kernels, declared) = (&image.description.kernels, &image.description.globals);
         let kernels: Vec<_> = kernels.iter().map(|kernel| &*kernel.name).collect();
-        let on_cpu = |name: &&str| state.kernels.get(name).is_some();
-        let is_needed = kernels.is_empty() || !kernels.iter().all(on_cpu);
-        let text = is_needed.then(|| image.ptx(compute_capability(state)).transpose());
-        let ptx =
-            (text.flatten()).map(|text| ptx::Module::parse(text.map_err(|it| it.to_string())?));
+        let text = image.ptx(compute_capability(state)).transpose();
+        let ptx = text.map(|text| ptx::Module::parse(text.map_err(|it| it.to_string())?));
         let variables = match &ptx {
             Some(Ok(ptx)) => ptx.variables(),
             _ => &[],
@@ -61,6 +58,13 @@ impl DeviceCode {
             ptx,
             variables: addresses,
         })
+    }
+
+    /// What `kernel` declares. Machine code is taken to declare nothing.
+    pub fn resources(&self, kernel: &str) -> ptx::Resources {
+        self.ptx()
+            .map(|ptx| ptx.resources(kernel))
+            .unwrap_or_default()
     }
 
     /// Prepares a run on `arguments`, or says why there can be none.

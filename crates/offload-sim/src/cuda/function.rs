@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cuda_sys::{CUfunction_attribute as Attribute, CUlaunchConfig, CUoccupancyB2DSize, CUresult};
+use offload_interpreter::ptx::Resources;
 
 use super::device::{
     self, MAX_BLOCKS_PER_MULTIPROCESSOR, MAX_CLUSTER, MAX_THREADS_PER_BLOCK,
@@ -64,6 +65,7 @@ exports! {
 pub(super) struct Function {
     pub module: Handle,
     pub signature: Arc<Signature>,
+    pub resources: Resources,
     pub max_dynamic_shared: u32,
     carveout: c_int,
 }
@@ -91,7 +93,7 @@ pub(super) fn resolve(state: &mut State, function: Handle) -> Result<&mut Functi
 }
 
 impl Function {
-    pub fn new(module: Handle, kernel: &offload_image::Kernel) -> Self {
+    pub fn new(module: Handle, kernel: &offload_image::Kernel, resources: Resources) -> Self {
         let place =
             |param: &offload_image::Param| param.offset.map(|offset| offset..offset + param.size);
         let params = kernel
@@ -105,14 +107,16 @@ impl Function {
         Self {
             module,
             signature,
-            max_dynamic_shared: SHARED_PER_BLOCK,
+            resources,
+            max_dynamic_shared: SHARED_PER_BLOCK.saturating_sub(resources.shared_bytes),
             carveout: -1,
         }
     }
 
     fn attribute(&self, which: Attribute, (major, minor): (u32, u32)) -> Result<c_int> {
         Ok(match which {
-            Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => MAX_THREADS_PER_BLOCK as c_int,
+            Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => self.max_threads() as c_int,
+            Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => self.resources.shared_bytes as c_int,
             Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
                 self.max_dynamic_shared as c_int
             }
@@ -120,7 +124,7 @@ impl Function {
             Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS => 32,
             Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION
             | Attribute::CU_FUNC_ATTRIBUTE_BINARY_VERSION => (major * 10 + minor) as c_int,
-            // Nothing is compiled, so static shared, constant and local sizes are not known.
+            // Nothing is compiled, so constant and local sizes are not known.
             Attribute(other) if other < Attribute::CU_FUNC_ATTRIBUTE_MAX.0 => 0,
             _ => return Err(INVALID_VALUE),
         })
@@ -129,7 +133,8 @@ impl Function {
     fn set_attribute(&mut self, which: Attribute, value: c_int) -> Result {
         match which {
             Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                require((0..=SHARED_PER_BLOCK_OPT_IN as c_int).contains(&value))?;
+                let most = SHARED_PER_BLOCK_OPT_IN.saturating_sub(self.resources.shared_bytes);
+                require((0..=most as c_int).contains(&value))?;
                 self.max_dynamic_shared = value as u32;
             }
             Attribute::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {
@@ -141,12 +146,17 @@ impl Function {
         Ok(())
     }
 
+    pub fn max_threads(&self) -> u32 {
+        (self.resources.max_items).map_or(MAX_THREADS_PER_BLOCK, |it| it.min(MAX_THREADS_PER_BLOCK))
+    }
+
     pub fn blocks_per_multiprocessor(&self, threads: u32, shared: usize) -> u32 {
-        if threads > MAX_THREADS_PER_BLOCK || shared > self.max_dynamic_shared as usize {
+        if threads > self.max_threads() || shared > self.max_dynamic_shared as usize {
             return 0;
         }
         let by_threads = MAX_THREADS_PER_MULTIPROCESSOR / threads.next_multiple_of(WARP);
-        let by_shared = SHARED_PER_MULTIPROCESSOR / (shared as u32 + SHARED_RESERVED_PER_BLOCK);
+        let by_shared = SHARED_PER_MULTIPROCESSOR
+            / (shared as u32 + self.resources.shared_bytes + SHARED_RESERVED_PER_BLOCK);
         by_threads.min(by_shared).min(MAX_BLOCKS_PER_MULTIPROCESSOR)
     }
 }

@@ -1,14 +1,54 @@
 //! Graphs and executable graphs.
 
+use std::ffi::c_uint;
 use std::sync::Arc;
 
+use cuda_sys::{CUDA_KERNEL_NODE_PARAMS_v1, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS};
+
 use super::context::{self, Current};
-use super::entry::{Out, Result, require};
+use super::entry::{INVALID_VALUE, Out, Result, require};
 use super::stream::{self, Stream};
+use super::{launch, transfer};
+use crate::engine::kernels::array;
 use crate::engine::{Call, Clock, Handle, Object, Op, State};
 use crate::kind;
 
 exports! {
+    10000 fn cuGraphCreate(out: Out<Handle>, flags: c_uint) = |call| {
+        out.check().and(require(flags == 0))?;
+        let context = context::current(call)?;
+        out.set(create(call, context, Vec::new()))
+    };
+    10000 fn cuGraphAddKernelNode(
+        out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, launch: *const CUDA_KERNEL_NODE_PARAMS_v1,
+    ) = |call| {
+        // SAFETY: the API takes `count` dependencies, and a launch whose arguments fit its kernel.
+        unsafe {
+            let node = launch::node(call, launch.as_ref().ok_or(INVALID_VALUE)?)?;
+            add(call, &out, graph, (after, count), node)
+        }
+    };
+    10000 fn cuGraphAddMemcpyNode(
+        out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, copy: *const CUDA_MEMCPY3D, context: Handle,
+    ) = |call| {
+        context::usable(call, context)?;
+        // SAFETY: the API takes `count` dependencies, and a description that is null or readable.
+        unsafe {
+            let node = transfer::copy_node(call, copy.as_ref().ok_or(INVALID_VALUE)?)?;
+            add(call, &out, graph, (after, count), node)
+        }
+    };
+    10000 fn cuGraphAddMemsetNode(
+        out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, fill: *const CUDA_MEMSET_NODE_PARAMS,
+        context: Handle,
+    ) = |call| {
+        context::usable(call, context)?;
+        // SAFETY: the API takes `count` dependencies, and a description that is null or readable.
+        unsafe {
+            let node = transfer::fill_node(call, fill.as_ref().ok_or(INVALID_VALUE)?)?;
+            add(call, &out, graph, (after, count), node)
+        }
+    };
     10000 fn cuGraphDestroy(graph: Handle) = |call| {
         call.object_to_destroy::<Graph>(graph)?;
         call.destroy(graph);
@@ -25,14 +65,15 @@ exports! {
     }, else |state| state.destructor_failed(graph);
 }
 
-/// Puts one captured command on a stream. It holds bare addresses and handles, as a real node does,
+/// Puts one command on a stream. It holds bare addresses and handles, as a real node does,
 /// so each launch finds out whether they are still valid.
-pub(super) type Node = Box<dyn Fn(&mut Call, Stream) -> Result + Send + Sync>;
+pub(super) type Node = Arc<dyn Fn(&mut Call, Stream) -> Result + Send + Sync>;
 
 #[derive(Clone)]
 struct Graph {
     context: Current,
-    nodes: Arc<[Node]>,
+    /// In the order in which they run. A captured node has no handle.
+    nodes: Arc<Vec<(Handle, Node)>>,
 }
 
 #[derive(Clone)]
@@ -42,9 +83,36 @@ struct Executable {
 }
 
 pub(super) fn create(state: &mut State, context: Current, nodes: Vec<Node>) -> Handle {
-    let nodes = nodes.into();
+    let nodes = Arc::new(nodes.into_iter().map(|node| (0, node)).collect());
     let graph = Object::new(kind::GRAPH, Graph { context, nodes });
     state.create(graph.on(context.device).child_of(context.handle))
+}
+
+/// Puts `node` as early as its dependencies allow, so that a missing one gives wrong data.
+///
+/// # Safety
+///
+/// `after` must be null, or point to `count` handles.
+unsafe fn add(
+    state: &mut State,
+    out: &Out<Handle>,
+    graph: Handle,
+    (after, count): (*const Handle, usize),
+    node: Node,
+) -> Result {
+    out.check().and(require(count == 0 || !after.is_null()))?;
+    let nodes = &state.object::<Graph>(graph)?.nodes;
+    let mut place = 0;
+    // SAFETY: by the contract.
+    for &earlier in unsafe { array(after, count) } {
+        let found = nodes
+            .iter()
+            .rposition(|&(handle, _)| handle == earlier && handle != 0);
+        place = place.max(found.ok_or(INVALID_VALUE)? + 1);
+    }
+    let handle = state.create(Object::new("graph node", ()).child_of(graph).internal());
+    Arc::make_mut(&mut state.object::<Graph>(graph)?.nodes).insert(place, (handle, node));
+    out.set(handle)
 }
 
 fn instantiate(state: &mut State, out: &Out<Handle>, graph: Handle, flags: u64) -> Result {
@@ -69,7 +137,10 @@ fn launch(call: &mut Call, handle: Handle, stream: Handle) -> Result {
         state.work.push_wait(queue, &last_launch);
         Ok(())
     })?;
-    graph.nodes.iter().try_for_each(|node| node(call, stream))?;
+    graph
+        .nodes
+        .iter()
+        .try_for_each(|(_, node)| node(call, stream))?;
     stream.submit(call, |state, queue| {
         let end = state.work.push(queue, Op::Effect(Box::new(|_| {})));
         state.mark_used(handle, end);

@@ -6,15 +6,14 @@ use std::sync::Arc;
 
 use cuda_sys::{
     CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE, CU_LAUNCH_PARAM_END,
-    CUlaunchAttributeID as Id, CUlaunchConfig, CUresult,
+    CUDA_KERNEL_NODE_PARAMS_v1, CUlaunchAttributeID as Id, CUlaunchConfig, CUresult,
 };
 use offload_interpreter::{FaultKind, Grid};
 
-use super::device::{
-    MAX_BLOCK, MAX_CLUSTER, MAX_GRID, MAX_THREADS_PER_BLOCK, MULTIPROCESSORS, has_clusters,
-};
+use super::device::{MAX_BLOCK, MAX_CLUSTER, MAX_GRID, MULTIPROCESSORS, has_clusters};
 use super::entry::{Failure, INVALID_VALUE, Result, require};
 use super::function::{self, Function};
+use super::graph::Node;
 use super::stream::{self, Stream};
 use super::{ILLEGAL_ADDRESS, context, module};
 use crate::engine::bounds::Bounds;
@@ -115,12 +114,16 @@ impl Shape {
         Ok(())
     }
 
-    fn fits(&self, max_shared: u32) -> bool {
+    fn fits(&self, function: &Function) -> bool {
         (0..3).all(|axis| {
             (1..=MAX_GRID[axis]).contains(&self.grid[axis])
                 && (1..=MAX_BLOCK[axis]).contains(&self.block[axis])
-        }) && self.block.iter().product::<u32>() <= MAX_THREADS_PER_BLOCK
-            && self.shared <= max_shared
+        }) && self.block.iter().product::<u32>() <= function.max_threads()
+            && function
+                .resources
+                .group_size
+                .is_none_or(|required| required == self.block)
+            && self.shared <= function.max_dynamic_shared
     }
 }
 
@@ -136,16 +139,54 @@ unsafe fn launch(
     extra: *const *mut c_void,
 ) -> Result {
     let stream = stream::resolve(call, stream)?;
+    // SAFETY: by the contract.
+    let node = unsafe { prepare(call, function, shape, params, extra) }?;
+    stream.submit_or_capture(call, node)
+}
+
+/// # Safety
+///
+/// As for [`arguments`].
+pub(super) unsafe fn node(call: &mut Call, launch: &CUDA_KERNEL_NODE_PARAMS_v1) -> Result<Node> {
+    let shape = Shape {
+        grid: [launch.gridDimX, launch.gridDimY, launch.gridDimZ],
+        block: [launch.blockDimX, launch.blockDimY, launch.blockDimZ],
+        shared: launch.sharedMemBytes,
+        ..Shape::default()
+    };
+    // SAFETY: by the contract.
+    let node = unsafe {
+        prepare(
+            call,
+            launch.func as Handle,
+            shape,
+            launch.kernelParams,
+            launch.extra,
+        )
+    }?;
+    Ok(Arc::new(node))
+}
+
+/// Checks a launch and copies its arguments. The result puts it on a stream.
+///
+/// # Safety
+///
+/// As for [`arguments`].
+unsafe fn prepare(
+    call: &mut Call,
+    function: Handle,
+    shape: Shape,
+    params: *const *mut c_void,
+    extra: *const *mut c_void,
+) -> Result<impl Fn(&mut Call, Stream) -> Result + Send + Sync + use<>> {
     let function = function::resolve(call, function)?.clone();
-    require(shape.fits(function.max_dynamic_shared))?;
+    require(shape.fits(&function))?;
     shape.check_residency(&function, has_clusters(call))?;
     // SAFETY: by the contract.
     let args = unsafe { arguments(function.signature.params()?, params, extra) }?;
     let args: Vec<_> = args.into_iter().map(<[u8]>::to_vec).collect();
     let bounds = call.take_bounds();
-    stream.submit_or_capture(call, move |call, stream| {
-        submit(call, stream, &function, shape, &args, &bounds)
-    })
+    Ok(move |call: &mut Call, stream| submit(call, stream, &function, shape, &args, &bounds))
 }
 
 fn submit(

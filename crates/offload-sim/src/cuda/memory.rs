@@ -7,7 +7,7 @@ use cuda_sys::{CUdeviceptr, CUresult};
 
 use super::context::{self, Current};
 use super::entry::{Failure, INVALID_VALUE, OUT_OF_MEMORY, Out, Result, require};
-use super::{capture, stream};
+use super::{block_on, capture, stream};
 use crate::engine::memory::{Allocation, Memory, Place, Request};
 use crate::engine::{Call, Handle, Op, State};
 use crate::kind::{
@@ -127,12 +127,22 @@ fn to_free(state: &mut State, address: u64, kinds: &[&str]) -> Result<Handle> {
     Ok(handle)
 }
 
-/// A real driver may wait for the device here, but does not promise to.
-fn free(state: &mut State, address: u64, kinds: &[&str]) -> Result {
+/// The driver waits for the whole context first, except with stream-ordered memory. The header does
+/// not promise that, so freeing what is in use is still a violation.
+fn free(call: &mut Call, address: u64, kinds: &[&str]) -> Result {
     if address == 0 && kinds != [REGISTERED_MEMORY] {
-        return context::current(state).map(drop);
+        return context::current(call).map(drop);
     }
-    to_free(state, address, kinds).map(|handle| state.free(handle))
+    if call
+        .memory
+        .find(address)
+        .is_some_and(|it| it.kind != STREAM_ORDERED_MEMORY)
+    {
+        let context = context::current(call)?.handle;
+        let work = context::work(call, context);
+        block_on(call, &work);
+    }
+    to_free(call, address, kinds).map(|handle| call.free(handle))
 }
 
 fn free_on(call: &mut Call, address: u64, stream: Handle) -> Result {

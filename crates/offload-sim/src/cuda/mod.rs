@@ -26,7 +26,8 @@ use std::collections::BTreeMap;
 
 use cuda_sys::CUresult;
 
-use crate::engine::{Code, State};
+use crate::engine::work::Readiness;
+use crate::engine::{Call, Clock, Code, State};
 use crate::vendor::Vendor;
 use crate::{Builder, Simulator};
 
@@ -74,6 +75,17 @@ fn injected(state: &mut State, code: Code) {
         },
         _ => {}
     }
+}
+
+/// Blocks until `work` has run or its device is lost. The application learns nothing from that.
+fn block_on(call: &mut Call, work: &Clock) {
+    // A loss is for the call's own checks, or the next call's, to report.
+    let _ = call.wait_until(None, |call| {
+        Ok(match call.readiness(work)? {
+            Readiness::Ready(_) => Readiness::Ready(Clock::default()),
+            pending => pending,
+        })
+    });
 }
 
 fn shut_down(state: &mut State) {

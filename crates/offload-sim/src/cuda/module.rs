@@ -229,9 +229,12 @@ fn load(state: &mut State, out: &Out<Handle>, image: &[u8], log: &mut String) ->
         return Err(OUT_OF_MEMORY);
     };
     let functions = kernels.iter().map(|kernel| {
-        let function = Object::new("function", Function::new(module, kernel))
-            .child_of(module)
-            .internal();
+        let function = Object::new(
+            "function",
+            Function::new(module, kernel, code.resources(&kernel.name)),
+        )
+        .child_of(module)
+        .internal();
         (kernel.name.clone(), state.create(function))
     });
     let loaded = Module {

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use cuda_sys::{CUdevice, CUhostFn};
 
@@ -210,7 +211,7 @@ impl Stream {
         node: impl Fn(&mut Call, Self) -> Result + Send + Sync + 'static,
     ) -> Result {
         if capture::is_open_on(call, self) {
-            capture::add(call, self, Box::new(node))
+            capture::add(call, self, Arc::new(node))
         } else {
             node(call, self)
         }

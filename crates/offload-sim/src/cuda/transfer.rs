@@ -1,16 +1,22 @@
 //! Copies and fills.
 //!
 //! Each blocks only as long as NVIDIA's "API synchronization behavior" page promises. An asynchronous
-//! copy of pageable memory may block there, so here it never does. A synchronous upload from pageable
-//! memory, a copy between device addresses and a fill of device memory return with the work pending.
+//! copy of pageable memory may block there, so here it never does, but a copy from host to host always
+//! blocks. A synchronous upload from pageable memory, a copy between device addresses and a fill of
+//! device memory return with the work pending.
 
-use cuda_sys::{CUDA_MEMCPY2D, CUdeviceptr, CUmemorytype, CUresult};
+use std::sync::Arc;
+
+use cuda_sys::{
+    CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUdeviceptr, CUmemorytype, CUresult,
+};
 
 use super::device::{MAX_PITCH, TEXTURE_ALIGNMENT};
 use super::entry::{Failure, INVALID_VALUE, Result, require};
+use super::graph::Node;
 use super::pointer::is_page_locked;
 use super::stream::{self, LEGACY, Stream};
-use super::{ILLEGAL_ADDRESS, capture, context};
+use super::{ILLEGAL_ADDRESS, block_on, capture, context};
 use crate::ViolationKind;
 use crate::engine::globals::GLOBAL;
 use crate::engine::memory::Place;
@@ -70,7 +76,22 @@ enum End {
     In(Handle, u64),
 }
 
+const NOT_SUPPORTED: Failure = Failure(CUresult::CUDA_ERROR_NOT_SUPPORTED);
+
+type MakeEnd = fn(u64) -> End;
+
 impl End {
+    /// What a description's memory type makes of an address, and which of its two addresses counts.
+    fn of_type(of_type: CUmemorytype, [host, device]: [u64; 2]) -> Result<(MakeEnd, u64)> {
+        match of_type {
+            CUmemorytype::CU_MEMORYTYPE_HOST => Ok((Host, host)),
+            CUmemorytype::CU_MEMORYTYPE_DEVICE => Ok((Device, device)),
+            CUmemorytype::CU_MEMORYTYPE_UNIFIED => Ok((Any, device)),
+            CUmemorytype::CU_MEMORYTYPE_ARRAY => Err(NOT_SUPPORTED),
+            _ => Err(INVALID_VALUE),
+        }
+    }
+
     fn address(self) -> u64 {
         let (Any(address) | Host(address) | Device(address) | In(_, address)) = self;
         address
@@ -117,13 +138,63 @@ fn copy(call: &mut Call, to: End, from: End, len: u64, stream: Option<Handle>) -
     if len == 0 {
         return Ok(());
     }
-    if capture::is_open_on(call, stream) {
+    let is_captured = capture::is_open_on(call, stream);
+    if is_captured {
         to.resolve(call, len)?;
         from.resolve(call, len)?;
     }
     stream.submit_or_capture(call, move |call, stream| {
         submit_copy(call, stream, to, from, len, synchronous)
-    })
+    })?;
+    if !is_captured && to.is_on_host(call) && from.is_on_host(call) {
+        let work = call.work.clock(stream.queue);
+        block_on(call, &work);
+    }
+    Ok(())
+}
+
+/// A graph's copy. Only one row is simulated.
+pub(super) fn copy_node(call: &mut Call, copy: &CUDA_MEMCPY3D) -> Result<Node> {
+    let len = copy.WidthInBytes as u64;
+    require(len > 0 && copy.Height > 0 && copy.Depth > 0)?;
+    let origins = [copy.srcY, copy.srcZ, copy.dstY, copy.dstZ];
+    if (copy.Height, copy.Depth, origins) != (1, 1, [0; 4]) {
+        return Err(NOT_SUPPORTED);
+    }
+    let end = |of_type, addresses, x: usize| {
+        let (end, base) = End::of_type(of_type, addresses)?;
+        base.checked_add(x as u64).map(end).ok_or(INVALID_VALUE)
+    };
+    let to = end(
+        copy.dstMemoryType,
+        [copy.dstHost as u64, copy.dstDevice],
+        copy.dstXInBytes,
+    )?;
+    let from = end(
+        copy.srcMemoryType,
+        [copy.srcHost as u64, copy.srcDevice],
+        copy.srcXInBytes,
+    )?;
+    to.resolve(call, len)?;
+    from.resolve(call, len)?;
+    Ok(Arc::new(move |call, stream| {
+        submit_copy(call, stream, to, from, len, false)
+    }))
+}
+
+/// A graph's fill. Only one row is simulated.
+pub(super) fn fill_node(call: &mut Call, fill: &CUDA_MEMSET_NODE_PARAMS) -> Result<Node> {
+    require(matches!(fill.elementSize, 1 | 2 | 4) && fill.width > 0 && fill.height > 0)?;
+    if fill.height != 1 {
+        return Err(NOT_SUPPORTED);
+    }
+    let pattern = &fill.value.to_le_bytes()[..fill.elementSize as usize];
+    Ok(Arc::new(prepare_fill(
+        call,
+        fill.dst,
+        pattern,
+        fill.width as u64,
+    )?))
 }
 
 fn submit_copy(
@@ -170,7 +241,7 @@ fn submit_copy(
 /// One end of a 2-D copy.
 #[derive(Clone, Copy)]
 struct Rows {
-    end: fn(u64) -> End,
+    end: MakeEnd,
     start: u64,
     pitch: u64,
 }
@@ -178,19 +249,11 @@ struct Rows {
 impl Rows {
     fn new(
         of_type: CUmemorytype,
-        [host, device]: [u64; 2],
+        addresses: [u64; 2],
         [x, y, pitch]: [usize; 3],
         copy: &CUDA_MEMCPY2D,
     ) -> Result<Self> {
-        let (end, base): (fn(u64) -> End, _) = match of_type {
-            CUmemorytype::CU_MEMORYTYPE_HOST => (Host, host),
-            CUmemorytype::CU_MEMORYTYPE_DEVICE => (Device, device),
-            CUmemorytype::CU_MEMORYTYPE_UNIFIED => (Any, device),
-            CUmemorytype::CU_MEMORYTYPE_ARRAY => {
-                return Err(Failure(CUresult::CUDA_ERROR_NOT_SUPPORTED));
-            }
-            _ => return Err(INVALID_VALUE),
-        };
+        let (end, base) = End::of_type(of_type, addresses)?;
         require(x.saturating_add(copy.WidthInBytes) <= pitch && pitch <= MAX_PITCH as usize)?;
         let rows = y.saturating_add(copy.Height);
         require(
@@ -244,21 +307,32 @@ fn fill(call: &mut Call, to: u64, pattern: &[u8], count: u64, stream: Option<Han
     if count == 0 {
         return Ok(());
     }
+    let node = prepare_fill(call, to, pattern, count)?;
+    stream.submit_or_capture(call, node)?;
+    let blocks = synchronous && Device(to).is_on_host(call);
+    finish(call, stream, blocks)
+}
+
+/// Checks a fill. The result puts it on a stream.
+fn prepare_fill(
+    call: &mut Call,
+    to: u64,
+    pattern: &[u8],
+    count: u64,
+) -> Result<impl Fn(&mut Call, Stream) -> Result + Send + Sync + use<>> {
     let width = pattern.len() as u64;
     let len = count.checked_mul(width).ok_or(INVALID_VALUE)?;
     require(to.is_multiple_of(width))?;
     Device(to).resolve(call, len)?;
     let pattern = pattern.to_vec();
-    stream.submit_or_capture(call, move |call, stream| {
+    Ok(move |call: &mut Call, stream: Stream| {
         let target = Device(to).resolve(call, len)?;
         stream.submit(call, |state, queue| {
             // SAFETY: the span is `len` bytes of an allocation.
             unsafe { state.submit_fill(queue, target, &pattern, len, ILLEGAL_ADDRESS) };
             Ok(())
         })
-    })?;
-    let blocks = synchronous && Device(to).is_on_host(call);
-    finish(call, stream, blocks)
+    })
 }
 
 /// `pitch` counts bytes, and `width` patterns.

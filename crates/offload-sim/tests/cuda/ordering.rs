@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Barrier;
 
-use cuda_sys::CU_STREAM_PER_THREAD;
+use cuda_sys::{CU_STREAM_PER_THREAD, CUstream};
 use offload_sim::Builder;
 
 use crate::client::*;
@@ -184,4 +184,29 @@ fn many_threads_can_share_a_stream() {
     });
     assert_eq!(cu.download(data), [1600]);
     ok!(cu, cuStreamQuery(null_mut()));
+}
+
+#[test]
+fn a_free_and_a_copy_from_host_to_host_block_until_earlier_work_has_run() {
+    let calls: [fn(&Client, [u64; 2], CUstream); 3] = [
+        |cu, [device, _], _| ok!(cu, cuMemFree_v2(device)),
+        |cu, [_, host], _| ok!(cu, cuMemFreeHost(host as _)),
+        |cu, [_, host], stream| ok!(cu, cuMemcpyAsync(host, host + 4, 4, stream)),
+    ];
+    for call in calls {
+        let cu = Client::new();
+        let (stream, data) = (cu.stream(), cu.upload(&[0]));
+        let memory = [cu.upload(&[0]), get!(cu, cuMemAllocHost_v2(8)) as u64];
+        cu.add(stream, 1, data);
+        cu.sim.hold(0);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                cu.sim.wait_until_blocked(1);
+                cu.sim.release(0);
+            });
+            call(&cu, memory, stream);
+        });
+        assert_eq!(cu.download(data), [1]);
+        cu.assert_violations(&[]);
+    }
 }

@@ -126,7 +126,9 @@ fn work_that_ran_but_was_never_awaited_still_holds_its_resources() {
 #[test]
 fn work_whose_memory_was_freed_faults() {
     let cu = Client::new();
-    let (stream, data) = (cu.stream(), cu.upload(&[1]));
+    let stream = cu.stream();
+    // Freeing any other kind would first let the work run.
+    let data = get!(cu, cuMemAllocAsync(4, stream));
     ok!(cu, cuMemsetD32Async(data, 0, 1, stream));
     ok!(cu, cuMemFree_v2(data));
     assert_eq!(status!(cu, cuStreamSynchronize(stream)), ILLEGAL_ADDRESS);
