@@ -151,6 +151,8 @@ else
   step benchmark "$cuda" 75 last_line "${benchmark[@]}"
   if $simulate; then
     record ptx "$cuda" skipped 0 'it needs the real driver'
+  elif ! timeout 60 bin/offload info --json 2>/dev/null | grep -Eq '"sm_(9[0-9]|[0-9]{3})"'; then
+    record ptx "$cuda" skipped 0 'it needs compute capability 9.0'
   else
     # Compares the GPU with the simulator's interpreter, also on NVRTC's output if that is there.
     nvrtc=$(compgen -G "$toolkit/lib64/libnvrtc.so.1[23]" | tail -n 1)

@@ -41,7 +41,9 @@ fn compile_with_nvrtc(sh: &Shell, ptxas: &Path) -> Result<()> {
             -- --include-ignored --skip the_gpu_agrees"
     );
     let headers = HEADERS.fetch(sh, "cuda")?.join("nvidia/cu13/include");
-    let test = test.env("REAL_LIBNVRTC", nvrtc).env("CUDA_INCLUDE", headers);
+    let test = test
+        .env("REAL_LIBNVRTC", nvrtc)
+        .env("CUDA_INCLUDE", headers);
     test.env("PTXAS", ptxas).run()?;
     // The manual's page uses the feature, so the default tests do not compile its examples.
     Ok(cmd!(sh, "cargo test -p cuda --features nvrtc --doc").run()?)
