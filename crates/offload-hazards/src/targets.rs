@@ -69,7 +69,8 @@ pub const HSA: Vendor = Vendor {
 
 pub const ZE: Vendor = Vendor {
     backend: Backend::Ze,
-    builder: Builder::ze,
+    // Without that, registered memory could not be a kernel argument.
+    builder: || Builder::ze().ze_system_memory(),
     versioned_name: "libze_loader.so.1",
     start: "zeInitDrivers",
     read_name: "zeDeviceGetProperties",

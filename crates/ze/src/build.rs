@@ -16,6 +16,9 @@ use crate::{Device, Error, ErrorKind, Result};
 
 /// Intel's compiler keeps an image's functions and symbols in a kernel of this name, which cannot run.
 const FUNCTION_HOLDER: &CStr = c"Intel_Symbol_Table_Void_Program";
+/// Without this, kernels for GPUs before Max address a buffer with 32-bit offsets. Any buffer may
+/// come their way, so every build has it.
+pub(crate) const LARGE_BUFFERS_FLAG: &str = "-ze-opt-greater-than-4GB-buffer-required";
 
 /// An image, with its build flags and specialization constants, for [`Context::build`] and
 /// [`Context::link`].
@@ -71,6 +74,11 @@ impl<'a> ModuleDesc<'a> {
     pub(crate) fn check(&self, device: Device, to_link: bool) -> Result<Checked<'a>> {
         let image = device.select(self.image)?;
         let mut flags = needed_flags(&image, to_link);
+        // The driver takes only one mention of it out of the compiler's flags.
+        let has_flag = |given: &String| given.contains(LARGE_BUFFERS_FLAG);
+        if image.description.format == Format::Spirv && !self.flags.iter().any(has_flag) {
+            flags.push(LARGE_BUFFERS_FLAG);
+        }
         flags.extend(self.flags.iter().map(String::as_str));
         let flags = CString::new(flags.join(" "))
             .map_err(|_| Error::new(ErrorKind::InvalidInput, "the build flags hold a NUL"))?;
@@ -109,6 +117,15 @@ fn needed_flags(image: &Selected<'_>, to_link: bool) -> Vec<&'static str> {
         flags.push("-library-compilation");
     }
     flags
+}
+
+/// Whether an image's kernels are known to use 64-bit offsets. A zebin says so in its metadata. The
+/// older format's note is not read, and in an archive it could be that of another device's binary.
+fn takes_large_buffers(image: &Selected<'_>) -> bool {
+    const NOTE: &[u8] = b"has_4gb_buffers: true";
+    let mut pieces = image.bytes.windows(NOTE.len());
+    image.description.format == Format::Spirv
+        || image.bytes.starts_with(b"\x7fELF") && pieces.any(|piece| piece == NOTE)
 }
 
 /// The driver is not told a value's size, and reads as much as the image declares.
@@ -150,6 +167,7 @@ pub(crate) struct Checked<'a> {
 pub(crate) struct RawModule {
     pub raw: ze_module_handle_t,
     pub description: Description,
+    pub takes_large_buffers: bool,
     pub context: Arc<RawContext>,
 }
 
@@ -202,6 +220,7 @@ impl RawModule {
                 )?;
                 Ok(Self {
                     raw,
+                    takes_large_buffers: takes_large_buffers(&image),
                     description: image.description,
                     context: Arc::clone(context),
                 })

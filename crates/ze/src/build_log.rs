@@ -5,14 +5,17 @@ use std::ptr;
 use offload_core::backend::ErrorExt;
 use ze_sys::ze_module_build_log_handle_t;
 
-use crate::Result;
 use crate::error::count_then_fill;
 use crate::info::text;
 use crate::raw_context::RawContext;
+use crate::{Error, ErrorKind, Result};
 
 const NO_LOG: &str = "(no log: a loader that has several drivers can crash on reading one. \
                       To see it, set ZE_ENABLE_ALT_DRIVERS to the path of this device's \
                       driver alone.)";
+/// How Intel's compiler ends the log of a failure. Some drivers report success all the same, and
+/// crash when the module is used.
+const COMPILER_FAILED: &str = "backend compiler failed build";
 
 /// The owner of the log of one build or link.
 ///
@@ -44,6 +47,10 @@ impl<'a> BuildLog<'a> {
             context,
         };
         match (step(&mut log.raw), log.text()) {
+            (Ok(_), Ok(text)) if text.contains(COMPILER_FAILED) => {
+                let message = "the driver reports success, but its compiler failed";
+                Err(Error::new(ErrorKind::Build, message).with_log(&text))
+            }
             (Ok(made), text) => Ok((made, text?)),
             (Err(cause), Ok(text)) => Err(cause.with_log(&text)),
             (Err(cause), Err(unread)) => Err(cause.with_log(&format!("(no log: {unread})"))),

@@ -9,12 +9,12 @@ use ze_sys::{
     ze_kernel_handle_t,
 };
 
-use crate::engine::QueueGroup;
+use crate::engine::{HardwareQueue, QueueGroup};
 use crate::event_pool::PooledEvent;
 use crate::host_pool::HostSlot;
 use crate::memory::pointer;
 use crate::raw_context::RawContext;
-use crate::{Ownership, Priority, Result};
+use crate::{Ownership, Result};
 
 const NO_EVENT: ze_event_handle_t = ptr::null_mut();
 const NO_EVENTS: *mut ze_event_handle_t = ptr::null_mut();
@@ -57,13 +57,9 @@ pub(crate) struct RawCommandList {
 unsafe impl Send for RawCommandList {}
 
 impl RawCommandList {
-    pub fn immediate(
-        context: &Arc<RawContext>,
-        group: QueueGroup,
-        priority: Priority,
-    ) -> Result<Self> {
+    pub fn immediate(context: &Arc<RawContext>, hardware: &HardwareQueue) -> Result<Self> {
         let in_order = context.device.driver.record.in_order_lists;
-        let mut desc = group.describe_queue(priority);
+        let mut desc = hardware.describe();
         if in_order {
             desc.flags = ze_command_queue_flag_t::ZE_COMMAND_QUEUE_FLAG_IN_ORDER.0;
         }
@@ -75,7 +71,7 @@ impl RawCommandList {
                 zeCommandListCreateImmediate(context.raw, device, &desc, &mut raw)
             )
         }?;
-        Ok(Self::own(raw, context, group, in_order))
+        Ok(Self::own(raw, context, hardware.group, in_order))
     }
 
     pub fn regular(context: &Arc<RawContext>, group: QueueGroup) -> Result<Self> {
@@ -184,7 +180,13 @@ impl RawCommandList {
         {
             return Ok(false);
         }
-        if len > 1 && self.is_immediate && !self.context.device.driver.record.in_order_lists {
+        // Before release 23.22, which has API 1.3, Intel's driver stores a pattern as 32-bit words
+        // wherever it starts, and sizes its kernel by their number.
+        let is_old = !self.context.device.driver.record.in_order_lists;
+        if len > 1 && is_old && (!to.address.is_multiple_of(4) || bytes < 4) {
+            return Ok(false);
+        }
+        if len > 1 && is_old && self.is_immediate {
             if self.held_patterns == PATTERNS_PER_OLD_LIST {
                 return Ok(false);
             }

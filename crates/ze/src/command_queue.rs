@@ -6,9 +6,9 @@ use std::sync::Arc;
 use offload_core::backend::Purpose;
 use ze_sys::{ze_command_list_handle_t, ze_command_queue_handle_t, ze_fence_handle_t};
 
-use crate::engine::QueueGroup;
+use crate::Result;
+use crate::engine::HardwareQueue;
 use crate::raw_context::RawContext;
-use crate::{Priority, Result};
 
 /// The owner of a command queue.
 ///
@@ -28,12 +28,8 @@ unsafe impl Send for CommandQueue {}
 unsafe impl Sync for CommandQueue {}
 
 impl CommandQueue {
-    pub fn create(
-        context: &Arc<RawContext>,
-        group: QueueGroup,
-        priority: Priority,
-    ) -> Result<Self> {
-        let desc = group.describe_queue(priority);
+    pub fn create(context: &Arc<RawContext>, hardware: &HardwareQueue) -> Result<Self> {
+        let desc = hardware.describe();
         let (device, mut raw) = (context.device.as_raw(), ptr::null_mut());
         // SAFETY: the context and the device are live, and the pointers are valid.
         unsafe {

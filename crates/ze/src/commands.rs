@@ -11,11 +11,12 @@ use offload_core::backend::{
 };
 
 use crate::command_queue::CommandQueue;
+use crate::engine::HardwareQueue;
 use crate::event::{Signal, Stamp};
-use crate::event_pool::PooledEvent;
+use crate::event_pool::{PooledEvent, Role};
 use crate::graph::CompiledGraph;
 use crate::shared_list::SharedList;
-use crate::{Engine, Priority, Result, Side};
+use crate::{Engine, Error, ErrorKind, Result, Side};
 
 /// The side of a queue that adds work.
 #[derive(Debug)]
@@ -26,7 +27,8 @@ pub(crate) struct QueueCommands {
     /// Executes regular lists. It is created for the first.
     command_queue: Option<Arc<CommandQueue>>,
     pub list: Arc<SharedList>,
-    priority: Priority,
+    /// What the list and the command queue feed. A regular list has none.
+    hardware: Option<HardwareQueue>,
     id: u64,
     timestamps: u64,
     /// Whether work that takes several commands has ever failed after its first.
@@ -43,14 +45,14 @@ struct Pause {
 }
 
 impl QueueCommands {
-    pub fn new(list: Arc<SharedList>, priority: Priority) -> Self {
+    pub fn new(list: Arc<SharedList>, hardware: Option<HardwareQueue>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
             callback_thread: CallbackThread::default(),
             pauses: VecDeque::new(),
             command_queue: None,
             list,
-            priority,
+            hardware,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             timestamps: 0,
             failed_half_way: false,
@@ -58,10 +60,10 @@ impl QueueCommands {
     }
 
     /// Makes a queue of an immediate list.
-    pub fn queue(list: SharedList, priority: Priority) -> QueueDriver<Self> {
+    pub fn queue(list: SharedList, hardware: HardwareQueue) -> QueueDriver<Self> {
         let list = Arc::new(list);
         QueueDriver {
-            commands: Box::new(Self::new(Arc::clone(&list), priority)),
+            commands: Box::new(Self::new(Arc::clone(&list), Some(hardware))),
             progress: list,
         }
     }
@@ -70,11 +72,8 @@ impl QueueCommands {
     ///
     /// The result is kept until the queue has passed it.
     pub unsafe fn timestamp(&mut self) -> Result<Arc<Signal>> {
-        let stamp = Stamp {
-            slot: self.list.parts.host_pool.take()?,
-            queue: self.id,
-            position: self.timestamps,
-        };
+        let slot = self.list.parts.host_pool.take()?;
+        let stamp = Stamp::new(slot, self.id, self.timestamps);
         self.timestamps += 1;
         // SAFETY: the slot is of the list's context, and the caller keeps the signal.
         unsafe { self.list.signal(Purpose::Fence, Some(stamp)) }
@@ -88,13 +87,15 @@ impl QueueCommands {
     }
 
     pub fn command_queue(&mut self) -> Result<Arc<CommandQueue>> {
-        let queue = match self.command_queue.take() {
-            Some(queue) => queue,
-            None => Arc::new(CommandQueue::create(
-                &self.list.parts.context,
-                self.list.group,
-                self.priority,
-            )?),
+        let queue = match (self.command_queue.take(), &self.hardware) {
+            (Some(queue), _) => queue,
+            (None, Some(hardware)) => {
+                Arc::new(CommandQueue::create(&self.list.parts.context, hardware)?)
+            }
+            (None, None) => {
+                let message = "a graph cannot replay another";
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
         };
         Ok(Arc::clone(self.command_queue.insert(queue)))
     }
@@ -134,7 +135,7 @@ unsafe impl Commands for QueueCommands {
 
     fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {
         self.forget_passed_pauses();
-        let gate = Arc::new(self.list.parts.event_pool.take()?);
+        let gate = Arc::new(self.list.parts.event_pool.take(Role::Gate)?);
         // SAFETY: the pause keeps the signal.
         let reached = unsafe { self.list.signal(Purpose::Fence, None) }?;
         let to_open = Arc::clone(&gate);

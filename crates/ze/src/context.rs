@@ -91,9 +91,10 @@ unsafe impl ContextDriver for ContextParts {
     }
 
     fn queue(self: Arc<Self>) -> Result<QueueDriver> {
-        let group = self.context.device.record.engines.group(Engine::Compute);
-        let list = SharedList::immediate(self, group, Priority::Normal)?;
-        Ok(QueueCommands::queue(list, Priority::Normal).erase())
+        let engines = &self.context.device.record.engines;
+        let hardware = engines.least_used(Engine::Compute, Priority::Normal);
+        let list = SharedList::immediate(self, &hardware)?;
+        Ok(QueueCommands::queue(list, hardware).erase())
     }
 
     fn memory_usage(&self) -> Result<MemoryUsage> {
@@ -149,9 +150,7 @@ impl Context {
 
     /// A new queue on `engine`.
     pub fn queue_on(&self, engine: Engine, priority: Priority) -> Result<Queue> {
-        Queue::new(self, engine, priority, |parts, group| {
-            SharedList::immediate(parts, group, priority)
-        })
+        Queue::new(self, engine, priority, SharedList::immediate)
     }
 
     /// Builds SPIR-V, or loads a native binary. If the driver rejects it, the error carries the

@@ -17,6 +17,9 @@ use crate::{Device, Loader, Result, Version};
 
 /// The first API with in-order immediate lists. Waiting for a list came one version earlier.
 const IN_ORDER_LISTS: Version = Version { major: 1, minor: 7 };
+/// The build of Intel's release 23.30, from which on a kernel that is given imported memory gets the
+/// host's address for it, and not the device's.
+const HOST_ADDRESSES_SINCE: u16 = 26918;
 
 /// A version as the API packs it into one number.
 pub(crate) fn unpack_version(version: u32) -> Version {
@@ -37,6 +40,8 @@ pub(crate) struct DriverRecord {
     /// Whether the loader stands between us and the driver's own handles.
     pub has_wrapped_handles: bool,
     pub external_pointers: Option<ExternalPointers>,
+    /// Whether it gives a kernel the device's address of imported memory.
+    pub translates_imports: bool,
     pub bounds: BoundsSink,
     pub devices: Vec<DeviceRecord>,
 }
@@ -60,6 +65,7 @@ impl DriverRecord {
         unsafe { call!(api, zeDriverGetProperties(raw, &mut properties)) }?;
         // The API only promises that the number rises. This is how Intel packs it.
         let [major, minor, high, low] = properties.driverVersion.to_be_bytes();
+        let build = u16::from_be_bytes([high, low]);
 
         let blank = ze_driver_extension_properties_t::default();
         // SAFETY: there is room for `count` extensions.
@@ -72,12 +78,15 @@ impl DriverRecord {
             raw,
             api_version,
             bounds: library.bounds,
-            version: format!("{major}.{minor}.{}", u16::from_be_bytes([high, low])),
+            version: format!("{major}.{minor}.{build}"),
             extensions: extensions.iter().map(|found| text(&found.name)).collect(),
             in_order_lists: api_version >= IN_ORDER_LISTS
                 && api.zeCommandListHostSynchronize.is_some(),
             has_wrapped_handles: unwrapped != raw,
             external_pointers: ExternalPointers::find(api, raw, unwrapped)?,
+            // A driver that was built from source may have no number.
+            translates_imports: api_version < IN_ORDER_LISTS
+                && (1..HOST_ADDRESSES_SINCE).contains(&build),
             devices: Vec::new(),
         };
         // SAFETY: there is room for `count` handles.

@@ -1,5 +1,8 @@
 //! The hardware that a queue feeds.
 
+use std::sync::Mutex;
+
+use offload_core::backend::lock;
 use ze_sys::{
     ze_command_queue_desc_t, ze_command_queue_group_properties_t,
     ze_command_queue_group_property_flag_t as Flag, ze_command_queue_mode_t,
@@ -26,15 +29,36 @@ pub(crate) struct QueueGroup {
     pub engine: Engine,
     pub ordinal: u32,
     pub longest_pattern: usize,
+    hardware_queues: u32,
 }
 
-impl QueueGroup {
-    /// Describes a command queue or an immediate list in this group.
-    pub fn describe_queue(self, priority: Priority) -> ze_command_queue_desc_t {
+/// A queue's share of one of a group's hardware queues. Those run their work in order, so a queue
+/// that waits holds up all that share one with it.
+#[derive(Debug)]
+pub(crate) struct HardwareQueue {
+    pub group: QueueGroup,
+    index: u32,
+    priority: Priority,
+    users: &'static Users,
+}
+
+/// How many queues feed each of a group's hardware queues, as far as any ever has.
+type Users = Mutex<Vec<usize>>;
+
+impl Drop for HardwareQueue {
+    fn drop(&mut self) {
+        lock(self.users)[self.index as usize] -= 1;
+    }
+}
+
+impl HardwareQueue {
+    /// Describes a command queue or an immediate list that feeds it.
+    pub fn describe(&self) -> ze_command_queue_desc_t {
         tagged!(ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC {
-            ordinal: self.ordinal,
+            ordinal: self.group.ordinal,
+            index: self.index,
             mode: ze_command_queue_mode_t::ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
-            priority: match priority {
+            priority: match self.priority {
                 Priority::Low => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW,
                 Priority::High => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
                 _ => RawPriority::ZE_COMMAND_QUEUE_PRIORITY_NORMAL,
@@ -47,6 +71,8 @@ impl QueueGroup {
 pub(crate) struct Engines {
     compute: QueueGroup,
     copy: QueueGroup,
+    compute_users: Users,
+    copy_users: Users,
 }
 
 impl Engines {
@@ -61,6 +87,7 @@ impl Engines {
                 engine,
                 ordinal,
                 longest_pattern: group.maxMemoryFillPatternSize,
+                hardware_queues: group.numQueues,
             })
         };
         let compute = first_that_does(computes | copies, Engine::Compute).ok_or_else(|| {
@@ -71,7 +98,35 @@ impl Engines {
             engine: Engine::Copy,
             ..compute
         });
-        Ok(Self { compute, copy })
+        Ok(Self {
+            compute,
+            copy,
+            compute_users: Users::default(),
+            copy_users: Users::default(),
+        })
+    }
+
+    /// The hardware queue of `engine` that the fewest queues feed.
+    pub fn least_used(&'static self, engine: Engine, priority: Priority) -> HardwareQueue {
+        let group = self.group(engine);
+        let users = match group.ordinal == self.compute.ordinal {
+            true => &self.compute_users,
+            false => &self.copy_users,
+        };
+        let mut counts = lock(users);
+        if !counts.contains(&0) && counts.len() < group.hardware_queues as usize {
+            counts.push(0);
+        }
+        let index = (0..counts.len())
+            .min_by_key(|index| counts[*index])
+            .unwrap_or(0);
+        counts[index] += 1;
+        HardwareQueue {
+            group,
+            index: index as u32,
+            priority,
+            users,
+        }
     }
 
     pub fn group(&self, engine: Engine) -> QueueGroup {

@@ -1,15 +1,17 @@
 //! Events that mark a point in a queue.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
-use offload_core::backend::{self, Marker, Purpose, Timestamp};
+use offload_core::backend::{self, Marker, Purpose, Timestamp, lock};
 use ze_sys::ze_event_handle_t;
 
 use crate::event_pool::PooledEvent;
 use crate::host_pool::HostSlot;
-use crate::shared_list::Ended;
+use crate::progress::{EndTime, Ended};
+use crate::timer::Reading;
 use crate::{Error, ErrorKind, Result};
 
 /// An event that a list signals once its earlier work has ended. If it is dropped before that is
@@ -40,9 +42,50 @@ impl Drop for Signal {
 pub(crate) struct Stamp {
     pub slot: HostSlot,
     /// Tells the queue from all others.
-    pub queue: u64,
+    queue: u64,
     /// How many timestamps that queue had taken before.
-    pub position: u64,
+    position: u64,
+    /// The last moment at which the host knew it to be unwritten.
+    earliest: Mutex<Instant>,
+    pub latest: EndTime,
+}
+
+impl Stamp {
+    pub fn new(slot: HostSlot, queue: u64, position: u64) -> Self {
+        let (earliest, latest) = (Mutex::new(Instant::now()), EndTime::default());
+        Self {
+            slot,
+            queue,
+            position,
+            earliest,
+            latest,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// Its event is done.
+    unsafe fn read(&self) -> Reading {
+        Reading {
+            // SAFETY: a slot is always initialised, and nothing writes this one any more.
+            ticks: unsafe { self.slot.as_ptr().read() },
+            earliest: *lock(&self.earliest),
+            latest: *self.latest.get_or_init(Instant::now),
+        }
+    }
+}
+
+impl Signal {
+    fn is_done_within(&self, nanoseconds: u64) -> Result<bool> {
+        let asked = self.stamp.as_ref().map(|stamp| (stamp, Instant::now()));
+        let done = self.event.is_signalled_within(nanoseconds)?;
+        if done {
+            self.ended.raise_to(self.covers);
+        } else if let Some((stamp, now)) = asked {
+            *lock(&stamp.earliest) = now;
+        }
+        Ok(done)
+    }
 }
 
 // SAFETY: the event is reset when taken, and signalled only after all earlier work, with the host
@@ -50,17 +93,12 @@ pub(crate) struct Stamp {
 // its own list may yet signal.
 unsafe impl Marker for Signal {
     fn is_done(&self) -> Result<bool> {
-        let done = self.event.is_signalled()?;
-        if done {
-            self.ended.raise_to(self.covers);
-        }
-        Ok(done)
+        self.is_done_within(0)
     }
 
     fn wait(&self) -> Result<()> {
-        self.event
-            .wait(self.purpose)
-            .map(|()| self.ended.raise_to(self.covers))
+        let context = self.event.context();
+        context.wait(self.purpose, |nanoseconds| self.is_done_within(nanoseconds))
     }
 
     fn may_drop_while_pending(&self) -> bool {
@@ -76,26 +114,22 @@ impl Timestamp for Signal {
                 "the event has no timestamp",
             ));
         };
-        // SAFETY: a slot is always initialised, and both events are done, so nothing writes these.
-        let (start, end) = unsafe { (first.slot.as_ptr().read(), second.slot.as_ptr().read()) };
+        let is_ordered = first.queue == second.queue;
+        if is_ordered && second.position <= first.position {
+            return Ok(Duration::ZERO);
+        }
+        // SAFETY: both events are done.
+        let (start, end) = unsafe { (first.read(), second.read()) };
         let timer = self.event.context().device.record.timer;
-        let reversed = if first.queue == second.queue {
-            second.position < first.position
-        } else {
-            timer.seems_reversed(start, end)
-        };
-        Ok(if reversed {
-            Duration::ZERO
-        } else {
-            timer.elapsed(start, end)
-        })
+        timer.between(start, end, is_ordered)
     }
 }
 
 /// An event with a timestamp, from [`Queue::event`](crate::Queue::event).
 ///
-/// The device's counter wraps, with 32 bits at 19.2 MHz after 223 seconds. Events that are compared
-/// must be less than one such turn apart, or half a turn if they are on different queues.
+/// The device's counter wraps, with 32 bits at 19.2 MHz after 223 seconds. The host's clock
+/// tells how often it did between two events. If the host saw too little of when they passed,
+/// `duration_since` fails as [`Unsupported`](ErrorKind::Unsupported).
 pub struct Event(pub(crate) backend::Event<Signal>);
 
 backend::event_methods!(Event);

@@ -1,4 +1,8 @@
 //! Makes events, and keeps them for reuse.
+//!
+//! Intel's driver may turn an event that an in-order list signals into a view of that list's
+//! counter, and a reset does not always undo that. The host cannot signal such an event, and no list
+//! can wait for it ahead of its signal. So each event keeps one [`Role`] for life.
 
 use std::mem::ManuallyDrop;
 use std::ptr;
@@ -14,6 +18,15 @@ use crate::raw_context::RawContext;
 
 /// The events in one of the driver's pools, whose size is fixed.
 const POOL_EVENTS: u32 = 256;
+
+/// What an event is used for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Role {
+    /// An immediate list signals it, and nothing looks at it before that has been appended.
+    Marker,
+    /// The host signals it, or a regular list uses it before any immediate list does.
+    Gate,
+}
 
 /// The owner of one of the driver's pools.
 ///
@@ -88,8 +101,8 @@ pub(crate) struct EventPool(Mutex<Stock>);
 
 #[derive(Debug)]
 struct Stock {
-    /// Events that nothing signals or waits for. They may be in either state.
-    idle: Vec<RawEvent>,
+    /// For each role, events that nothing signals or waits for. They may be in either state.
+    idle: [Vec<RawEvent>; 2],
     newest: Arc<RawEventPool>,
     /// The first place in `newest` that has no event.
     next_index: u32,
@@ -118,21 +131,22 @@ impl Stock {
 impl EventPool {
     pub fn create(context: &Arc<RawContext>) -> Result<Self> {
         Ok(Self(Mutex::new(Stock {
-            idle: Vec::new(),
+            idle: Default::default(),
             newest: Arc::new(RawEventPool::create(context)?),
             next_index: 0,
         })))
     }
 
     /// An event that is not signalled.
-    pub fn take(self: &Arc<Self>) -> Result<PooledEvent> {
+    pub fn take(self: &Arc<Self>, role: Role) -> Result<PooledEvent> {
         let lease = |event| PooledEvent {
             event: ManuallyDrop::new(event),
             pool: Arc::downgrade(self),
+            role,
             is_leaked: false,
         };
         let mut stock = lock(&self.0);
-        let Some(used) = stock.idle.pop() else {
+        let Some(used) = stock.idle[role as usize].pop() else {
             return stock.create_event().map(lease);
         };
         drop(stock);
@@ -149,6 +163,7 @@ pub(crate) struct PooledEvent {
     event: ManuallyDrop<RawEvent>,
     /// Weak, so that an event that has to be leaked does not take the idle ones with it.
     pool: Weak<EventPool>,
+    role: Role,
     is_leaked: bool,
 }
 
@@ -188,7 +203,7 @@ impl PooledEvent {
             .wait(purpose, |nanoseconds| self.is_signalled_within(nanoseconds))
     }
 
-    fn is_signalled_within(&self, nanoseconds: u64) -> Result<bool> {
+    pub fn is_signalled_within(&self, nanoseconds: u64) -> Result<bool> {
         let context = &**self.context();
         // SAFETY: the event is live.
         context.unless_stuck(|| unsafe {
@@ -206,7 +221,7 @@ impl Drop for PooledEvent {
         // SAFETY: the field is taken once, and `self` is not used again.
         let event = unsafe { ManuallyDrop::take(&mut self.event) };
         if let Some(pool) = self.pool.upgrade() {
-            lock(&pool.0).idle.push(event);
+            lock(&pool.0).idle[self.role as usize].push(event);
         }
     }
 }

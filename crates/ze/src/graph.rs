@@ -12,9 +12,9 @@ use crate::command_list::RawCommandList;
 use crate::command_queue::RawFence;
 use crate::commands::QueueCommands;
 use crate::context::ContextParts;
-use crate::event_pool::PooledEvent;
+use crate::event_pool::{PooledEvent, Role};
 use crate::shared_list::SharedList;
-use crate::{Engine, Priority, Result};
+use crate::{Engine, Result};
 
 /// A closed list for the compute engine, with all that executing it takes.
 struct Executable {
@@ -67,6 +67,8 @@ impl Executable {
         // SAFETY: the list and the fence are idle, and `CompiledGraph` waits for the fence.
         let started = unsafe { fence.execute(self.list.raw) };
         started.inspect_err(|_| {
+            // A marker that was reset can read as signalled.
+            self.rejoined = None;
             commands
                 .list
                 .keep_until_passed(Arc::clone(&self.start), covers)
@@ -98,13 +100,14 @@ impl CompiledGraph {
         record: &dyn Fn(&mut dyn Commands) -> Result<()>,
     ) -> Result<Self> {
         let events = &parts.event_pool;
-        let (start, end, rejoined) = (events.take()?, events.take()?, events.take()?);
+        let (start, end) = (events.take(Role::Gate)?, events.take(Role::Gate)?);
+        let rejoined = events.take(Role::Marker)?;
         let group = parts.context.device.record.engines.group(Engine::Compute);
         let mut list = RawCommandList::regular(&parts.context, group)?;
         // SAFETY: the event is of this context, and is kept with the list.
         unsafe { list.wait_for(&start) }?;
         let lent = Arc::new(SharedList::new(parts, list));
-        record(&mut QueueCommands::new(Arc::clone(&lent), Priority::Normal))?;
+        record(&mut QueueCommands::new(Arc::clone(&lent), None))?;
         let mut list = lent.append(|list| Ok(list.take()))?;
         // SAFETY: as above.
         unsafe { list.signal(&end) }?;

@@ -2,13 +2,13 @@
 
 use std::ffi::c_void;
 
-use offload_core::backend;
+use offload_core::backend::{self, Request};
 use offload_core::bytemuck::Pod;
 use ze_sys::{ze_command_list_handle_t, ze_context_handle_t};
 
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
-use crate::memory::RawMemory;
+use crate::memory::{RawMemory, note_if_large};
 use crate::shared_list::SharedList;
 use crate::{Argument, Buffer, Context, Device, Engine, Ownership, Priority, Queue, Result};
 
@@ -47,10 +47,10 @@ impl Context {
         engine: Engine,
         ownership: Ownership,
     ) -> Result<Queue> {
-        Queue::new(self, engine, Priority::Normal, |parts, group| {
+        Queue::new(self, engine, Priority::Normal, |parts, hardware| {
             // SAFETY: the caller vouches for the list.
             SharedList::with_work(parts, |parts| unsafe {
-                RawCommandList::import(&parts.context, raw, group, ownership)
+                RawCommandList::import(&parts.context, raw, hardware.group, ownership)
             })
         })
     }
@@ -71,12 +71,13 @@ impl Context {
         ownership: Ownership,
     ) -> Result<Buffer<T>> {
         let address = start.expose_provenance() as u64;
+        let bytes = len.saturating_mul(size_of::<T>());
         let owner = || match ownership {
-            Ownership::Borrowed => Box::new(()) as _,
+            Ownership::Borrowed => Box::new(note_if_large(self.raw(), address, bytes)) as _,
             Ownership::Owned => {
-                let bytes = len * size_of::<T>();
                 // SAFETY: the caller hands the allocation over.
-                Box::new(unsafe { RawMemory::adopt(self.raw(), address, bytes) }) as _
+                Box::new(unsafe { RawMemory::adopt(self.raw(), Request::Device, address, bytes) })
+                    as _
             }
         };
         // SAFETY: the caller vouches for the memory.

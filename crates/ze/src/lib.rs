@@ -37,6 +37,7 @@
 #[macro_use]
 mod error;
 
+mod address_ranges;
 mod build;
 mod build_log;
 mod command_list;
@@ -57,6 +58,7 @@ mod launch;
 mod loader;
 mod memory;
 mod module;
+mod progress;
 mod queue;
 mod raw_context;
 mod raw_kernel;

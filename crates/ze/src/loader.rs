@@ -44,7 +44,7 @@ functions! {
         zeDeviceGetModuleProperties zeDeviceGetCommandQueueGroupProperties
         zeDeviceGetMemoryProperties zeDeviceGetMemoryAccessProperties zeDeviceGetCacheProperties
         zeDeviceGetStatus
-        zeContextCreate zeContextDestroy
+        zeContextCreate zeContextDestroy zeContextMakeMemoryResident
         zeCommandQueueCreate zeCommandQueueDestroy zeCommandQueueExecuteCommandLists
         zeFenceCreate zeFenceDestroy zeFenceHostSynchronize zeFenceReset
         zeCommandListCreate zeCommandListCreateImmediate zeCommandListClose zeCommandListDestroy

@@ -10,6 +10,7 @@ use ze_sys::{
     ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ze_relaxed_allocation_limits_exp_flag_t as Relax,
 };
 
+use crate::address_ranges::Member;
 use crate::external_pointers::ExternalPointers;
 use crate::raw_context::RawContext;
 use crate::{Error, ErrorKind, Result};
@@ -24,6 +25,7 @@ pub(crate) struct RawMemory {
     pub address: u64,
     /// What it adds to the device's count: its size if it is device memory, and otherwise zero.
     device_bytes: u64,
+    large: Option<Member>,
     context: Arc<RawContext>,
 }
 
@@ -74,22 +76,42 @@ impl RawMemory {
                 ),
             }
         }?;
-        let device_bytes = if request == Request::Device { bytes } else { 0 };
         // SAFETY: the allocation is new.
-        Ok(unsafe { Self::adopt(context, start.expose_provenance() as u64, device_bytes) })
+        let memory =
+            unsafe { Self::adopt(context, request, start.expose_provenance() as u64, bytes) };
+        if request == Request::Device {
+            // Some devices find room only at the first use, where the pool could not make any.
+            // A driver that does not manage residency says that it is uninitialized.
+            // SAFETY: the context, the device and the allocation are live.
+            unsafe {
+                call!(caller, zeContextMakeMemoryResident(raw, owner, start, bytes),
+                    or ZE_RESULT_ERROR_UNSUPPORTED_FEATURE | ZE_RESULT_ERROR_UNINITIALIZED)
+            }?;
+        }
+        Ok(memory)
     }
 
     /// # Safety
     ///
     /// The invariant holds.
-    pub unsafe fn adopt(context: &Arc<RawContext>, address: u64, device_bytes: usize) -> Self {
-        let (device_bytes, context) = (device_bytes as u64, Arc::clone(context));
+    pub unsafe fn adopt(
+        context: &Arc<RawContext>,
+        request: Request,
+        address: u64,
+        bytes: usize,
+    ) -> Self {
+        let device_bytes = if request == Request::Device {
+            bytes as u64
+        } else {
+            0
+        };
         let allocated = &context.device.record.allocated_bytes;
         allocated.fetch_add(device_bytes, Ordering::Relaxed);
         Self {
             address,
             device_bytes,
-            context,
+            large: note_if_large(context, address, bytes),
+            context: Arc::clone(context),
         }
     }
 
@@ -105,6 +127,7 @@ impl RawMemory {
 
 impl Drop for RawMemory {
     fn drop(&mut self) {
+        self.large = None;
         let context = &*self.context;
         // SAFETY: the memory is live and ours, by the invariant. The call does not wait for the
         // device, but an owner is dropped only once no work uses it.
@@ -113,6 +136,12 @@ impl Drop for RawMemory {
         let allocated = &context.device.record.allocated_bytes;
         allocated.fetch_sub(self.device_bytes, Ordering::Relaxed);
     }
+}
+
+/// Has launches treat the memory as large, if it is, for as long as the result lives.
+pub(crate) fn note_if_large(context: &RawContext, address: u64, bytes: usize) -> Option<Member> {
+    let is_large = u32::try_from(bytes).is_err();
+    is_large.then(|| context.large_memory.insert(address, bytes))
 }
 
 /// The driver's hold on someone else's host memory.
@@ -147,11 +176,14 @@ pub(crate) unsafe fn registered(
         Some(extension) => {
             // SAFETY: the caller keeps the memory valid.
             unsafe { extension.import(context, address, bytes) }?;
-            Box::new(Import {
+            let import = Import {
                 address,
                 extension,
                 context: Arc::clone(context),
-            })
+            };
+            let is_elsewhere = !device.record.reaches_all_host_memory;
+            let member = is_elsewhere.then(|| context.imported_memory.insert(address, bytes));
+            Box::new((member, import))
         }
         None if device.record.reaches_all_host_memory => Box::new(()),
         None => {
@@ -164,7 +196,7 @@ pub(crate) unsafe fn registered(
         address,
         host: Some(host),
         zeroed: false,
-        owner,
+        owner: Box::new((note_if_large(context, address, bytes), owner)),
     })
 }
 

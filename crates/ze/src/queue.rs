@@ -8,7 +8,7 @@ use ze_sys::ze_command_list_handle_t;
 
 use crate::commands::QueueCommands;
 use crate::context::ContextParts;
-use crate::engine::QueueGroup;
+use crate::engine::HardwareQueue;
 use crate::shared_list::SharedList;
 use crate::{Context, Engine, Event, Priority, Result};
 
@@ -35,14 +35,14 @@ impl Queue {
         context: &Context,
         engine: Engine,
         priority: Priority,
-        make: impl FnOnce(Arc<ContextParts>, QueueGroup) -> Result<SharedList>,
+        make: impl FnOnce(Arc<ContextParts>, &HardwareQueue) -> Result<SharedList>,
     ) -> Result<Self> {
         let mut raw = ptr::null_mut();
         let queue = backend::Queue::new(context, || {
-            let group = context.device().record.engines.group(engine);
-            let list = make(context.0.share_driver(), group)?;
+            let hardware = context.device().record.engines.least_used(engine, priority);
+            let list = make(context.0.share_driver(), &hardware)?;
             raw = list.as_raw();
-            Ok(QueueCommands::queue(list, priority))
+            Ok(QueueCommands::queue(list, hardware))
         })?;
         Ok(Self {
             queue,

@@ -8,6 +8,7 @@ use std::{ptr, thread};
 use offload_core::backend::{Health, Purpose};
 use ze_sys::{Api, ze_context_handle_t, ze_result_t};
 
+use crate::address_ranges::AddressRanges;
 use crate::error::{self, Caller, Function};
 use crate::{Device, Error, ErrorKind, Result};
 
@@ -27,6 +28,10 @@ pub(crate) struct RawContext {
     pub raw: ze_context_handle_t,
     pub device: Device,
     pub health: Arc<Health>,
+    /// Memory of 4 GiB or more, which 32-bit offsets do not span.
+    pub large_memory: Arc<AddressRanges>,
+    /// Registered memory that the device does not reach at the host's address.
+    pub imported_memory: Arc<AddressRanges>,
     owned: AtomicBool,
     stuck: OnceLock<Error>,
 }
@@ -47,13 +52,12 @@ impl RawContext {
         );
         // SAFETY: the driver has started, and the pointers are valid.
         unsafe { call!(api, zeContextCreate(driver, &desc, &mut raw)) }?;
-        Ok(Self {
-            raw,
-            device,
-            health,
-            owned: AtomicBool::new(true),
-            stuck: OnceLock::new(),
-        })
+        // SAFETY: the context is new, so nobody else destroys it.
+        unsafe {
+            let context = Self::borrow(device, raw, health);
+            context.adopt();
+            Ok(context)
+        }
     }
 
     /// # Safety
@@ -64,6 +68,8 @@ impl RawContext {
             raw,
             device,
             health,
+            large_memory: Arc::default(),
+            imported_memory: Arc::default(),
             owned: AtomicBool::new(false),
             stuck: OnceLock::new(),
         }

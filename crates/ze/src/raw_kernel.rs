@@ -8,7 +8,7 @@ use offload_core::backend::{Dispatch, Expected, HotLock, Shape};
 use offload_image::{Param, ParamKind};
 use ze_sys::{ze_kernel_handle_t, ze_kernel_properties_t};
 
-use crate::build::RawModule;
+use crate::build::{LARGE_BUFFERS_FLAG, RawModule};
 use crate::command_list::RawCommandList;
 use crate::raw_context::RawContext;
 use crate::{Argument, Engine, Error, ErrorKind, Limits, Result, Signature};
@@ -229,6 +229,35 @@ impl KernelHandles {
         }
     }
 
+    /// Refuses memory that the driver would accept, and the kernel would then address wrongly.
+    #[inline]
+    fn check_memory(&self, index: usize, argument: &Argument<'_>) -> Result<()> {
+        let (Some(1..), Ok(address)) = (argument.memory_size(), argument.as_bytes().try_into())
+        else {
+            return Ok(());
+        };
+        let (address, context) = (u64::from_ne_bytes(address), &*self.module.context);
+        let problem = if !context.device.driver.record.translates_imports
+            && context.imported_memory.contains(address)
+        {
+            "is registered memory, which this driver can only copy and fill: \
+             allocate pinned memory instead"
+                .into()
+        } else if !self.module.takes_large_buffers && context.large_memory.contains(address) {
+            format!(
+                "is in a buffer of 4 GiB or more, and the native binary does not show that \
+                 it was built with {LARGE_BUFFERS_FLAG}: load SPIR-V instead"
+            )
+        } else {
+            return Ok(());
+        };
+        let message = format!(
+            "argument {index} of `{}` {problem}",
+            self.name.to_string_lossy()
+        );
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
     /// Locks the handle at `preferred`, or else the next, and changes `preferred` to match.
     #[inline]
     fn with_handle<R>(
@@ -262,6 +291,9 @@ impl KernelHandles {
             ));
         }
         self.check_group_size(shape.group_size)?;
+        for (index, argument) in arguments.iter().enumerate() {
+            self.check_memory(index, argument)?;
+        }
         let local = self.local_parameter(arguments.len(), shape.shared_bytes > 0)?;
         let mut preferred = list.preferred_handle;
         self.with_handle(&mut preferred, |kernel| {

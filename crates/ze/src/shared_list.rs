@@ -9,7 +9,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use offload_core::backend::{HotGuard, HotLock, Progress, Purpose};
@@ -17,11 +17,12 @@ use ze_sys::ze_command_list_handle_t;
 
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
-use crate::engine::QueueGroup;
+use crate::engine::{HardwareQueue, QueueGroup};
 use crate::event::{Signal, Stamp};
-use crate::event_pool::PooledEvent;
+use crate::event_pool::{PooledEvent, Role};
+use crate::progress::Ended;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
-use crate::{Error, Priority, Result};
+use crate::{Error, Result};
 
 /// The longest that a wait keeps other threads from the list.
 const TURN_NANOSECONDS: u64 = 2_000_000;
@@ -54,20 +55,6 @@ struct State {
     abandoned: bool,
 }
 
-/// How many of a list's commands are known to have ended. Its signals share the count.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Ended(Arc<AtomicU64>);
-
-impl Ended {
-    pub fn get(&self) -> u64 {
-        self.0.load(Ordering::Acquire)
-    }
-
-    pub fn raise_to(&self, commands: u64) {
-        self.0.fetch_max(commands, Ordering::Release);
-    }
-}
-
 #[derive(Clone, Debug)]
 struct Probe {
     /// How many commands the list had with it.
@@ -79,7 +66,7 @@ impl State {
     #[inline]
     fn reserve_probe(&mut self, parts: &ContextParts) -> Result<()> {
         if self.spare.is_none() {
-            self.spare = Some(parts.event_pool.take()?);
+            self.spare = Some(parts.event_pool.take(Role::Marker)?);
         }
         Ok(())
     }
@@ -88,7 +75,7 @@ impl State {
         let event = self
             .spare
             .take()
-            .map_or_else(|| parts.event_pool.take(), Ok)?;
+            .map_or_else(|| parts.event_pool.take(Role::Marker), Ok)?;
         // SAFETY: the event is from this context's pool, and `probes` keeps it.
         if let Err(cause) = unsafe { self.list.signal(&event) } {
             self.spare = Some(event);
@@ -134,12 +121,8 @@ impl SharedList {
         }
     }
 
-    pub fn immediate(
-        parts: Arc<ContextParts>,
-        group: QueueGroup,
-        priority: Priority,
-    ) -> Result<Self> {
-        let list = RawCommandList::immediate(&parts.context, group, priority)?;
+    pub fn immediate(parts: Arc<ContextParts>, hardware: &HardwareQueue) -> Result<Self> {
+        let list = RawCommandList::immediate(&parts.context, hardware)?;
         Ok(Self::new(parts, list))
     }
 
@@ -149,7 +132,9 @@ impl SharedList {
         adopt: impl FnOnce(&ContextParts) -> RawCommandList,
     ) -> Result<Self> {
         let needs_probes = !parts.context.device.driver.record.in_order_lists;
-        let spare = needs_probes.then(|| parts.event_pool.take()).transpose()?;
+        let spare = needs_probes
+            .then(|| parts.event_pool.take(Role::Marker))
+            .transpose()?;
         let list = adopt(&parts);
         let shared = Self::new(parts, list);
         shared.lock().spare = spare;
@@ -185,11 +170,13 @@ impl SharedList {
     ///
     /// The stamp is of the list's context. The result is kept until the list has passed it.
     pub unsafe fn signal(&self, purpose: Purpose, stamp: Option<Stamp>) -> Result<Arc<Signal>> {
-        let event = self.parts.event_pool.take()?;
+        let event = self.parts.event_pool.take(Role::Marker)?;
         // SAFETY: the event is from this context's pool, and the caller keeps it.
         let covers = self.append(|list| unsafe {
             match &stamp {
-                Some(stamp) => list.signal_with_time(&event, &stamp.slot),
+                Some(stamp) => list
+                    .signal_with_time(&event, &stamp.slot)
+                    .map(|()| self.ended.time(list.appended, Arc::clone(&stamp.latest))),
                 None => list.signal(&event),
             }
             .map(|()| list.appended)
@@ -347,7 +334,7 @@ mod tests {
     use offload_sim::Builder;
 
     use super::*;
-    use crate::{Engine, Loader};
+    use crate::{Engine, Loader, Priority};
 
     #[test]
     fn a_kept_event_does_not_vouch_for_a_probe_that_came_after_it() -> Result<()> {
@@ -355,9 +342,12 @@ mod tests {
         // SAFETY: the library is a Level Zero driver.
         let device = unsafe { Loader::open(sim.path()) }?.device(0)?;
         let parts = device.context()?.0.share_driver();
-        let group = device.record.engines.group(Engine::Compute);
-        let list = SharedList::immediate(parts, group, Priority::Normal)?;
-        let event = Arc::new(list.parts.event_pool.take()?);
+        let hardware = device
+            .record
+            .engines
+            .least_used(Engine::Compute, Priority::Normal);
+        let list = SharedList::immediate(parts, &hardware)?;
+        let event = Arc::new(list.parts.event_pool.take(Role::Marker)?);
         // SAFETY: the event is of this context, and the list takes it over.
         let covers = list.append(|list| unsafe { list.signal(&event) }.map(|()| list.appended))?;
         // A thread that waits for the queue does this.

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use offload::{
-    Buffer, Device, ErrorKind, HostBuffer, MemoryKind, Queue, Side, Source, Target, View, ViewMut,
+    Backend, Buffer, Device, ErrorKind, HostBuffer, MemoryKind, Queue, Side, Source, Target, View,
+    ViewMut,
 };
 
 use super::compare::{refused, same};
@@ -195,7 +196,23 @@ fn exercise(rig: &Rig, kind: MemoryKind) -> Result<()> {
     let (a, b) = (floats(LEN), floats(LEN));
     let (input, addend) = (Memory::new(queue, rig.device, kind, &a)?, queue.upload(&b)?);
     queue.prefetch(&input, Side::Device)?;
-    rig.add(queue, &mut memory, &input, &addend)?;
+    match rig.add(queue, &mut memory, &input, &addend) {
+        // Intel's newer drivers only copy and fill it, so there a refusal is the right answer.
+        Err(error)
+            if kind == MemoryKind::Registered
+                && rig.device.info().backend == Backend::Ze
+                && error
+                    .downcast_ref()
+                    .is_some_and(|error| is_lacking(kind, error)) =>
+        {
+            return same(
+                "after a refused launch",
+                &memory.contents(queue)?,
+                &[1.5; LEN],
+            );
+        }
+        added => added?,
+    }
     queue.prefetch(&memory, Side::Host)?;
     same(
         "as a kernel's arguments",

@@ -179,8 +179,14 @@ impl<T: Pod> HostBuffer<T> {
     fn wait(&self, access: Access) -> Result<NonNull<[T]>> {
         self.resource.wait(access)?;
         let host = self.resource.block().host;
-        if host.is_some() {
+        if let Some(host) = host {
             self.resource.context().driver.check_host_memory()?;
+            if self.resource.block().kind == MemoryKind::Shared {
+                // Intel's driver brings the whole allocation back in its handler for the first
+                // fault. A system call raises none, and would fail with `EFAULT`.
+                // SAFETY: memory with a host address is not empty, and no work is writing it.
+                unsafe { host.read_volatile() };
+            }
         }
         Ok(NonNull::slice_from_raw_parts(
             host.map_or(NonNull::dangling(), NonNull::cast),

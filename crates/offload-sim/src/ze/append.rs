@@ -9,7 +9,7 @@ use super::context::Context;
 use super::pointers::{Array, Count, In, bytes};
 use super::properties::queue_groups;
 use super::status::{INVALID_ARGUMENT, INVALID_SIZE, NULL_HANDLE, Result, known, rule};
-use super::{context, kernel, list, order};
+use super::{context, has, kernel, list, order};
 use crate::engine::{Call, Handle};
 
 exports! {
@@ -59,6 +59,8 @@ exports! {
         let otherwise = format!("a pattern of {pattern_len} bytes is not a power of two up to {limit}");
         rule(pattern_len.is_power_of_two() && pattern_len <= limit, INVALID_SIZE, otherwise)?;
         rule(len.is_multiple_of(pattern_len as u64), INVALID_SIZE, "the size is not a multiple of the pattern's")?;
+        let is_exact = pattern_len == 1 || target.is_multiple_of(4) || has(call, 4);
+        rule(is_exact, INVALID_ARGUMENT, "an old driver stores a pattern as 32-bit words, and this address is not that of one")?;
         // SAFETY: the API takes a pattern of that length.
         let pattern = unsafe { bytes(pattern, pattern_len) }?;
         append(call, list, Action::Fill { target, pattern, len }, signal, waits.get(count)?)

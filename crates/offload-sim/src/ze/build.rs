@@ -21,10 +21,15 @@ use crate::engine::kernels::array;
 use crate::{ViolationKind, spirv};
 
 const SPIRV_MAGIC: [u8; 4] = 0x0723_0203_u32.to_le_bytes();
+const LARGE_BUFFERS_FLAG: &str = "-ze-opt-greater-than-4GB-buffer-required";
 
 /// What a module is made of: one part, or one for each input of a module program.
 pub(super) struct Program {
     pub parts: Vec<Part>,
+    /// Whether its kernels address buffers with 64-bit offsets.
+    pub takes_large_buffers: bool,
+    /// Whether the build succeeded although its log says that the compiler gave up.
+    pub is_half_built: bool,
 }
 
 pub(super) struct Part {
@@ -61,6 +66,14 @@ impl Program {
     pub fn exporter(&self, name: &str) -> Option<usize> {
         let mut parts = self.parts.iter();
         parts.position(|part| part.details.exports.iter().any(|it| it == name))
+    }
+
+    pub fn check_built(&self) -> Result {
+        if !self.is_half_built {
+            return Ok(());
+        }
+        let what = "the module's log says that its build failed, and Intel's driver would crash";
+        Err(violation(ViolationKind::Crash, BUILD_FAILURE, what))
     }
 
     /// What only another module can supply.
@@ -101,7 +114,7 @@ pub(super) unsafe fn build(
     log: &mut String,
 ) -> Result<Program> {
     known("format", desc.format.0, 1)?;
-    let mut parts = Vec::new();
+    let (mut parts, mut takes_large_buffers) = (Vec::new(), true);
     // SAFETY: by the contract.
     for input in unsafe { inputs(desc) }? {
         rule(input.len > 0, INVALID_SIZE, "the module is empty")?;
@@ -111,6 +124,7 @@ pub(super) unsafe fn build(
             let parse_all = |all: Vec<_>| all.into_iter().map(|it| parse(state, it).ok()).collect();
             let read = native::read(&data).and_then(parse_all);
             parts = read.ok_or(ze_result_t::ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
+            takes_large_buffers = native::takes_large_buffers(&data);
             continue;
         }
         let mut part = parse(state, data).map_err(|why| {
@@ -120,6 +134,7 @@ pub(super) unsafe fn build(
         // SAFETY: by the contract.
         let options = unsafe { options(&input, &part.details, log) }?;
         settings(state).last_build = options.encode();
+        takes_large_buffers &= options.flags.contains(LARGE_BUFFERS_FLAG);
         if !options.constants.is_empty() {
             let mut module = spirv::Module::parse(&part.spirv);
             module.specialize(&options.constants);
@@ -127,10 +142,14 @@ pub(super) unsafe fn build(
         }
         parts.push(part);
     }
-    let program = Program { parts };
 
     let outcome = state.config.next_build();
     let (Ok(text) | Err(text)) = &outcome;
+    let program = Program {
+        parts,
+        takes_large_buffers,
+        is_half_built: text.contains("backend compiler failed build"),
+    };
     log.push_str(text);
     require(outcome.is_ok(), BUILD_FAILURE)?;
     let has_doubles = |part: &Part| part.details.capabilities.contains(&Capability::FLOAT64);

@@ -1,15 +1,17 @@
 //! One command: checking it, and turning it into the engine's work.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::device::{self, Device};
 use super::kernel::Launch;
 use super::order::Order;
 use super::properties::queue_groups;
+use super::settings::settings;
 use super::status::{INVALID_ARGUMENT, Result, rule};
-use super::{LOST, context, event, memory};
+use super::{LOST, backing, context, event, memory, migration};
 use crate::engine::transfer::Span;
-use crate::engine::{Handle, Op, QueueId, State};
+use crate::engine::{Clock, Handle, Op, QueueId, State};
 
 /// Where a queue's or a list's commands run.
 #[derive(Clone, Copy)]
@@ -17,7 +19,12 @@ pub(super) struct Site {
     pub context: Handle,
     pub device: Device,
     pub ordinal: u32,
+    index: u32,
 }
+
+/// The last command of each hardware queue, by device, group and index.
+#[derive(Default)]
+struct HardwareQueues(BTreeMap<(Handle, u32, u32), Clock>);
 
 impl Site {
     /// Queue `index` of the group `ordinal`.
@@ -41,7 +48,15 @@ impl Site {
             context,
             device,
             ordinal,
+            index,
         })
+    }
+
+    /// The last command of its hardware queue, if those are simulated.
+    fn last_command(self, state: &mut State) -> Option<&mut Clock> {
+        let key = (self.device.handle(), self.ordinal, self.index);
+        let is_shared = settings(state).shares_hardware_queues;
+        is_shared.then(|| state.driver::<HardwareQueues>().0.entry(key).or_default())
     }
 
     fn span(self, state: &mut State, address: u64, len: u64) -> Result<Span> {
@@ -93,6 +108,7 @@ impl Command {
     pub fn check(&self, state: &mut State, site: Site) -> Result {
         self.events()
             .try_for_each(|event| event::check_use(state, event, site))?;
+        (self.addresses().into_iter()).try_for_each(|address| backing::back(state, address))?;
         match &self.action {
             Action::Nothing | Action::Barrier | Action::Reset(_) => Ok(()),
             &Action::Copy {
@@ -136,6 +152,9 @@ impl Command {
             true => order.everything(&state.work),
             false => order.floor.clone(),
         };
+        if let Some(last) = site.last_command(state) {
+            after.join(last);
+        }
         event::check_waits_follow_resets(state, &self.waits, &after);
         let unpromised = event::follow(state, &self.waits, &mut after);
         let track = order.place(&mut state.work, site.device.index, &after);
@@ -147,6 +166,9 @@ impl Command {
             .signal
             .and_then(|event| event::push_start(state, track, event));
         self.push_action(state, track, site)?;
+        for address in self.addresses() {
+            migration::push_migration(state, track, address);
+        }
         if self.may_write_host_memory() {
             order.unflushed.join(&state.work.clock(track));
         }
@@ -157,10 +179,24 @@ impl Command {
         self.events()
             .chain(users.iter().copied())
             .for_each(|handle| state.mark_used(handle, end));
+        let clock = state.work.clock(track);
+        if let Some(last) = site.last_command(state) {
+            last.clone_from(&clock);
+        }
         if in_order || is_barrier {
-            order.floor = state.work.clock(track);
+            order.floor = clock;
         }
         Ok(())
+    }
+
+    /// An address in each buffer that it copies, fills or gives to a kernel.
+    fn addresses(&self) -> Vec<u64> {
+        match &self.action {
+            &Action::Copy { target, source, .. } => vec![target, source],
+            &Action::Fill { target, .. } => vec![target],
+            Action::Launch(launch) => launch.pointers().collect(),
+            _ => Vec::new(),
+        }
     }
 
     fn events(&self) -> impl Iterator<Item = Handle> {

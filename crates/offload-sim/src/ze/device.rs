@@ -128,7 +128,10 @@ pub(super) fn kernel_timestamp(state: &mut State) -> u64 {
 }
 
 fn ticks(state: &mut State) -> u64 {
-    let elapsed =
-        u128::from(state.work.now) * u128::from(TIMER_HERTZ) / u128::from(NANOSECONDS_PER_SECOND);
+    let nanoseconds = match settings(state).real_time_since {
+        Some(start) => start.elapsed().as_nanos(),
+        None => state.work.now.into(),
+    };
+    let elapsed = nanoseconds * u128::from(TIMER_HERTZ) / u128::from(NANOSECONDS_PER_SECOND);
     settings(state).timestamp_start.wrapping_add(elapsed as u64)
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use ze_sys::*;
 
 use super::pointers::{Capacity, In, Out, Properties, Room, c_name, c_text};
+use super::properties::MAX_STATEFUL_BYTES;
 use super::settings::settings;
 use super::status::{
     INVALID_ARGUMENT, INVALID_ENUMERATION, NULL_HANDLE, Result, UNINITIALIZED, known, require,
@@ -20,7 +21,8 @@ const HANDLE_STEP: Handle = 16;
 const ZEL_HANDLE_DRIVER: u32 = 0;
 
 /// Each extension, and the minor version from which the driver has it.
-const EXTENSIONS: [(&[u8], u32); 3] = [
+const EXTENSIONS: [(&[u8], u32); 4] = [
+    (ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, 1),
     (ZE_MODULE_PROGRAM_EXP_NAME, 1),
     (ZE_PCI_PROPERTIES_EXT_NAME, 3),
     (ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME, 5),
@@ -47,8 +49,9 @@ exports! {
         |call| resolve(call, driver).and_then(|_| out.set(version(call)));
     0 fn zeDriverGetProperties(driver: Handle, out: Properties<ze_driver_properties_t>) = |call| {
         let uuid = ze_driver_uuid_t { id: [resolve(call, driver)? as u8 + 1; 16] };
-        // Intel's drivers put 1.3 above their build number.
-        out.set(ze_driver_properties_t { uuid, driverVersion: 0x0103_0001, ..Default::default() })
+        // Intel's drivers put 1.3 above their build number. These are releases 26.14 and 22.43.
+        let build = if has(call, 4) { 37833 } else { 24595 };
+        out.set(ze_driver_properties_t { uuid, driverVersion: 0x0103_0000 + build, ..Default::default() })
     };
     0 fn zeDriverGetIpcProperties(driver: Handle, out: Properties<ze_driver_ipc_properties_t>) =
         |call| resolve(call, driver).and_then(|_| out.set(Default::default()));
@@ -57,6 +60,8 @@ exports! {
     ) = |call| {
         resolve(call, driver)?;
         let extensions: Vec<_> = (EXTENSIONS.iter().filter(|&&(_, since)| has(call, since)))
+            // So a small device also shows what happens without it.
+            .filter(|(name, _)| *name != ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME || call.config.memory > MAX_STATEFUL_BYTES)
             .map(|(name, _)| ze_driver_extension_properties_t { name: c_name(name), version: ZE_MAKE_VERSION(1, 0) })
             .collect();
         out.fill(&capacity, &extensions)

@@ -8,12 +8,13 @@ use std::sync::{Arc, OnceLock};
 
 use ze_sys::*;
 
-use super::command::Site;
+use super::command::{Action, Command, Site};
 use super::context::{self, Context};
 use super::device::{self, Device};
 use super::pointers::{Array, Count, In, Out};
 use super::status::{
-    INVALID_ARGUMENT, INVALID_SIZE, INVALID_SYNCHRONIZATION, NOT_READY, Result, known, rule,
+    INVALID_ARGUMENT, INVALID_SIZE, INVALID_SYNCHRONIZATION, NOT_READY, Result,
+    UNSUPPORTED_FEATURE, known, rule,
 };
 use super::{LOST, has, order, returning};
 use crate::engine::work::Readiness;
@@ -44,6 +45,8 @@ exports! {
     0 fn zeEventHostSignal(event: Handle) = |call| {
         let now = device::kernel_timestamp(call);
         let event = on_host(call, event)?;
+        let is_counter_based = matches!(event.mode, Mode::Counter | Mode::EmptyCounter);
+        rule(!is_counter_based, UNSUPPORTED_FEATURE, "the host cannot signal an event that an in-order immediate list has signalled")?;
         event.reached.get_or_insert(Signal { timestamps: [now; 2], ..Signal::default() });
         event.promised = event.reached.as_ref().map(|signal| signal.clock.clone());
         Ok(())
@@ -51,6 +54,9 @@ exports! {
     0 fn zeEventHostReset(event: Handle) = |call| {
         let reset = on_host(call, event)?;
         (reset.reached, reset.promised) = (None, None);
+        if reset.mode == Mode::Counter {
+            reset.mode = Mode::EmptyCounter;
+        }
         call.check_idle(event, &Clock::default());
         Ok(())
     };
@@ -96,6 +102,50 @@ struct Event {
     /// The last submitted command that clears it.
     reset: Clock,
     open_gates: usize,
+    mode: Mode,
+}
+
+/// Intel's driver turns an event into a view of the counter of the in-order immediate list that
+/// signals it. On Arc B580 and Max, from release 25.40 to 26.27, a reset by the host does not undo that.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Undecided,
+    /// It has been used in another way, and never becomes counter-based.
+    Plain,
+    Counter,
+    /// Counter-based, and reset. The host takes it for signalled, and no list can wait for it.
+    EmptyCounter,
+}
+
+/// Checks and changes the modes of a command's events. `counts` says that its list has a counter.
+pub(super) fn note_append(
+    state: &mut State,
+    command: &Command,
+    is_immediate: bool,
+    counts: bool,
+) -> Result {
+    for &event in &command.waits {
+        let Event { mode, .. } = state.object(event)?;
+        rule(
+            *mode != Mode::EmptyCounter,
+            INVALID_ARGUMENT,
+            "no list can wait for a counter-based event between its reset and its next signal",
+        )?;
+        if *mode == Mode::Undecided && !is_immediate {
+            *mode = Mode::Plain;
+        }
+    }
+    if let Action::Reset(event) = command.action {
+        state.object::<Event>(event)?.mode = Mode::Plain;
+    }
+    if let Some(event) = command.signal {
+        let Event { mode, .. } = state.object(event)?;
+        *mode = match counts && *mode != Mode::Plain {
+            true => Mode::Counter,
+            false => Mode::Plain,
+        };
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -166,6 +216,7 @@ fn create(state: &mut State, handle: Handle, desc: ze_event_desc_t, out: &Out<Ha
         promised: None,
         reset: Clock::default(),
         open_gates: 0,
+        mode: Mode::Undecided,
     };
     out.set(state.create(Object::new(kind::EVENT, event).child_of(handle)))
 }
@@ -181,7 +232,9 @@ fn on_host(state: &mut State, event: Handle) -> Result<&mut Event> {
 }
 
 fn synchronize(call: &mut Call, event: Handle, timeout: u64) -> Result {
-    on_host(call, event)?;
+    if on_host(call, event)?.mode == Mode::EmptyCounter {
+        return Ok(());
+    }
     order::wait_until(call, timeout, |call| {
         let signal = call
             .objects

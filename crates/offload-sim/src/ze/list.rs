@@ -5,7 +5,7 @@ use ze_sys::*;
 use super::command::{Command, Site};
 use super::pointers::{In, Out};
 use super::status::{INVALID_ARGUMENT, INVALID_LIST_TYPE, Result, known, misuse, rule};
-use super::{context, has, order, queue};
+use super::{context, event, has, order, queue};
 use crate::engine::{Call, Clock, Handle, Object, State};
 use crate::kind;
 
@@ -89,6 +89,10 @@ pub(super) fn site(state: &mut State, list: Handle) -> Result<Site> {
 pub(super) fn append(call: &mut Call, list: Handle, command: Command) -> Result {
     let site = site(call, list)?;
     command.check(call, site)?;
+    let List { mode, in_order, .. } = call.object(list)?;
+    let is_immediate = matches!(mode, Mode::Immediate { .. });
+    let counts = is_immediate && *in_order;
+    event::note_append(call, &command, is_immediate, counts)?;
     match call.object(list)? {
         List {
             mode: Mode::Open(commands),

@@ -1,13 +1,18 @@
 //! Device, host and shared memory.
 
+use std::ffi::c_void;
+
 use ze_sys::*;
 
 use super::context::{self, Context};
 use super::device::Device;
-use super::pointers::{In, Out, Properties};
+use super::pointers::{In, Out, Properties, chained};
+use super::properties::MAX_STATEFUL_BYTES;
+use super::settings::settings;
 use super::status::{
     INVALID_ARGUMENT, NULL_POINTER, OUT_OF_DEVICE_MEMORY, Result, known, require, rule, violation,
 };
+use super::{backing, has, migration};
 use crate::ViolationKind;
 use crate::engine::globals::GLOBAL;
 use crate::engine::memory::{Allocation, Place, Request};
@@ -22,19 +27,22 @@ exports! {
     0 fn zeMemAllocDevice(
         context: Handle, desc: In<ze_device_mem_alloc_desc_t>, len: u64, align: u64, device: Handle, out: Out<u64>,
     ) = |call| {
-        check_device_desc(&desc)?;
+        check_device_desc(&desc, len)?;
         let device = context::device(call, context, device)?;
         allocate(call, DEVICE_MEMORY, context, Some(device), len, align, &out)
     };
     0 fn zeMemAllocHost(context: Handle, desc: In<ze_host_mem_alloc_desc_t>, len: u64, align: u64, out: Out<u64>) = |call| {
-        known("flags", desc.descriptor()?.flags, 0xf)?;
+        let desc = desc.descriptor()?;
+        known("flags", desc.flags, 0xf)?;
+        // SAFETY: the API takes a chain of structs.
+        unsafe { check_size(desc.pNext, len) }?;
         allocate(call, PINNED_MEMORY, context, None, len, align, &out)
     };
     0 fn zeMemAllocShared(
         context: Handle, device_desc: In<ze_device_mem_alloc_desc_t>, host_desc: In<ze_host_mem_alloc_desc_t>,
         len: u64, align: u64, device: Handle, out: Out<u64>,
     ) = |call| {
-        check_device_desc(&device_desc)?;
+        check_device_desc(&device_desc, len)?;
         known("flags", host_desc.descriptor()?.flags, 0xf)?;
         let device = (device != 0).then(|| context::device(call, context, device)).transpose()?;
         allocate(call, SHARED_MEMORY, context, device, len, align, &out)
@@ -45,6 +53,7 @@ exports! {
         let &Allocation { handle, owner, .. } =
             call.allocation_to_free(address, &[DEVICE_MEMORY, PINNED_MEMORY, SHARED_MEMORY])?;
         context::must_match(context, owner.unwrap_or(0), "memory")?;
+        migration::forget(address);
         call.free(handle);
         Ok(())
     }, else |state| state.free_failed(address);
@@ -63,15 +72,29 @@ exports! {
         len.set_if_wanted(found.len);
         Ok(())
     };
-    // Memory is always resident, so these only check their arguments.
     0 fn zeContextMakeMemoryResident(context: Handle, device: Handle, address: u64, len: u64) =
-        |call| check_residency(call, context, device, address, len);
+        |call| check_residency(call, context, device, address, len).and_then(|()| backing::back(call, address));
+    // Nothing is ever evicted, so this only checks its arguments.
     0 fn zeContextEvictMemory(context: Handle, device: Handle, address: u64, len: u64) =
         |call| check_residency(call, context, device, address, len);
 }
 
-fn check_device_desc(desc: &In<ze_device_mem_alloc_desc_t>) -> Result {
+/// # Safety
+///
+/// `extensions` is null or a chain of structs.
+unsafe fn check_size(extensions: *const c_void, len: u64) -> Result {
+    // SAFETY: by the contract.
+    let relaxed = unsafe { chained::<ze_relaxed_allocation_limits_exp_desc_t>(extensions) };
+    require(
+        len <= MAX_STATEFUL_BYTES || relaxed.is_some(),
+        ze_result_t::ZE_RESULT_ERROR_UNSUPPORTED_SIZE,
+    )
+}
+
+fn check_device_desc(desc: &In<ze_device_mem_alloc_desc_t>, len: u64) -> Result {
     let desc = desc.descriptor()?;
+    // SAFETY: the API takes a chain of structs.
+    unsafe { check_size(desc.pNext, len) }?;
     known("flags", desc.flags, 7)?;
     rule(
         desc.ordinal == 0,
@@ -119,7 +142,7 @@ fn allocate(
         place,
         len,
     };
-    let allocation = state.allocate(request).ok_or(full)?;
+    let allocation = backing::allocate(state, request).ok_or(full)?;
     allocation.flags = device.map_or(0, Device::handle);
     out.set(allocation.base)
 }
@@ -224,10 +247,16 @@ pub(super) fn allocated(
 }
 
 /// Checks the value of a kernel's pointer argument. Intel's driver looks it up among its allocations,
-/// and finds neither zero nor the address just past one.
-pub(super) fn check_argument(state: &State, address: u64) -> Result {
-    if state.memory.find(address).is_some() {
-        return Ok(());
+/// and finds neither zero nor the address just past one. A new one does not look among its imports,
+/// and gives the kernel the host's address.
+pub(super) fn check_argument(state: &mut State, address: u64) -> Result {
+    let takes_imports = !has(state, 4) || settings(state).system_memory;
+    if let Some(allocation) = state.memory.find(address) {
+        return rule(
+            takes_imports || allocation.kind != REGISTERED_MEMORY,
+            INVALID_ARGUMENT,
+            "a kernel cannot reach imported memory at the host's address",
+        );
     }
     let kind =
         match state.memory.was_freed(address) && state.memory.find_with_end(address).is_none() {

@@ -4,7 +4,11 @@
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection};
 
+use super::build::Program;
+
 const SPIRV_SECTION: &str = ".offload_sim.spv";
+const INFO_SECTION: &str = ".ze_info";
+const LARGE_BUFFERS_INFO: &[u8] = b"has_4gb_buffers: true\n";
 
 const HEADER_LEN: u16 = 64;
 const ET_REL: u16 = 1;
@@ -12,10 +16,11 @@ const EM_INTELGT: u16 = 205;
 const SHT_PROGBITS: u32 = 1;
 const SHT_STRTAB: u32 = 3;
 
-pub(super) fn write<'a>(parts: &[&[u8]], kernels: impl Iterator<Item = &'a str>) -> Vec<u8> {
-    let mut names = vec![String::new(), ".shstrtab".into()];
+pub(super) fn write(program: &Program) -> Vec<u8> {
+    let (parts, kernels) = (&program.parts, program.kernels());
+    let mut names = vec![String::new(), ".shstrtab".into(), INFO_SECTION.into()];
     names.extend(parts.iter().map(|_| SPIRV_SECTION.into()));
-    names.extend(kernels.map(|kernel| format!(".text.{kernel}")));
+    names.extend(kernels.map(|(kernel, _)| format!(".text.{}", kernel.name)));
     let name_table = names.join("\0") + "\0";
 
     let mut file = vec![0; HEADER_LEN.into()];
@@ -23,9 +28,11 @@ pub(super) fn write<'a>(parts: &[&[u8]], kernels: impl Iterator<Item = &'a str>)
     for (index, name) in names.iter().enumerate().skip(1) {
         let (kind, data) = match index {
             1 => (SHT_STRTAB, name_table.as_bytes()),
+            2 if program.takes_large_buffers => (SHT_PROGBITS, LARGE_BUFFERS_INFO),
+            2 => (SHT_PROGBITS, &[][..]),
             _ => (
                 SHT_PROGBITS,
-                parts.get(index - 2).copied().unwrap_or_default(),
+                parts.get(index - 3).map_or(&[][..], |part| &part.spirv),
             ),
         };
         table.extend([name_at, kind].map(u32::to_le_bytes).as_flattened());
@@ -62,6 +69,13 @@ pub(super) fn write<'a>(parts: &[&[u8]], kernels: impl Iterator<Item = &'a str>)
     file[..header.len()].copy_from_slice(&header);
     file.extend(table);
     file
+}
+
+pub(super) fn takes_large_buffers(file: &[u8]) -> bool {
+    ElfFile64::<LittleEndian>::parse(file).is_ok_and(|elf| {
+        let info = elf.section_by_name(INFO_SECTION);
+        info.is_some_and(|info| info.data() == Ok(LARGE_BUFFERS_INFO))
+    })
 }
 
 /// The SPIR-V modules in a binary from [`write`]. A real GPU's binary has none.

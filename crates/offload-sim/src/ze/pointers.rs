@@ -79,6 +79,7 @@ typed! {
     ze_module_program_exp_desc_t: ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC,
     ze_module_properties_t: ZE_STRUCTURE_TYPE_MODULE_PROPERTIES,
     ze_pci_ext_properties_t: ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES,
+    ze_relaxed_allocation_limits_exp_desc_t: ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
 }
 
 /// The start of a struct, whose `stype` must fit it.

@@ -12,6 +12,8 @@ use crate::engine::{Handle, State};
 pub(super) const MAX_GROUP_SIZE: u32 = 512;
 pub(super) const MAX_LOCAL_MEMORY: u32 = 64 << 10;
 pub(super) const SUB_GROUP_SIZES: [u32; 3] = [8, 16, 32];
+/// The most that 32-bit offsets reach, and so the limit for an allocation unless it is relaxed.
+pub(super) const MAX_STATEFUL_BYTES: u64 = 0xffff_e000;
 /// The ordinal of the queue group that can run kernels.
 pub(super) const COMPUTE_GROUP: u32 = 0;
 
@@ -62,7 +64,7 @@ fn general(state: &mut State, device: Device, in_hertz: bool) -> ze_device_prope
         }),
         subdeviceId: sub.unwrap_or(0) as u32,
         coreClockRate: 1300,
-        maxMemAllocSize: memory,
+        maxMemAllocSize: memory.min(MAX_STATEFUL_BYTES),
         maxHardwareContexts: 1 << 16,
         numThreadsPerEU: 8,
         physicalEUSimdWidth: 8,
@@ -169,7 +171,7 @@ fn memory(state: &State) -> ze_device_memory_properties_t {
     }
 }
 
-fn memory_access(state: &State) -> ze_device_memory_access_properties_t {
+fn memory_access(state: &mut State) -> ze_device_memory_access_properties_t {
     use ze_memory_access_cap_flag_t as Flag;
 
     let plain = (Flag::ZE_MEMORY_ACCESS_CAP_FLAG_RW | Flag::ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC).0;
@@ -184,6 +186,11 @@ fn memory_access(state: &State) -> ze_device_memory_access_properties_t {
         deviceAllocCapabilities: plain,
         sharedSingleDeviceAllocCapabilities: shared,
         sharedCrossDeviceAllocCapabilities: shared,
+        sharedSystemAllocCapabilities: if settings(state).system_memory {
+            concurrent
+        } else {
+            0
+        },
         ..Default::default()
     }
 }

@@ -1,6 +1,7 @@
 //! What a test can set in, and ask of, the Level Zero driver.
 
 use std::ops::RangeInclusive;
+use std::time::Instant;
 
 use ze_sys::ZE_MAKE_VERSION;
 
@@ -23,6 +24,12 @@ pub(super) struct Settings {
     pub global_timestamp_bits: u32,
     pub kernel_timestamp_bits: u32,
     pub timestamp_start: u64,
+    /// When the timer started, if it follows the host's clock.
+    pub real_time_since: Option<Instant>,
+    pub system_memory: bool,
+    pub late_backing: bool,
+    pub protects_migrated_pages: bool,
+    pub shares_hardware_queues: bool,
     /// The reply to `last-build`.
     pub last_build: String,
 }
@@ -39,6 +46,11 @@ impl Default for Settings {
             global_timestamp_bits: 36,
             kernel_timestamp_bits: 32,
             timestamp_start: 0,
+            real_time_since: None,
+            system_memory: false,
+            late_backing: false,
+            protects_migrated_pages: false,
+            shares_hardware_queues: false,
             last_build: String::new(),
         }
     }
@@ -65,10 +77,12 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
             number(copy, 1..=u64::MAX)
                 .map(|copy| settings.max_fill_pattern = [compute as usize, copy as usize])
         }),
-        ["no-doubles"] => {
-            settings.doubles = false;
-            Ok(())
-        }
+        ["no-doubles"] => set(&mut settings.doubles, false),
+        ["real-time"] => set(&mut settings.real_time_since, Some(Instant::now())),
+        ["system-memory"] => set(&mut settings.system_memory, true),
+        ["late-backing"] => set(&mut settings.late_backing, true),
+        ["protect-migrated-pages"] => set(&mut settings.protects_migrated_pages, true),
+        ["share-hardware-queues"] => set(&mut settings.shares_hardware_queues, true),
         ["timestamp-bits", global, kernel] => number(global, 1..=64).and_then(|global| {
             settings.kernel_timestamp_bits = number(kernel, 1..=64)? as u32;
             settings.global_timestamp_bits = global as u32;
@@ -88,6 +102,11 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
         _ => return None,
     };
     Some(done.map(|()| String::new()))
+}
+
+fn set<T>(setting: &mut T, value: T) -> Result<(), String> {
+    *setting = value;
+    Ok(())
 }
 
 fn number(word: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
@@ -190,6 +209,35 @@ impl Builder {
     /// Sets the timer's first value. It counts at 19.2 MHz, and a command takes about 38 ticks.
     pub fn ze_timestamp_start(self, ticks: u64) -> Self {
         self.with(format!("ze timestamp-start {ticks}"))
+    }
+
+    /// Makes the timer follow the host's clock, in place of counting commands.
+    pub fn ze_real_time(self) -> Self {
+        self.with("ze real-time".into())
+    }
+
+    /// Has the devices report that they reach all host memory, and take imported memory as a kernel
+    /// argument in every version.
+    pub fn ze_system_memory(self) -> Self {
+        self.with("ze system-memory".into())
+    }
+
+    /// Lets every device allocation succeed. Memory runs out only when one is made resident or
+    /// first used, as on Arc B580.
+    pub fn ze_late_backing(self) -> Self {
+        self.with("ze late-backing".into())
+    }
+
+    /// Closes shared memory to system calls from a command's use of it until the host touches it,
+    /// for up to 64 allocations. This installs a handler for `SIGSEGV`.
+    pub fn ze_protect_migrated_pages(self) -> Self {
+        self.with("ze protect-migrated-pages".into())
+    }
+
+    /// Runs the commands of all lists and queues that have one group and index in the order of
+    /// their submission. That shows deadlocks between them, and hides their races.
+    pub fn ze_share_hardware_queues(self) -> Self {
+        self.with("ze share-hardware-queues".into())
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use offload_sim::{Builder, Mode, kind};
 use ze::sys::ZE_MAKE_VERSION;
-use ze::{Event, Queue, Result};
+use ze::{ErrorKind, Event, Queue, Result};
 
+use crate::graphs::adder;
 use crate::rig::{UNKNOWN, fail_waits, run};
 
 /// The device's time for ten fills.
@@ -80,6 +81,44 @@ in_both_versions! {
                 queue.synchronize()?;
             }
             assert!(sim.ledger().count(kind::EVENT) < 8, "{}", sim.ledger());
+            Ok(())
+        });
+    }
+
+    fn callbacks_and_graphs_work_after_lists_have_signalled_every_idle_event(builder) {
+        run(builder, |_, queue| {
+            for _ in 0..3 {
+                (0..8).map(|_| queue.event()).collect::<Result<Vec<_>>>()?;
+                queue.synchronize()?;
+                queue.callback(|| ())?;
+                let (graph, sums) = adder(queue)?;
+                queue.replay(&graph)?;
+                assert_eq!(queue.download(&sums)?, [3.0; 4]);
+            }
+            Ok(())
+        });
+    }
+
+    fn a_duration_of_several_turns_of_the_counter_is_right_or_refused(builder) {
+        // The counter turns in 109 ms.
+        run(builder.ze_real_time().ze_timestamp_bits(21, 32), |_, queue| {
+            let pause = Duration::from_millis(250);
+            let measure = |is_watched| {
+                let (began, start) = (Instant::now(), queue.event()?);
+                if is_watched {
+                    queue.synchronize()?;
+                }
+                thread::sleep(pause);
+                let end = queue.event()?;
+                queue.synchronize()?;
+                let longest = began.elapsed();
+                // How long afterwards it is read makes no difference.
+                thread::sleep(pause);
+                end.duration_since(&start).inspect(|time| assert!((pause..=longest).contains(time), "{time:?}"))
+            };
+            // A host that was kept from looking for a whole turn cannot tell either.
+            assert!((0..20).any(|_| measure(true).is_ok()));
+            assert_eq!(measure(false).unwrap_err().kind(), ErrorKind::Unsupported);
             Ok(())
         });
     }

@@ -1,10 +1,10 @@
 //! Graphs, as regular command lists on command queues.
 
 use offload_kernels::saxpy;
-use offload_sim::{Simulator, kind};
+use offload_sim::{Mode, Simulator, kind};
 use ze::{Buffer, Engine, Graph, Launch, Priority, Queue, Result};
 
-use crate::rig::{load, run};
+use crate::rig::{UNKNOWN, load, run};
 
 /// A graph that adds 3 to each element of the buffer, through a fill and a kernel.
 pub fn adder(queue: &Queue) -> Result<(Graph, Buffer<f32>)> {
@@ -50,6 +50,22 @@ in_both_versions! {
             sim.release(0);
             assert_eq!(queue.download(&sums)?, [9.0; 4]);
             assert_eq!(sim.ledger().count(kind::FENCE), 0);
+            Ok(())
+        });
+    }
+
+    fn a_list_that_failed_to_start_is_not_taken_for_idle(builder) {
+        run(builder, |sim, queue| {
+            let (graph, sums) = adder(queue)?;
+            queue.replay(&graph)?;
+            queue.synchronize()?;
+            sim.run_pending();
+            sim.hold(0);
+            sim.fail("zeCommandQueueExecuteCommandLists", Mode::Once, UNKNOWN);
+            assert!(queue.replay(&graph).is_err());
+            queue.replay(&graph)?;
+            sim.release(0);
+            assert_eq!((queue.download(&sums)?, executions(sim)), (vec![6.0; 4], 2));
             Ok(())
         });
     }

@@ -10,5 +10,7 @@ mod events;
 mod graphs;
 mod interop;
 mod kernels;
+mod memory;
 mod modules;
+mod queues;
 mod sweeps;

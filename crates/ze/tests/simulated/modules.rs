@@ -23,6 +23,15 @@ in_both_versions! {
         });
     }
 
+    fn a_build_fails_if_its_log_says_so(builder) {
+        run(builder, |sim, queue| {
+            sim.log_next_build("error: Double type is not supported.\nerror: backend compiler failed build.");
+            assert_fails(load(queue.context(), saxpy::SPIRV), ErrorKind::Build, &["Double type"]);
+            assert_eq!(sim.ledger().count(kind::MODULE), 0);
+            Ok(())
+        });
+    }
+
     fn trouble_with_the_log_never_hides_a_failed_build(builder) {
         for call in ["zeModuleBuildLogGetString", "zeModuleBuildLogDestroy"] {
             run(builder.clone(), |sim, queue| {
@@ -41,7 +50,7 @@ in_both_versions! {
             let desc = ModuleDesc::new(CONSTANT).flags("-g").flags("-ze-opt-disable");
             build(queue.context(), desc.constant(7, 1u32).constant(7, -2i32))?;
             let seen = sim.ze_last_build().unwrap();
-            assert_eq!((&*seen.flags, &*seen.constants), ("-g -ze-opt-disable", &[(7, 0xffff_fffe)][..]));
+            assert_eq!((&*seen.flags, &*seen.constants), ("-ze-opt-greater-than-4GB-buffer-required -g -ze-opt-disable", &[(7, 0xffff_fffe)][..]));
             Ok(())
         });
     }
