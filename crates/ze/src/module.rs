@@ -130,8 +130,8 @@ impl Module {
 
     /// Looks up a kernel, and checks that its parameters fit `S`.
     ///
-    /// A last parameter that points to local memory is not part of `S`: it gets the launch's
-    /// [`shared_bytes`](crate::Launch::shared_bytes).
+    /// A parameter that points to local memory is a [`Local`](crate::Local). If it is the last, `S`
+    /// may leave it out: it then gets the launch's [`shared_bytes`](crate::Launch::shared_bytes).
     ///
     /// SPIR-V tells the size and the kind of each parameter. Of a native binary only their number is
     /// known. There a signature may leave out the last, if each launch asks for shared memory.

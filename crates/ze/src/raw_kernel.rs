@@ -17,6 +17,8 @@ use crate::{Argument, Engine, Error, ErrorKind, Limits, Result, Signature};
 const MOST_HANDLES: usize = 8;
 /// Intel's driver rounds dynamic local memory up to a multiple of this before it checks the total.
 const LOCAL_MEMORY_UNIT: u32 = 1024;
+/// The most that the driver aligns a local parameter to: the size of the widest vector.
+const LOCAL_ALIGNMENT: u128 = 128;
 
 /// The owner of a kernel's handle.
 ///
@@ -83,6 +85,9 @@ impl RawKernel {
     /// `argument` fits the parameter.
     #[inline]
     unsafe fn set_argument(&mut self, index: u32, argument: &Argument<'_>) -> Result<()> {
+        if let Some(bytes) = argument.local_size() {
+            return self.set_local_memory(index, bytes);
+        }
         let bytes = argument.as_bytes();
         let (size, value) = match argument.memory_size() {
             // Intel's driver refuses an address that is in no allocation, as that of an empty buffer
@@ -99,9 +104,9 @@ impl RawKernel {
         }
     }
 
-    fn set_local_memory(&mut self, index: u32, bytes: u32) -> Result<()> {
+    fn set_local_memory(&mut self, index: u32, bytes: usize) -> Result<()> {
         // Each parameter has to be set, and a size of zero is not valid.
-        let bytes = bytes.max(1) as usize;
+        let bytes = bytes.max(1);
         // SAFETY: the kernel is live, and ours to set up. With no value, nothing is read.
         unsafe {
             call!(
@@ -135,7 +140,7 @@ pub(crate) struct KernelHandles {
     pub required_group_size: Option<[u32; 3]>,
     /// How many parameters the driver counts.
     parameters: u32,
-    /// What the image says of them, without a last one that points to local memory.
+    /// What the image says of them.
     declared: Option<Vec<Param>>,
     name: CString,
     pub module: Arc<RawModule>,
@@ -166,13 +171,10 @@ impl KernelHandles {
         ];
 
         let declared = module.description.kernel(&name.to_string_lossy());
-        let mut declared = declared.and_then(|kernel| kernel.params.clone());
+        let declared = declared.and_then(|kernel| kernel.params.clone());
         let parameters = declared
             .as_ref()
             .map_or(properties.numKernelArgs, |params| params.len() as u32);
-        if let Some(params) = &mut declared {
-            params.pop_if(|last| last.kind == ParamKind::SharedPointer);
-        }
 
         let (first, slots) = (kernel.raw, <[Slot; MOST_HANDLES]>::default());
         *slots[0].0.lock() = Some(kernel);
@@ -190,13 +192,10 @@ impl KernelHandles {
 
     /// What is known of the parameters. Where that is only their number, `S` is checked here.
     pub fn expected<S: Signature>(&self) -> Result<Expected> {
-        if let Some(params) = &self.declared {
-            return Ok(Expected::Image(params.clone()));
-        }
-        if S::TYPED {
+        if S::TYPED && self.declared.is_none() {
             self.local_parameter(S::parameters().len(), true)?;
         }
-        Ok(Expected::Unknown)
+        Ok(Expected::WithLocal(self.declared.clone()))
     }
 
     /// The parameter that is left for local memory after `given` arguments, if any is.
@@ -207,6 +206,24 @@ impl KernelHandles {
             Some(1) if wants_local_memory || self.declared.is_some() => Ok(Some(given as u32)),
             _ => Err(self.miscounted(given)),
         }
+    }
+
+    /// Refuses local parameters that do not fit together. `last` is the size of one that was left out.
+    #[inline]
+    fn check_local_memory(&self, arguments: &[Argument<'_>], last: Option<usize>) -> Result<()> {
+        let sizes = arguments.iter().filter_map(Argument::local_size);
+        let total = sizes.chain(last).fold(0u128, |end, bytes| {
+            end.next_multiple_of(LOCAL_ALIGNMENT) + bytes.max(1) as u128
+        });
+        let limit = self.limits.shared_bytes;
+        if total <= limit.into() {
+            return Ok(());
+        }
+        let message = format!(
+            "with its `Local` arguments, a group needs {total} bytes of shared memory, over the \
+             limit of {limit}"
+        );
+        Err(Error::new(ErrorKind::InvalidInput, message))
     }
 
     #[cold]
@@ -295,6 +312,7 @@ impl KernelHandles {
             self.check_memory(index, argument)?;
         }
         let local = self.local_parameter(arguments.len(), shape.shared_bytes > 0)?;
+        self.check_local_memory(arguments, local.map(|_| shape.shared_bytes as usize))?;
         let mut preferred = list.preferred_handle;
         self.with_handle(&mut preferred, |kernel| {
             kernel.set_group_size(shape.group_size)?;
@@ -303,7 +321,7 @@ impl KernelHandles {
                 unsafe { kernel.set_argument(index, argument) }?;
             }
             if let Some(index) = local {
-                kernel.set_local_memory(index, shape.shared_bytes)?;
+                kernel.set_local_memory(index, shape.shared_bytes as usize)?;
             }
             let driver = self.module.context.device.driver;
             driver.record.bounds.announce(arguments);
@@ -340,11 +358,17 @@ impl KernelHandles {
 
     /// The driver's answers depend on the local memory that the handle was last given.
     fn set_up_query(&self, kernel: &mut RawKernel, shared_bytes: u32) -> Result<()> {
-        let after_declared = self.declared.as_ref().map(|params| params.len() as u32);
-        match after_declared.filter(|index| *index < self.parameters) {
-            Some(index) => kernel.set_local_memory(index, shared_bytes),
-            None => Ok(()),
+        let params = (0..).zip(self.declared.iter().flatten());
+        let locals = params.filter(|(_, param)| param.kind == ParamKind::SharedPointer);
+        // They share the bytes. Each must have some, and what is left over goes to the last.
+        let mut others = locals.clone().count().saturating_sub(1);
+        let unit = LOCAL_ALIGNMENT as usize;
+        let rest = (shared_bytes as usize).saturating_sub(others * unit);
+        for (index, _) in locals {
+            kernel.set_local_memory(index, if others == 0 { rest } else { unit })?;
+            others = others.saturating_sub(1);
         }
+        Ok(())
     }
 
     /// How many groups of `shape` the whole device runs at once.

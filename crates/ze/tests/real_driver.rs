@@ -226,6 +226,22 @@ on_the_real_driver! {
         }
     }
 
+    fn several_local_parameters_are_taken_up_to_the_limit(context) {
+        use ze::Local;
+        let module = load(context, include_bytes!("fixtures/several_locals.spv"))?;
+        let kernel = module.kernel::<(Local<u8>, InOut<u32>, Local<u8>, u32, Local<u8>)>("digits")?;
+        let (queue, mut out) = (context.queue()?, context.alloc(1)?);
+        let rest = kernel.limits().shared_bytes as usize - 256;
+        let mut launch = |last| {
+            let arguments = (Local::new(5), &mut out, Local::new(127), 0, Local::new(last));
+            // SAFETY: nothing executes.
+            unsafe { queue.launch(&kernel, Launch::linear(1, 1), arguments) }
+        };
+        launch(rest)?;
+        assert_eq!(launch(rest + 1).unwrap_err().kind(), ErrorKind::InvalidInput);
+        assert!(kernel.max_active_groups(16, 0)? > kernel.max_active_groups(16, rest)?);
+    }
+
     fn a_suggested_group_size_does_not_depend_on_earlier_calls(context) {
         let kernel = load(context, conformance::SPIRV)?.kernel(conformance::REVERSE)?;
         let grids = [[1 << 20, 1, 1], [1920, 1080, 1], [96, 10, 1], [64, 64, 64]];

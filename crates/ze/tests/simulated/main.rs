@@ -10,6 +10,7 @@ mod events;
 mod graphs;
 mod interop;
 mod kernels;
+mod locals;
 mod memory;
 mod modules;
 mod queues;
