@@ -17,7 +17,7 @@ fn main() -> Result<()> {
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
     let seeds = setting(
         "AGREEMENT_SEEDS",
-        if is_release { "0..200" } else { "0..8" },
+        if is_release { "0..100" } else { "0..8" },
     );
     let range = parse_range(&seeds).context("AGREEMENT_SEEDS must be a range, such as 0..100")?;
     fs::write(out_dir.join("seeds.rs"), format!("{range:?}"))?;

@@ -317,6 +317,109 @@ CASE(three_way) {
   return pair((a > b) - (a < b), (int32_t)a < (int32_t)c ? -1 : (int32_t)a > (int32_t)c);
 }
 
+/* Pointers and structs */
+
+CASE(keywords) {
+  static const char *const words[] = {"if", "else", "while", "for", NULL};
+  const char text[] = {"iewf"[a & 3], "flho"[a >> 2 & 3],
+                       "\0sir"[a >> 4 & 3], "\0e"[a >> 6 & 1], 0};
+  for (const char *const *word = words; *word; word++) {
+    const char *x = *word, *y = text;
+    while (*x && *x == *y)
+      x++, y++;
+    if (*x == *y)
+      return word - words;
+  }
+  return UINT64_MAX;
+}
+
+CASE(name_length) {
+  const char *name;
+  switch (a % 5) {
+  case 0:
+    name = "north";
+    break;
+  case 1:
+    name = "up";
+    break;
+  case 2:
+    name = "east";
+    break;
+  case 3:
+    name = "sideways";
+    break;
+  default:
+    name = "";
+  }
+  uint32_t length = 0;
+  while (name[length])
+    length++;
+  return pair(length, name[0]);
+}
+
+typedef struct {
+  uint64_t sum;
+  uint32_t largest;
+  bool is_sorted;
+} summary;
+
+__attribute__((noinline)) static summary summarise(const uint32_t *values, int count, summary s) {
+  for (int i = 0; i < count; i++) {
+    s.is_sorted &= values[i] >= s.largest;
+    s.largest = values[i] > s.largest ? values[i] : s.largest;
+    s.sum += values[i];
+  }
+  return s;
+}
+
+CASE(struct_by_value) {
+  static const uint32_t fixed[] = {1, 5, 9};
+  const uint32_t local[] = {a, b, c};
+  const summary s = summarise(c & 4 ? fixed : local, c % 4, (summary){b, 0, true});
+  return 2 * (s.sum ^ s.largest) + s.is_sorted;
+}
+
+CASE(linked_list) {
+  struct node {
+    struct node *next;
+    uint8_t value;
+  } nodes[8], *head = NULL;
+  for (int i = 0; i < 8; i++) {
+    struct node **link = &head;
+    while (*link && (*link)->value < BYTE(a, i))
+      link = &(*link)->next;
+    nodes[i] = (struct node){*link, BYTE(a, i)};
+    *link = &nodes[i];
+  }
+  uint64_t sorted = 0;
+  for (; head; head = head->next)
+    sorted = sorted << 8 | head->value;
+  return sorted;
+}
+
+CASE(distinct_digits) {
+  bool seen[16] = {false};
+  uint32_t counts[4][4] = {{0}}, distinct = 0;
+  for (int i = 0; i < 16; i++, a >>= 4) {
+    distinct += !seen[a & 15];
+    seen[a & 15] = true;
+    counts[a >> 2 & 3][a & 3]++;
+  }
+  return pair(distinct, counts[b >> 2 & 3][b & 3]);
+}
+
+CASE(vectors) {
+  typedef int16_t lanes __attribute__((vector_size(8)));
+  const lanes x = (lanes)a, y = (lanes)b, is_less = x < y;
+  return (uint64_t)(((x & is_less) | (y & ~is_less)) >> 1);
+}
+
+CASE(any_lane) {
+  typedef int16_t lanes __attribute__((vector_size(8)));
+  const lanes is_equal = ((lanes)a & 3) == ((lanes)b & 3);
+  return is_equal[0] || is_equal[1] || is_equal[2] || is_equal[3];
+}
+
 /* Saturation and overflow */
 
 CASE(saturate_bytes) {
@@ -357,6 +460,11 @@ CASE(wide_product_overflows) {
 CASE(quotient_overflows) {
   const uint32_t y = b, x = (uint32_t)a >> (y & 31);
   return y && x > UINT32_MAX / y;
+}
+
+CASE(short_product_overflows) {
+  uint16_t product;
+  return __builtin_mul_overflow((uint16_t)a, (uint16_t)7, &product);
 }
 
 CASE(signed_overflows) {

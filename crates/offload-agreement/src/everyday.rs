@@ -188,9 +188,7 @@ const CASES: &[Case] = &[
             .sum()
     }),
     ("insertion_sort", |a, _, _| {
-        let mut bytes = a.to_le_bytes();
-        bytes.sort();
-        u64::from_le_bytes(bytes)
+        u64::from_le_bytes(sorted_bytes(a))
     }),
     ("shift_array", |a, b, c| {
         let mut bytes = [a, b, c].map(u64::to_le_bytes).concat();
@@ -204,6 +202,41 @@ const CASES: &[Case] = &[
     }),
     ("three_way", |a, b, c| {
         pair(a.cmp(&b) as u32, (a as i32).cmp(&(c as i32)) as u32)
+    }),
+    ("keywords", |a, _, _| {
+        let letters: [&[u8]; 4] = [b"iewf", b"flho", b"\0sir", b"\0e\0e"];
+        let text = (0..4).map(|i| letters[i][(a >> (2 * i) & 3) as usize]);
+        let text: Vec<_> = text.take_while(|&letter| letter != 0).collect();
+        let words = ["if", "else", "while", "for"];
+        let found = words.iter().position(|word| word.as_bytes() == text);
+        found.map_or(u64::MAX, |index| index as u64)
+    }),
+    ("name_length", |a, _, _| {
+        let name = ["north", "up", "east", "sideways", ""][(a % 5) as usize];
+        pair(name.len() as u32, name.bytes().next().unwrap_or(0).into())
+    }),
+    ("struct_by_value", |a, b, c| {
+        let values = if c & 4 == 0 { [a, b, c] } else { [1, 5, 9] };
+        let values = &values.map(|value| value & 0xffff_ffff)[..(c % 4) as usize];
+        let sum = b.wrapping_add(values.iter().sum());
+        (sum ^ values.iter().max().unwrap_or(&0)) << 1 | u64::from(values.is_sorted())
+    }),
+    ("linked_list", |a, _, _| u64::from_be_bytes(sorted_bytes(a))),
+    ("distinct_digits", |a, b, _| {
+        let count = |digit| (0..16).filter(|i| a >> (4 * i) & 15 == digit).count() as u32;
+        pair(
+            (0..16).map(|digit| count(digit).min(1)).sum(),
+            count(b & 15),
+        )
+    }),
+    ("vectors", |a, b, _| {
+        let lane = |shift: u32| ((a >> shift) as i16).min((b >> shift) as i16) >> 1;
+        (0..4)
+            .map(|i| u64::from(lane(16 * i) as u16) << (16 * i))
+            .sum()
+    }),
+    ("any_lane", |a, b, _| {
+        (0..4).any(|i| (a ^ b) >> (16 * i) & 3 == 0).into()
     }),
     ("saturate_bytes", |a, b, _| {
         pair(
@@ -233,6 +266,9 @@ const CASES: &[Case] = &[
     }),
     ("wide_product_overflows", shifted_product_overflows),
     ("quotient_overflows", shifted_product_overflows),
+    ("short_product_overflows", |a, _, _| {
+        (a as u16).overflowing_mul(7).1.into()
+    }),
     ("signed_overflows", |a, b, _| {
         flags([
             (a as i32).overflowing_add(b as i32).1,
@@ -272,4 +308,10 @@ const CASES: &[Case] = &[
 
 fn shifted_product_overflows(a: u64, b: u64, _: u64) -> u64 {
     (a as u32 >> (b & 31)).overflowing_mul(b as u32).1.into()
+}
+
+fn sorted_bytes(word: u64) -> [u8; 8] {
+    let mut bytes = word.to_le_bytes();
+    bytes.sort();
+    bytes
 }

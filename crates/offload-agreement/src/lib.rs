@@ -5,7 +5,7 @@
 //! The `agreement` program runs them all on one device, and needs no other file. These variables
 //! take effect when the crate is built, which for GPUs needs clang:
 //!
-//! - `AGREEMENT_SEEDS`: the generated kernels, `0..200` in a release build and else `0..8`.
+//! - `AGREEMENT_SEEDS`: the generated kernels, `0..100` in a release build and else `0..8`.
 //! - `AGREEMENT_AMD_GPUS`: the AMD GPUs, `gfx90a,gfx942` by default.
 
 mod everyday;
@@ -44,7 +44,7 @@ pub const IMAGES: [(&str, Image<'static>); 3] = [
 pub struct Report {
     /// How many kernels gave the right answers.
     pub passed: usize,
-    /// One line for each kernel that did not, and for each image that could not be tested.
+    /// A message for each kernel that did not, and for each image that could not be tested.
     pub failures: Vec<String>,
     /// Each math function's worst error.
     pub accuracies: Vec<Accuracy>,

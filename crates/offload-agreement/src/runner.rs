@@ -58,3 +58,19 @@ impl Runner {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_wrong_item_fails() {
+        let device = Device::named("cpu").unwrap();
+        let runner = Runner::new(&device, crate::kernels::everyday::IMAGE).unwrap();
+        let (inputs, mut expected) = ([[7, 0, 0]; GROUP_SIZE], [[3]; GROUP_SIZE]);
+        runner.expect("count_ones", &inputs, &expected).unwrap();
+        expected[GROUP_SIZE - 1] = [4];
+        let error = runner.expect("count_ones", &inputs, &expected).unwrap_err();
+        assert!(error.to_string().ends_with("into [3], not [4]"), "{error}");
+    }
+}

@@ -151,41 +151,67 @@ pub(crate) fn check(device: &Device, samples: usize, report: &mut Report) -> Res
         for (name, arity, expected) in FUNCTIONS {
             let (name, inputs) = (format!("{name}{suffix}"), &inputs[arity - 1]);
             let bound = expected.bound(ty, device.info().backend);
-            let outcome = runner
-                .run::<1>(&format!("sweep_{name}"), inputs)
-                .and_then(|found| {
-                    let arguments = |i: usize| inputs[i].map(|bits| ty.float(bits));
-                    let compare = |i: usize| expected.compare(ty, arguments(i), found[i][0]);
-                    let errors: Vec<_> = (0..inputs.len()).map(|i| compare(i).1).collect();
-                    let worst = (0..errors.len())
-                        .rev()
-                        .max_by(|&i, &j| errors[i].total_cmp(&errors[j]));
-                    let worst = worst.unwrap_or_default();
-                    report.accuracies.push(Accuracy {
-                        function: name.clone(),
-                        error: errors[worst],
-                        bound,
-                        arguments: arguments(worst)[..arity].into(),
-                    });
-                    let wrong: Vec<_> = (0..errors.len()).filter(|&i| errors[i] > bound).collect();
-                    let examples = wrong.iter().step_by(wrong.len() / 6 + 1).map(|&i| {
-                        let (found, right) = (ty.float(found[i][0]), compare(i).0);
-                        format!(
-                            "\n    {:?} gives {found:?}, not {right:?}",
-                            &arguments(i)[..arity]
-                        )
-                    });
-                    ensure!(
-                        wrong.is_empty(),
-                        "{} of {} results are more than {bound} ulp off, such as{}",
-                        wrong.len(),
-                        errors.len(),
-                        examples.collect::<String>()
-                    );
-                    Ok(())
-                });
+            let sweep = Sweep {
+                name: &name,
+                ty,
+                arity,
+                expected,
+                inputs,
+            };
+            let outcome = sweep.run(&runner, bound, &mut report.accuracies);
             report.record(&name, outcome);
         }
     }
     Ok(())
+}
+
+/// One function in one type.
+struct Sweep<'a> {
+    name: &'a str,
+    ty: Type,
+    arity: usize,
+    expected: Expected,
+    inputs: &'a [[u64; 3]],
+}
+
+impl Sweep<'_> {
+    fn run(self, runner: &Runner, bound: f64, accuracies: &mut Vec<Accuracy>) -> Result<()> {
+        let Self {
+            name,
+            ty,
+            arity,
+            expected,
+            inputs,
+        } = self;
+        let found = runner.run::<1>(&format!("sweep_{name}"), inputs)?;
+        let arguments = |i: usize| inputs[i].map(|bits| ty.float(bits));
+        let compare = |i: usize| expected.compare(ty, arguments(i), found[i][0]);
+        let errors: Vec<_> = (0..inputs.len()).map(|i| compare(i).1).collect();
+
+        let worst = (0..errors.len()).fold(0, |i, j| if errors[j] > errors[i] { j } else { i });
+        accuracies.push(Accuracy {
+            function: name.into(),
+            error: errors[worst],
+            bound,
+            arguments: arguments(worst)[..arity].into(),
+        });
+
+        let is_wrong = |&i: &usize| errors[i] > bound || errors[i].is_nan();
+        let wrong: Vec<_> = (0..errors.len()).filter(is_wrong).collect();
+        let examples = wrong.iter().step_by(wrong.len() / 6 + 1).map(|&i| {
+            let (found, right) = (ty.float(found[i][0]), compare(i).0);
+            format!(
+                "\n    {:?} gives {found:?}, not {right:?}",
+                &arguments(i)[..arity]
+            )
+        });
+        ensure!(
+            wrong.is_empty(),
+            "{} of {} results are more than {bound} ulp off, such as{}",
+            wrong.len(),
+            errors.len(),
+            examples.collect::<String>()
+        );
+        Ok(())
+    }
 }

@@ -94,9 +94,9 @@
 #endif
 
 /* Neither has it one for a floating-point sum, and SPIR-V has that only as an extension. */
-#if defined(__NVPTX__) || defined(__AMDGPU__)
-/* The instruction for float may take a subnormal number for 0. That cannot change a sum with a value
- * of 2^-100 or more. */
+#if defined(__NVPTX__)
+/* NVIDIA's instruction for float takes a subnormal number for 0. That cannot change a sum with a
+ * value of 2^-100 or more. */
 #define OFFLOAD_FLOAT_SUM(type, bits_type)                                                         \
   OFFLOAD_BY_RETRYING(exact_add, type, bits_type, old + value)                                     \
   OFFLOAD_UPDATE(add, type) {                                                                      \
@@ -104,6 +104,8 @@
       return offload_exact_add_##type(all_groups, target, value);                                  \
     return OFFLOAD_ATOMIC(fetch_add, target, value);                                               \
   }
+#elif defined(__AMDGPU__)
+#define OFFLOAD_FLOAT_SUM(type, bits_type) OFFLOAD_BY_BUILTIN(add, type, fetch_add, old + value)
 #else
 #define OFFLOAD_FLOAT_SUM(type, bits_type) OFFLOAD_BY_RETRYING(add, type, bits_type, old + value)
 #endif

@@ -8,18 +8,10 @@ use super::{Output, op};
 impl Output {
     pub(super) fn expand_intrinsic(&mut self, instruction: &Instruction) -> Option<()> {
         let result = instruction.result;
-        let (returned, call) = match instruction.words[..] {
-            // The back end gives +1 for true.
-            ["sitofp", "i1", bit, "to", float] => {
-                self.define(
-                    result,
-                    &format!("select i1 {bit}, {float} -1.0, {float} 0.0"),
-                );
-                return Some(());
-            }
-            ["call", .., returned, call] => (returned, call.strip_prefix("@llvm.")?),
-            _ => return None,
+        let ["call", .., returned, call] = instruction.words[..] else {
+            return None;
         };
+        let call = call.strip_prefix("@llvm.")?;
         let (name, arguments) = call.split_at(call.find('(')?);
         let (name, arguments) = (name.split_once(".i")?.0, inside(arguments));
         let n = width(arguments.first()?)?;
@@ -165,7 +157,7 @@ impl Output {
 
     /// Reverses the order of pieces of `unit` bits.
     fn reverse(&mut self, n: u32, value: &str, unit: u32) -> Option<String> {
-        let wide = Some(n.next_power_of_two().max(8)).filter(|&wide| wide <= 128)?;
+        let wide = Some(n.next_power_of_two()).filter(|&wide| wide <= 128)?;
         let mut value = self.resize("zext", value, n, wide);
         for step in (unit.ilog2()..wide.ilog2()).map(|power| 1 << power) {
             let mask = signed((u128::MAX / ((1 << step) + 1)) as i128, wide);

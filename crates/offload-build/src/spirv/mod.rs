@@ -12,7 +12,7 @@ mod odd_integers;
 mod switches;
 mod wide_integers;
 
-use instruction::{Instruction, is_native, widths};
+use instruction::{Instruction, is_native, part_name, width, widths};
 
 /// Bounds the work on one instruction, which grows with the square of its width.
 const MAX_BITS: u32 = 256;
@@ -53,9 +53,33 @@ impl Output {
         widths.all(|bits| bits <= MAX_BITS)
             && (self.expand_intrinsic(instruction))
                 .or_else(|| self.split_overflow_pair(instruction))
+                .or_else(|| self.mend_conversion(instruction))
                 .or_else(|| self.promote(instruction))
                 .or_else(|| self.split(instruction))
                 .is_some()
+    }
+
+    /// The conversions between native types that the back end gets wrong.
+    fn mend_conversion(&mut self, instruction: &Instruction) -> Option<()> {
+        let result = instruction.result;
+        match instruction.words[..] {
+            // It gives +1 for true.
+            ["sitofp", "i1", bit, "to", float] => {
+                self.define(
+                    result,
+                    &format!("select i1 {bit}, {float} -1.0, {float} 0.0"),
+                );
+            }
+            // It joins this and a `zext` of the result into an `and` of the wrong type.
+            ["trunc", from, value, "to", to] if width(from).is_some_and(is_native) => {
+                let bits = width(to).filter(|&bits| is_native(bits))?;
+                let truncated = part_name("truncated", result);
+                self.keep(&format!("  {truncated} = trunc {from} {value} to {to}"));
+                self.copy(result, bits, &truncated);
+            }
+            _ => return None,
+        }
+        Some(())
     }
 
     /// Adds one instruction, or what replaces it.
