@@ -488,6 +488,12 @@ CASE(triangular_sum) {
   return sum;
 }
 
+CASE(multiply_24) { return ((uint32_t)a & 0xffffff) * (uint64_t)((uint32_t)b & 0xffffff) + c; }
+
+CASE(multiply_24_signed) {
+  return (int64_t)((int32_t)((uint32_t)a << 8) >> 8) * ((int32_t)((uint32_t)b << 8) >> 8) + c;
+}
+
 CASE(greatest_divisor) {
   uint32_t x = a, y = b;
   while (y) {

@@ -281,6 +281,12 @@ const CASES: &[Case] = &[
         ])
     }),
     ("triangular_sum", |a, _, _| (0..a >> 58).sum()),
+    ("multiply_24", |a, b, c| {
+        c.wrapping_add((a & 0xff_ffff) * (b & 0xff_ffff))
+    }),
+    ("multiply_24_signed", |a, b, c| {
+        c.wrapping_add_signed(((a as i64) << 40 >> 40) * ((b as i64) << 40 >> 40))
+    }),
     ("greatest_divisor", |a, b, _| {
         let (mut x, mut y) = (a as u32, b as u32);
         while y != 0 {

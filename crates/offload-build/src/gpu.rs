@@ -164,7 +164,8 @@ impl<'a> Target<'a> {
             Self::Nvidia => ["-S"].as_slice(),
             // That pass would bring back what `spirv::legalize` has removed.
             Self::Intel => &["-c", "-mllvm", "-disable-cgp"],
-            Self::Amd(_) => &["-nostdlib"],
+            // LLVM 22 drops the masks of a product of 24-bit numbers that it adds to a 64-bit one.
+            Self::Amd(_) => &["-nostdlib", "-mllvm", "-amdgpu-codegenprepare-mul24=false"],
         });
         clang
     }
