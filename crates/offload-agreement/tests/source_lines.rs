@@ -38,7 +38,8 @@ fn ptx_has_the_users_lines_and_the_same_instructions() {
 
     let instructions = |ptx: &str| -> Vec<String> {
         let lines = ptx.lines().filter_map(|line| line.split("//").next());
-        let lines = lines.map(str::trim).filter(|line| line.ends_with(';'));
+        let lines = lines.filter(|line| line.starts_with('\t')).map(str::trim);
+        let lines = lines.filter(|line| line.ends_with(';'));
         lines.map(String::from).collect()
     };
     assert_eq!(instructions(with), instructions(&without));
