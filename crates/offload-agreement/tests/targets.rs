@@ -52,13 +52,13 @@ fn assert_amd_agrees(gpu: &str) {
 }
 
 #[test]
-#[ignore = "needs clang 22, lld and libclc"]
+#[ignore = "needs clang 22, lld, libclc and llvm-objdump"]
 fn the_code_for_gfx90a_agrees() {
     assert_amd_agrees("gfx90a");
 }
 
 #[test]
-#[ignore = "needs clang 22, lld and libclc"]
+#[ignore = "needs clang 22, lld, libclc and llvm-objdump"]
 fn the_code_for_gfx942_agrees() {
     assert_amd_agrees("gfx942");
 }

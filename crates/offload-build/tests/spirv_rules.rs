@@ -57,7 +57,7 @@ fn operations(n: u32) -> Vec<String> {
          T -2, label %no; ]\nyes:; %y = phi T [ %b, %4 ], [ %b, %4 ]; br label %end\nno:; br label %end\nend:; \
          %r = phi T [ %c, %4 ], [ %y, %yes ], [ %c, %4 ], [ -2, %no ]",
     );
-    if n % 16 == 0 {
+    if n.is_multiple_of(16) {
         add("bswap", "%r = call T @llvm.OP.T(T %a)");
     }
     if n <= 64 {
