@@ -512,6 +512,8 @@ CASE(modular_power) {
   return result;
 }
 
+CASE(through_an_integer) { return bits_of((int32_t)((int8_t)a / 256.0f - (b & 1))); }
+
 CASE(mask_to_float) {
   const int mask = a < b ? -1 : 0;
   return pair(bits_of(mask), bits_of(a < c));

@@ -298,6 +298,10 @@ const CASES: &[Case] = &[
         let modulus = u64::from(c as u32 | 1);
         (0..b & 15).fold(1 % modulus, |result, _| result * (a % modulus) % modulus)
     }),
+    ("through_an_integer", |a, b, _| {
+        let x = f32::from(a as i8) / 256.0 - (b & 1) as f32;
+        (x as i32 as f32).to_bits().into()
+    }),
     ("mask_to_float", |a, b, c| {
         let mask: f32 = if a < b { -1.0 } else { 0.0 };
         pair(mask.to_bits(), f32::from(a < c).to_bits())

@@ -1,6 +1,7 @@
 //! Everything that the target's own C compiler does.
 
 use std::env::consts::DLL_SUFFIX;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -12,6 +13,7 @@ use crate::{cargo, digest, entry_points, exports, memory, rules, signatures, sta
 
 const TARGET_NAME: &str = "the CPU";
 const OBJECT: &str = "host.o";
+const OPTIMISED: &str = "host.optimized";
 /// What `-fstack-usage` writes beside [`OBJECT`].
 const STACK_USAGE: &str = "host.su";
 
@@ -108,7 +110,7 @@ impl HostCompiler {
     /// Builds the kernels into a static library, which their declarations link.
     pub fn compile(&self, source: &mut Source, interface: &mut Interface) -> Result<()> {
         let input = source.write("host.c", entry_points::for_host(source, interface))?;
-        let mut command = self.command(&[
+        let flags = [
             "-c",
             "-O3",
             "-ffp-contract=fast",
@@ -116,13 +118,24 @@ impl HostCompiler {
             "-fno-semantic-interposition",
             "-fstack-clash-protection",
             "-fstack-usage",
-        ]);
-        if !self.tool.is_like_clang() {
+        ];
+        let mut commands = [(); 2].map(|()| self.command(&flags));
+        let is_gcc = !self.tool.is_like_clang();
+        if is_gcc {
             // GCC does not rename a function that is defined before it is declared. Hide those.
-            command.arg("-fwhole-program");
+            let mut dump = OsString::from("-fdump-tree-optimized=");
+            dump.push(source.write(OPTIMISED, "")?);
+            commands[0].arg("-fwhole-program").arg(dump);
+            commands[1].args(["-fwhole-program", "-ftrapping-math"]);
         }
+        let [command, cautious] = commands;
         // The check build has already shown the warnings.
         source.compile(command, &input, OBJECT, TARGET_NAME)?;
+        // Without trapping math, GCC turns `(float)(int)x` into `trunc(x)`, which can be -0. With it,
+        // GCC vectorises fewer branches. So only a source where that happened is built with it.
+        if is_gcc && String::from_utf8_lossy(&source.read(OPTIMISED)?).contains(" = .TRUNC (") {
+            source.compile(cautious, &input, OBJECT, TARGET_NAME)?;
+        }
         stack::assign(
             &String::from_utf8_lossy(&source.read(STACK_USAGE)?),
             source,
