@@ -38,6 +38,7 @@ mod launch;
 mod memory;
 mod module;
 mod queue;
+mod spin;
 mod worker;
 
 pub use context::Context;

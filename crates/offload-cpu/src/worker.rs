@@ -1,21 +1,17 @@
 //! Hands jobs to a queue's thread, and tells how many it has done.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::{Duration, Instant};
-use std::{fmt, hint, thread};
 
 use offload_core::backend::{Progress, lock};
 
 use crate::Result;
+use crate::spin::Spinner;
 
 /// Whoever adds a job to a backlog this long first waits for half of it.
 const MOST_PENDING: u64 = 4096;
-/// How long a thread spins before it sleeps: about what sleeping and being woken would cost.
-const SPIN: Duration = Duration::from_micros(30);
-/// After this long it also yields, because the thread that it waits for may need the same core.
-const BUSY_SPIN: Duration = Duration::from_micros(1);
 
 /// A line of jobs with one consumer.
 pub(crate) struct Worker<Job> {
@@ -24,6 +20,7 @@ pub(crate) struct Worker<Job> {
     job_done: Condvar,
     added: AtomicU64,
     done: AtomicU64,
+    spinner: Spinner,
 }
 
 struct Line<Job> {
@@ -48,6 +45,7 @@ impl<Job> Worker<Job> {
             job_done: Condvar::new(),
             added: AtomicU64::new(0),
             done: AtomicU64::new(0),
+            spinner: Spinner::default(),
         }
     }
 
@@ -75,7 +73,7 @@ impl<Job> Worker<Job> {
 
     /// Blocks until `count` jobs are done.
     pub fn wait(&self, count: u64) {
-        if spin_until(|| self.has_done(count)) {
+        if self.spinner.spin_until(|| self.has_done(count)) {
             return;
         }
         let mut line = lock(&self.line);
@@ -90,8 +88,8 @@ impl<Job> Worker<Job> {
 
     /// Runs jobs until told to stop. `run` must not unwind.
     pub fn serve(&self, mut run: impl FnMut(Job)) {
-        let mut done = 0;
-        while let Some(job) = self.next(done) {
+        let (mut done, spinner) = (0, Spinner::default());
+        while let Some(job) = self.next(done, &spinner) {
             run(job);
             done += 1;
             let mut line = lock(&self.line);
@@ -110,8 +108,8 @@ impl<Job> Worker<Job> {
         self.job_added.notify_one();
     }
 
-    fn next(&self, done: u64) -> Option<Job> {
-        spin_until(|| self.added() > done);
+    fn next(&self, done: u64, spinner: &Spinner) -> Option<Job> {
+        spinner.spin_until(|| self.added() > done);
         let mut line = lock(&self.line);
         while line.pending.is_empty() && !line.stopping {
             line.worker_sleeps = true;
@@ -122,22 +120,6 @@ impl<Job> Worker<Job> {
         }
         line.pending.pop_front()
     }
-}
-
-/// Spins for a moment, and returns whether `ready` came true.
-fn spin_until(ready: impl Fn() -> bool) -> bool {
-    if ready() {
-        return true;
-    }
-    let start = Instant::now();
-    while !ready() {
-        match start.elapsed() {
-            waited if waited > SPIN => return false,
-            waited if waited > BUSY_SPIN => thread::yield_now(),
-            _ => hint::spin_loop(),
-        }
-    }
-    true
 }
 
 // SAFETY: `done` is stored, with release ordering, only after a job has ended.
