@@ -1,6 +1,7 @@
 //! The part of a loaded module that is the same on every backend.
 
 use std::any::{Any, type_name};
+use std::collections::HashSet;
 use std::ffi::{CStr, CString};
 use std::fmt;
 use std::marker::PhantomData;
@@ -69,12 +70,14 @@ pub fn image_error(error: offload_image::Error) -> Error {
 pub struct Module<M> {
     resource: Resource,
     symbols: Symbols,
+    /// The same names, to look up.
+    index: HashSet<(SymbolKind, String)>,
     /// What the driver's compiler wrote.
     pub log: String,
     owner: PhantomData<M>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum SymbolKind {
     Kernel,
     Global,
@@ -89,8 +92,11 @@ impl<M: Any + Send + Sync> Module<M> {
         trace(&|| tracing::debug!(%device, ?kernels, "loaded a module"));
         let block = Block::without_memory(MemoryKind::Global, Box::new(owner));
         block.set_aliased(symbols.partial || !symbols.globals.is_empty());
+        let kernels = (kernels.iter()).map(|name| (SymbolKind::Kernel, name.clone()));
+        let globals = (symbols.globals.iter()).map(|name| (SymbolKind::Global, name.clone()));
         Ok(Self {
             resource: Resource::new(&context.0, Arc::new(block)),
+            index: kernels.chain(globals).collect(),
             symbols,
             log: String::new(),
             owner: PhantomData,
@@ -187,17 +193,18 @@ impl<M: Any + Send + Sync> Module<M> {
             partial,
             ..
         } = &self.symbols;
-        let ((noun, wanted), (other_noun, others)) = match kind {
-            SymbolKind::Kernel => (("kernel", kernels), ("global", globals)),
-            SymbolKind::Global => (("global", globals), ("kernel", kernels)),
+        let (noun, wanted, other_noun, other) = match kind {
+            SymbolKind::Kernel => ("kernel", kernels, "global", SymbolKind::Global),
+            SymbolKind::Global => ("global", globals, "kernel", SymbolKind::Kernel),
         };
+        let names_a = |kind| self.index.contains(&(kind, name.to_owned()));
         let c_name =
             CString::new(name).map_err(|_| invalid!("the {noun} name {name:?} holds a NUL"))?;
-        if others.iter().any(|other| other == name) {
+        if names_a(other) {
             let message = format!("`{name}` is a {other_noun}, not a {noun}");
             return Err(Error::new(ErrorKind::WrongSymbolKind, message));
         }
-        if wanted.iter().any(|known| known == name) {
+        if names_a(kind) {
             return find(self.owner(), &c_name);
         }
         if *partial {
