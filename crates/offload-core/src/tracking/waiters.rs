@@ -3,6 +3,7 @@
 //! A thread does the blocking wait, because a driver's own callbacks never run after a fault. It
 //! exists only while some task is waiting.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
@@ -26,7 +27,11 @@ pub(crate) struct Waiters(Mutex<Line>);
 
 #[derive(Default)]
 struct Line {
-    waiting: Vec<(Point, Weak<Mutex<Waiter>>)>,
+    /// By serial, and then by order of arrival.
+    waiting: BTreeMap<(u64, u64), (Point, Weak<Mutex<Waiter>>)>,
+    arrivals: u64,
+    /// Twice what the last pruning left, so that pruning takes constant time per waiter.
+    prune_at: usize,
     served: bool,
 }
 
@@ -56,8 +61,13 @@ pub(crate) fn enlist(
         })?;
         line.served = true;
     }
-    line.waiting.retain(|(_, waiter)| waiter.strong_count() > 0);
-    line.waiting.push((point, Arc::downgrade(&waiter)));
+    if line.waiting.len() >= line.prune_at {
+        (line.waiting).retain(|_, (_, waiter)| waiter.strong_count() > 0);
+        line.prune_at = 2 * line.waiting.len() + 1;
+    }
+    line.arrivals += 1;
+    let place = (point.serial, line.arrivals);
+    line.waiting.insert(place, (point, Arc::downgrade(&waiter)));
     Ok(Some(waiter))
 }
 
@@ -65,12 +75,14 @@ fn serve(timeline: Arc<Timeline>) {
     let mut waited = Ok(());
     loop {
         let mut line = lock(&timeline.waiters.0);
-        let ready: Vec<_> = (line.waiting)
-            .extract_if(.., |(point, waiter)| {
-                point.has_ended() || waited.is_err() || waiter.strong_count() == 0
-            })
-            .collect();
-        let Some(next) = line.waiting.iter().map(|(point, _)| point.serial).min() else {
+        let mut ready = Vec::new();
+        while let Some(first) = line.waiting.first_entry()
+            && let (point, waiter) = first.get()
+            && (point.has_ended() || waited.is_err() || waiter.strong_count() == 0)
+        {
+            ready.push(first.remove());
+        }
+        let Some(&(next, _)) = line.waiting.keys().next() else {
             line.served = false;
             drop(line);
             // Let go first, so that a woken task that drops the queue really destroys it.
