@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use cuda_sys::{CU_DEVICE_CPU, CUevent_flags, CUstream};
-use offload_core::backend::{Allocation, Callback, Commands, Link, Marker, Place, Purpose};
+use offload_core::backend::{Allocation, Callback, Commands, Marker, Place, Purpose};
 
 use crate::event::RawEvent;
 use crate::graph::{RawGraph, RawGraphExec};
@@ -138,7 +138,7 @@ unsafe impl Commands for StreamCommands {
         ))?)
     }
 
-    fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<bool> {
         let event = (&**marker as &dyn Any).downcast_ref::<RawEvent>();
         let device = self.stream.context.device;
         let Some(event) = event.filter(|event| event.context.device.shares_driver_with(device))

@@ -337,6 +337,10 @@ unsafe impl ContextDriver for RawContext {
         self.sibling(other).is_some()
     }
 
+    fn always_fills(&self, address: u64, len: usize) -> bool {
+        matches!(len, 1 | 2 | 4) && address.is_multiple_of(len as u64)
+    }
+
     fn check_host_memory(&self) -> Result<()> {
         self.check_not_reset()
     }

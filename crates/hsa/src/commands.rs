@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use hsa_sys::{hsa_agent_t, hsa_queue_t, hsa_signal_t, hsa_status_t as Status};
 use offload_core::backend::{
-    Callback, CallbackThread, Commands, Link, Marker, Place, Purpose, QueueDriver, Shape,
+    Callback, CallbackThread, Commands, Marker, Place, Purpose, QueueDriver, Shape,
 };
 
 use crate::arguments::Layout;
@@ -212,7 +212,7 @@ unsafe impl Commands for QueueCommands {
         Ok(self.record(purpose)?)
     }
 
-    fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<bool> {
         let progress = &*self.progress;
         // A packet that waits for another context would hang if that one were lost.
         let Some(event) = (&**marker as &dyn Any)

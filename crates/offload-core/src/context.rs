@@ -9,6 +9,7 @@ use crate::backend::{ContextDriver, Deferrable, Health};
 use crate::memory::directory::Directory;
 use crate::memory::pool::{Pool, PoolStats};
 use crate::sync::{HotLock, Mutex, lock};
+use crate::tracking::roster::Roster;
 use crate::tracking::timeline::Timeline;
 use crate::{DeviceInfo, Error, Result, cleanup};
 
@@ -19,7 +20,7 @@ pub(crate) struct SharedContext {
     /// Held from checking an aliased resource's past uses to recording the new one.
     pub alias_order: HotLock<()>,
     pub directory: Directory,
-    queues: Mutex<Vec<Weak<Timeline>>>,
+    pub roster: Mutex<Roster>,
     // Declared before the driver, so that idle blocks go before the context does.
     pub pool: Pool,
     pub driver: Arc<dyn ContextDriver>,
@@ -28,16 +29,11 @@ pub(crate) struct SharedContext {
 impl SharedContext {
     /// Lists a queue on which this context's memory may be parked.
     pub fn adopt(&self, queue: &Arc<Timeline>) {
-        let mut queues = lock(&self.queues);
-        queues.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(queue));
-        queues.push(Arc::downgrade(queue));
+        lock(&self.roster).add(queue);
     }
 
     pub fn queues(&self) -> Vec<Arc<Timeline>> {
-        lock(&self.queues)
-            .iter()
-            .filter_map(Weak::upgrade)
-            .collect()
+        lock(&self.roster).all()
     }
 }
 
@@ -139,7 +135,7 @@ impl<D: ContextDriver> Context<D> {
             info: driver.info(),
             alias_order: HotLock::new(()),
             directory: Directory::default(),
-            queues: Mutex::default(),
+            roster: Mutex::default(),
             pool: Pool::new(Arc::clone(&health)),
             health,
             driver,

@@ -86,10 +86,6 @@ impl<T> OnceLock<T> {
             value
         })
     }
-
-    pub fn take(&mut self) -> Option<T> {
-        self.value.take()
-    }
 }
 
 impl<T> Default for OnceLock<T> {

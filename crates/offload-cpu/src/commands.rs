@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Instant;
 use std::{ptr, slice};
 
-use offload_core::backend::{Callback, Commands, Link, Marker, Place, Purpose, QueueDriver, lock};
+use offload_core::backend::{Callback, Commands, Marker, Place, Point, Purpose, QueueDriver, lock};
 
 use crate::event::HostMarker;
 use crate::grid::{Grid, PackedArguments};
@@ -14,6 +14,11 @@ use crate::{Error, ErrorKind, Result};
 
 /// The longest pattern that a fill job holds.
 const PATTERN_BYTES: usize = 16;
+
+/// Whether a fill job can hold a pattern of `len` bytes.
+pub(crate) fn takes_pattern(len: usize) -> bool {
+    PATTERN_BYTES.is_multiple_of(len)
+}
 
 /// # Invariants
 ///
@@ -30,7 +35,12 @@ pub(crate) enum Job {
         pattern: [u8; PATTERN_BYTES],
     },
     Launch(Grid),
-    Wait(Arc<dyn Marker>, Link),
+    Wait(Arc<dyn Marker>),
+    /// Keeps later kernels from running on what failed work left behind.
+    PassOnFailure {
+        source: Point,
+        check: Point,
+    },
     Call(Arc<Callback>),
     NoteTime(Arc<OnceLock<Instant>>),
 }
@@ -62,11 +72,10 @@ impl Job {
                 let arguments = grid.run();
                 lock(spare).push(arguments);
             }
-            Self::Wait(marker, link) => {
-                // Later kernels must not run on what failed work left behind.
-                if let Err(cause) = marker.wait().and_then(|()| link.source.check()) {
-                    link.wait.fail(cause);
-                }
+            // The marker is the host's, and a wait for that cannot fail.
+            Self::Wait(marker) => drop(marker.wait()),
+            Self::PassOnFailure { source, check } => {
+                source.check().unwrap_or_else(|cause| check.fail(cause));
             }
             Self::Call(callback) => callback.run(),
             Self::NoteTime(time) => drop(time.set(Instant::now())),
@@ -135,7 +144,7 @@ unsafe impl Commands for HostCommands {
     }
 
     unsafe fn fill(&mut self, to: Place<'_>, pattern: &[u8], bytes: usize) -> Result<bool> {
-        let fits = PATTERN_BYTES.is_multiple_of(pattern.len());
+        let fits = takes_pattern(pattern.len());
         if fits {
             let pattern = std::array::from_fn(|index| pattern[index % pattern.len()]);
             self.worker.add(Job::Fill {
@@ -151,13 +160,18 @@ unsafe impl Commands for HostCommands {
         Ok(Arc::new(HostMarker::after(&self.worker)))
     }
 
-    fn wait_for(&mut self, marker: &Arc<dyn Marker>, link: Link) -> Result<bool> {
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<bool> {
         // A failed wait for a GPU would not prove that it has stopped using the memory.
         let on_host = (&**marker as &dyn std::any::Any).is::<HostMarker>();
         if on_host {
-            self.worker.add(Job::Wait(Arc::clone(marker), link));
+            self.worker.add(Job::Wait(Arc::clone(marker)));
         }
         Ok(on_host)
+    }
+
+    fn pass_on_failure(&mut self, source: Point, check: Point) -> bool {
+        self.worker.add(Job::PassOnFailure { source, check });
+        true
     }
 
     fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {

@@ -49,6 +49,10 @@ unsafe impl ContextDriver for HostContext {
         (other as &dyn std::any::Any).is::<Self>()
     }
 
+    fn always_fills(&self, _: u64, len: usize) -> bool {
+        crate::commands::takes_pattern(len)
+    }
+
     fn may_borrow_host_memory(&self) -> bool {
         true
     }

@@ -1,6 +1,7 @@
 //! Recorded work.
 
 use offload::{Argument, ErrorKind, Launch, Source, Target};
+use offload_sim::kind;
 
 use crate::rig::assert_fails;
 
@@ -63,6 +64,55 @@ on_every_device! {
         drop(input);
         queue.replay_with(&graph, [Argument::in_out(output.view_mut())]).unwrap();
         assert_eq!(output.read().unwrap(), [7; 4]);
+    }
+
+    fn a_graph_owes_nothing_to_the_queue_that_recorded_it(rig) {
+        let (context, failed) = rig.open();
+        let (healthy, saxpy) = (A::queue(&context).unwrap(), rig.saxpy(&context));
+        let (mut x, mut y, mut triples) = (healthy.alloc(8).unwrap(), healthy.alloc(8).unwrap(), healthy.alloc(8).unwrap());
+        failed.callback(|| panic!("unrelated")).unwrap();
+        assert_fails(failed.synchronize(), ErrorKind::Panicked, &[]);
+        let mut recording = failed.record();
+        recording.fill(&mut x, 1.5).unwrap();
+        recording.fill(&mut y, 0.0).unwrap();
+        recording.fill(&mut triples, [1u8, 2, 3]).unwrap();
+        // SAFETY: both buffers have 8 elements.
+        unsafe { recording.launch(&saxpy, Launch::linear(8, 8), (2.0, &x, &mut y, 8)) }.unwrap();
+        healthy.replay(&recording.finish().unwrap()).unwrap();
+        assert_eq!(healthy.download(&y).unwrap(), [3.0; 8]);
+        assert_eq!(healthy.download(&triples).unwrap(), [[1, 2, 3]; 8]);
+    }
+
+    fn recorded_fills_hold_little_memory_however_many_they_are(rig) {
+        let (context, queue) = rig.open();
+        let mut rows = Vec::from_iter((0..40).map(|row| queue.alloc::<[u8; 3]>(6000 >> (row % 3 * 5)).unwrap()));
+        let pooled = || A::any(&context).pool_stats().unwrap().used_bytes;
+        let pinned = || rig.simulator().map_or(0, |sim| sim.ledger().bytes(kind::PINNED_MEMORY));
+        let mut recording = queue.record();
+        recording.fill(&mut rows[0], [0; 3]).unwrap();
+        let _has_what_any_graph_needs = recording.finish().unwrap();
+        let (before, mut recording) = ((pooled(), pinned()), queue.record());
+        let pattern = |row: u8| [row / 2, 200, 201];
+        (0..).zip(&mut rows).for_each(|(row, target)| recording.fill(target, pattern(row)).unwrap());
+        let graph = recording.finish().unwrap();
+        assert_eq!(pooled(), before.0);
+        assert!(pinned() <= before.1 + (64 << 10), "{} bytes, from {}", pinned(), before.1);
+        queue.replay(&graph).unwrap();
+        for (row, target) in (0..).zip(&rows) {
+            assert_eq!(queue.download(target).unwrap(), vec![pattern(row); target.len()]);
+        }
+    }
+
+    fn a_replay_finds_the_one_of_many_host_buffers_that_is_not_lent(rig) {
+        let (context, queue) = rig.open();
+        let mut outputs = Vec::from_iter((0..40).map(|_| A::any(&context).alloc_pinned::<u8>(4).unwrap()));
+        let mut recording = queue.record();
+        outputs.iter_mut().for_each(|output| recording.fill(output, 3).unwrap());
+        let graph = recording.finish().unwrap();
+        let lent = Vec::from_iter(outputs.iter_mut().map(|output| Argument::in_out(output.view_mut())));
+        assert_fails(queue.replay_with(&graph, &lent[1..]), ErrorKind::InvalidInput, &["writes"]);
+        queue.replay_with(&graph, lent).unwrap();
+        assert!(outputs.iter().all(|output| output.read().unwrap() == [3; 4]));
     }
 
     fn an_empty_graph_replays_without_the_driver(rig) {

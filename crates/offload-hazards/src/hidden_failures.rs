@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Wake, Waker};
 
 use offload::{AnyContext, ErrorKind, Releaser};
-use offload_sim::Mode;
+use offload_sim::{Mode, kind};
 
 use crate::allocations;
 use crate::api::Api;
@@ -223,11 +223,13 @@ on_cuda! {
         recording.fill(queue.alloc(8).unwrap(), [1u8, 2, 3]).unwrap();
         let graph = recording.finish().unwrap();
         queue.synchronize().unwrap();
-        let held = A::any(&context).pool_stats().unwrap().used_bytes;
+        let held = || (A::any(&context).pool_stats().unwrap().used_bytes, rig.sim().ledger().bytes(kind::PINNED_MEMORY));
+        let before = held();
+        assert!(before.1 > 0);
         queue.replay(&graph).unwrap();
         with_a_broken_driver(&rig, || A::close_queue(queue)).unwrap_err();
         drop(graph);
-        assert_eq!(A::any(&context).pool_stats().unwrap().used_bytes, held);
+        assert_eq!(held(), before);
     }
 }
 

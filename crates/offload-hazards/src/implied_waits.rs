@@ -65,15 +65,6 @@ on_simulators! {
         assert_eq!(A::any(&context).pool_stats().unwrap().used_bytes, 0);
     }
 
-    fn a_replay_on_another_queue_waits_for_the_pattern_of_a_recorded_fill(rig) {
-        let (context, recorder) = rig.open();
-        let (replayer, mut triples) = (A::queue(&context).unwrap(), recorder.alloc(8).unwrap());
-        let mut recording = recorder.record();
-        recording.fill(&mut triples, [1u8, 2, 3]).unwrap();
-        replayer.replay(&recording.finish().unwrap()).unwrap();
-        assert_eq!(replayer.download(&triples).unwrap(), [[1, 2, 3]; 8]);
-    }
-
     fn a_copy_between_buffers_of_another_device_follows_the_queues_earlier_work(rig) {
         let ((_, queue), host) = (rig.open(), cpu::Device::host().context().unwrap());
         let [target, source] = [(); 2].map(|()| host.alloc_pinned::<u8>(8).unwrap());

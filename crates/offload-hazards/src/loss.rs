@@ -64,6 +64,20 @@ on_simulators! {
         assert!(rig.sim().ledger().bytes(kind::PINNED_MEMORY) >= 12_345);
     }
 
+    fn a_registered_vector_survives_a_loss_unless_work_may_still_write_it(rig) {
+        let (context, queue) = rig.open();
+        let [mut written, read, mut being_written] = [(); 3].map(|()| A::any(&context).register(vec![7u32; 4096]).unwrap());
+        queue.fill(&mut written, 8).unwrap();
+        queue.synchronize().unwrap();
+        let stall = rig.stall(&queue);
+        queue.copy(&mut being_written, &read).unwrap();
+        rig.sim().lose_device(0);
+        drop(stall);
+        assert_fails(being_written.into_vec(), ErrorKind::DeviceLost, &[]);
+        assert_eq!(written.into_vec().unwrap(), [8; 4096]);
+        assert_eq!(read.into_vec().unwrap(), [7; 4096]);
+    }
+
     fn every_waiting_thread_and_task_gets_the_error(rig) {
         let (context, queue) = rig.open();
         let (mut pinned, device) = (A::any(&context).alloc_pinned(8).unwrap(), queue.upload(&[0u8; 8]).unwrap());

@@ -105,7 +105,10 @@ on_every_device! {
         queue.callback(|| panic!("on purpose")).unwrap();
         assert_fails(queue.synchronize(), ErrorKind::Panicked, &[]);
 
-        assert_all_fail(idle.ask_queue(&queue), ErrorKind::Panicked);
+        // A recording is no work of its queue.
+        let mut answers = idle.ask_queue(&queue);
+        answers.retain(|(call, _)| *call != "queue.record().finish()");
+        assert_all_fail(answers, ErrorKind::Panicked);
         assert_fails(A::launch(&queue, &saxpy, Launch::linear(0, 8), (1.0, &x, &mut y, 0)), ErrorKind::Panicked, &[]);
     }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use std::{mem, ptr};
 
 use offload_core::backend::{
-    Callback, CallbackThread, Commands, Link, Marker, Place, Purpose, QueueDriver,
+    Callback, CallbackThread, Commands, Marker, Place, Purpose, QueueDriver,
 };
 
 use crate::command_queue::CommandQueue;
@@ -120,7 +120,7 @@ unsafe impl Commands for QueueCommands {
         Ok(unsafe { self.list.signal(purpose, None) }?)
     }
 
-    fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<bool> {
         let signal = (&**marker as &dyn Any).downcast_ref::<Signal>();
         let context = &self.list.parts.context;
         let Some(signal) = signal.filter(|signal| Arc::ptr_eq(signal.event.context(), context))

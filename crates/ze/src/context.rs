@@ -118,6 +118,11 @@ unsafe impl ContextDriver for ContextParts {
         Ok(Some(Box::new(CompiledGraph::compile(self, record)?)))
     }
 
+    /// Longer patterns depend on the engine, and on what an old driver's list already holds.
+    fn always_fills(&self, _: u64, len: usize) -> bool {
+        len == 1
+    }
+
     fn frees_nothing_once_lost(&self) -> bool {
         true
     }

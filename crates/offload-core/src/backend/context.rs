@@ -76,6 +76,12 @@ pub unsafe trait ContextDriver: Any + Send + Sync + Debug {
         Ok(None)
     }
 
+    /// Whether [`Commands::fill`] takes a pattern of `len` bytes at `address`, on each of this
+    /// context's queues and in each graph. If that is not sure, a graph keeps memory to copy from.
+    fn always_fills(&self, _address: u64, _len: usize) -> bool {
+        false
+    }
+
     /// Whether this context's queues can copy to and from the device memory of `other`.
     fn reaches(&self, _other: &dyn ContextDriver) -> bool {
         false

@@ -11,7 +11,7 @@ mod queue;
 
 pub use self::bounds::{Bounds, BoundsFn, BoundsSink};
 pub use self::context::{Allocation, ContextDriver, Owner, Request};
-pub use self::queue::{Commands, Link, Marker, Place, Progress, Purpose, QueueDriver};
+pub use self::queue::{Commands, Marker, Place, Progress, Purpose, QueueDriver};
 pub use crate::context::{Context, WeakContext};
 pub use crate::discovery::{Discover, Drivers};
 pub use crate::error::ErrorExt;

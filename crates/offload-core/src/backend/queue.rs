@@ -55,7 +55,13 @@ pub unsafe trait Commands: Send + Debug + 'static {
 
     /// Makes later work wait for `marker`, or returns `false` if the device cannot wait for it.
     /// The caller keeps the marker alive until this queue has passed the wait.
-    fn wait_for(&mut self, marker: &Arc<dyn Marker>, link: Link) -> Result<bool>;
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<bool>;
+
+    /// Queues failing `check`, a point of this queue, if `source` has failed by then. The queue
+    /// already waits for `source`. Returns `false` if the device runs its work whatever has failed.
+    fn pass_on_failure(&mut self, _source: Point, _check: Point) -> bool {
+        false
+    }
 
     /// Queues `callback`. Later work waits for it. The caller keeps it alive until it is known to
     /// have run, and for ever otherwise, so the driver can be given a plain pointer to it.
@@ -116,15 +122,6 @@ pub enum Purpose {
     Tracking,
     /// A user's fence, which a task may await. A wait for it should sleep, not spin.
     Fence,
-}
-
-/// One queue's wait for another.
-#[derive(Clone, Copy, Debug)]
-pub struct Link {
-    /// The work that is waited for.
-    pub source: Point,
-    /// The wait itself.
-    pub wait: Point,
 }
 
 /// Tells how far a driver's queue has come.

@@ -1,12 +1,13 @@
 //! Work that is recorded once and replayed with one submission.
 
 pub(crate) mod recording;
+mod seeds;
 pub(crate) mod step;
 
-use std::sync::Arc;
+use std::collections::HashSet;
 use std::{fmt, iter, ptr};
 
-use self::step::{Seed, Step};
+use self::step::Step;
 use crate::backend::{Commands, Owner, Point};
 use crate::error::invalid;
 use crate::tracking::resource::Resource;
@@ -18,7 +19,6 @@ struct Program {
     /// The driver's own form, if it has one. Otherwise a replay queues the steps again.
     compiled: Option<Owner>,
     steps: Vec<Step>,
-    seeds: Vec<Arc<Seed>>,
     /// Each resource once, with the most that any step does to it.
     uses: Vec<(Resource, Access)>,
 }
@@ -97,10 +97,7 @@ impl AnyQueue {
         self.check()?;
         self.check_owns(&graph.0, "the graph")?;
         let (program, lent) = (graph.program(), lent.as_ref());
-        program
-            .uses
-            .iter()
-            .try_for_each(|(resource, access)| check_lent(resource, *access, lent))?;
+        check_lent(&program.uses, lent)?;
         if program.steps.is_empty() {
             return Ok(());
         }
@@ -109,35 +106,34 @@ impl AnyQueue {
             .iter()
             .map(|(resource, access)| (resource, *access));
         let uses = iter::once((&graph.0, Access::Write)).chain(uses);
-        for seed in &program.seeds {
-            self.follow_writer(seed.resource())?;
-        }
         self.submit(uses, |queue, point| {
             // SAFETY: recording the uses keeps all that the steps name alive, and other work off it,
             // and the host holds no slice that conflicts. The queue is of the graph's context.
-            let queued = unsafe { program.queue(queue, point) };
-            if queued.is_ok() || !queue.fails_whole() {
-                program
-                    .seeds
-                    .iter()
-                    .for_each(|seed| seed.record_if_needed(point));
-            }
-            queued
+            unsafe { program.queue(queue, point) }
         })?
     }
 }
 
-/// Fails if the host might hold a slice of `resource` that conflicts with `access`.
-fn check_lent(resource: &Resource, access: Access, lent: &[Argument<'_>]) -> Result<()> {
-    let block = resource.block();
-    let proves =
-        |(other, given): (&Resource, Access)| ptr::eq(other.block(), block) && given >= access;
-    if block.kind.is_on_device()
-        || block.is_disowned()
-        || lent.iter().filter_map(Argument::used).any(proves)
-    {
+/// Fails if the host might hold a slice that conflicts with one of `uses`.
+fn check_lent(uses: &[(Resource, Access)], lent: &[Argument<'_>]) -> Result<()> {
+    /// Up to here a search is quicker than an index, and allocates nothing.
+    const FEW: usize = 32;
+    let loans = lent.iter().filter_map(Argument::used);
+    let loans = loans.map(|(resource, access)| (ptr::from_ref(resource.block()), access));
+    let index = (lent.len() > FEW).then(|| loans.clone().collect::<HashSet<_>>());
+    let is_lent = |loan| match &index {
+        Some(index) => index.contains(&loan),
+        None => loans.clone().any(|other| other == loan),
+    };
+    let mut uses = (uses.iter()).map(|(resource, access)| (resource.block(), *access));
+    let Some((block, access)) = uses.find(|&(block, access)| {
+        !(block.kind.is_on_device()
+            || block.is_disowned()
+            || is_lent((ptr::from_ref(block), access))
+            || is_lent((ptr::from_ref(block), Access::Write)))
+    }) else {
         return Ok(());
-    }
+    };
     let (verb, constructor) = match access {
         Access::Read => ("reads", "input"),
         Access::Write => ("writes", "in_out"),

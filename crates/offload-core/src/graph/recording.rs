@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::step::{Dispatcher, Extent, Seed, Step};
-use super::{Graph, Program};
+use super::step::{Dispatcher, Extent, Step};
+use super::{Graph, Program, seeds};
 use crate::kernel::prototype::Prototype;
 use crate::queue::copy::{check_disjoint, check_lengths};
-use crate::queue::fill::{seed_for, shortest_unit};
+use crate::queue::fill::shortest_unit;
 use crate::tracking::resource::{Block, Resource, Use};
 use crate::tracking::usage::Access;
 use crate::{AnyQueue, Args, Argument, Launch, MemoryKind, Result, Signature, Source, Target};
@@ -45,7 +45,6 @@ impl<S> fmt::Debug for RecordedKernel<'_, S> {
 pub struct Recording<'a> {
     queue: &'a AnyQueue,
     steps: Vec<Step>,
-    seeds: Vec<Arc<Seed>>,
     /// In the order of first use, so that a program makes the same driver calls on every run.
     uses: Vec<(Resource, Access)>,
     /// Where each resource is in `uses`, by the address of its block.
@@ -53,12 +52,13 @@ pub struct Recording<'a> {
 }
 
 impl AnyQueue {
-    /// Starts recording a [`Graph`].
+    /// Starts recording a [`Graph`]. That queues nothing, and the graph owes nothing to this queue
+    /// but its context.
     pub fn record(&self) -> Recording<'_> {
         Recording {
             queue: self,
             steps: Vec::new(),
-            seeds: Vec::new(),
+
             uses: Vec::new(),
             positions: HashMap::new(),
         }
@@ -100,13 +100,10 @@ impl Recording<'_> {
         self.queue.check_owns(target.resource, "the target")?;
         if target.len > 0 {
             let pattern = shortest_unit(bytemuck::bytes_of(&value));
-            let seed = self.queue.upload(&seed_for(pattern, target.len))?;
-            let seed = Seed::of(seed.span());
-            self.seeds.push(Arc::clone(&seed));
             let step = Step::Fill {
                 target: Extent::of(target),
                 pattern: pattern.into(),
-                seed,
+                seed: None,
             };
             self.add(step, [(target.resource, Access::Write)]);
         }
@@ -129,6 +126,7 @@ impl Recording<'_> {
             dispatcher,
             ..
         } = kernel.to_recorded();
+        self.queue.shared_context().health.check()?;
         args.with_arguments(|arguments| {
             if let Some(shape) = self.queue.check_launch::<S>(prototype, launch, arguments)? {
                 let step = Step::Launch {
@@ -147,13 +145,13 @@ impl Recording<'_> {
         // In this order, a failure drops the steps before the modules that they refer to.
         let Self {
             queue,
-            uses,
-            seeds,
-            steps,
+            mut uses,
+            mut steps,
             ..
         } = self;
-        queue.check()?;
         let context = queue.shared_context();
+        context.health.check()?;
+        uses.extend(seeds::supply(context, &mut steps)?.map(|seeds| (seeds, Access::Read)));
         let never = queue.point_never_reached();
         let record = |commands: &mut _| {
             let mut steps = steps.iter();
@@ -169,7 +167,6 @@ impl Recording<'_> {
         let program = Program {
             compiled,
             steps,
-            seeds,
             uses,
         };
         let block = Block::without_memory(MemoryKind::Device, Box::new(program));

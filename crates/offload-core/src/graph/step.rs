@@ -1,15 +1,11 @@
 //! One recorded piece of work.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use crate::Result;
 use crate::backend::{Commands, Deferrable, Dispatch, Point, Shape};
 use crate::kernel::argument::RecordedArgument;
 use crate::memory::view::Span;
 use crate::queue::fill::doublings;
 use crate::tracking::resource::Resource;
-use crate::tracking::usage::Access;
+use crate::{Error, ErrorKind, Result};
 
 /// Queues one kernel, on commands of the type that its backend makes. It may own a driver's handle.
 pub(crate) type Dispatcher =
@@ -31,35 +27,8 @@ impl Extent {
         }
     }
 
-    fn span(&self) -> Span<'_, u8> {
+    pub fn span(&self) -> Span<'_, u8> {
         Span::new(&self.resource, self.address, self.bytes)
-    }
-}
-
-/// Repeats of a fill's pattern, for a driver that does not take the pattern itself.
-pub(crate) struct Seed {
-    extent: Extent,
-    /// Whether any queue has copied from it. Until then, replays do not count as using it.
-    is_needed: AtomicBool,
-}
-
-impl Seed {
-    pub fn of(span: Span<'_, u8>) -> Arc<Self> {
-        Arc::new(Self {
-            extent: Extent::of(span),
-            is_needed: false.into(),
-        })
-    }
-
-    pub fn resource(&self) -> &Resource {
-        &self.extent.resource
-    }
-
-    /// The caller holds the lock of `point`'s queue.
-    pub fn record_if_needed(&self, point: Point) {
-        if self.is_needed.load(Ordering::Relaxed) {
-            self.resource().block().usage.record(point, Access::Read);
-        }
     }
 }
 
@@ -72,7 +41,8 @@ pub(crate) enum Step {
     Fill {
         target: Extent,
         pattern: Box<[u8]>,
-        seed: Arc<Seed>,
+        /// Repeats of the pattern, no longer than the target, in case the driver does not take it.
+        seed: Option<Extent>,
     },
     Launch {
         dispatcher: Dispatcher,
@@ -103,8 +73,8 @@ impl Step {
                 if unsafe { queue.fill(target.place(), pattern, target.len) }? {
                     return Ok(());
                 }
-                seed.is_needed.store(true, Ordering::Relaxed);
-                let seed = seed.extent.span();
+                let declined = || Error::new(ErrorKind::Driver, "the driver declined a plain fill");
+                let seed = seed.as_ref().ok_or_else(declined)?.span();
                 copy(queue, target.part(0, seed.len), seed)?;
                 doublings(target, seed.len).try_for_each(|(to, from)| copy(queue, to, from))
             }

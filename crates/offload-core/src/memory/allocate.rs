@@ -11,6 +11,7 @@ use crate::backend::{Allocation, ErrorExt, Request};
 use crate::context::SharedContext;
 use crate::error::invalid;
 use crate::shield::trace;
+use crate::sync::lock;
 use crate::tracking::resource::{Block, Release, Resource};
 use crate::{AnyContext, Buffer, Error, ErrorKind, HostBuffer, MemoryKind, Result};
 
@@ -116,12 +117,21 @@ fn is_for_lack_of_room(error: &Error) -> bool {
 }
 
 impl SharedContext {
+    pub(crate) fn most_parked_bytes(&self) -> usize {
+        MOST_PARKED_BYTES.min(self.info.total_memory / 8) as usize
+    }
+
     /// Releases what the queues have finished with, and keeps the rest from growing without bound.
     pub(super) fn reclaim(&self) {
-        let most_bytes = MOST_PARKED_BYTES.min(self.info.total_memory / 8) as usize;
-        for queue in self.queues() {
+        let most_bytes = self.most_parked_bytes();
+        let due = lock(&self.roster).take_turn();
+        for queue in due {
             queue.reap();
             queue.keep_pace(most_bytes);
+            // Should it fill up again right now, the next thing to be parked there says so.
+            if !queue.is_overfull(most_bytes) {
+                lock(&self.roster).unset_overfull(&queue);
+            }
         }
     }
 

@@ -9,7 +9,8 @@ use bytemuck::Pod;
 use super::allocate::try_to_vec;
 use crate::backend::{Allocation, Health, Owner};
 use crate::tracking::resource::Resource;
-use crate::{AnyContext, Buffer, Error, HostBuffer, MemoryKind, Result, cleanup};
+use crate::tracking::usage::Access;
+use crate::{AnyContext, Buffer, Error, HostBuffer, MemoryKind, Result, cleanup, process};
 
 /// A failed [`AnyContext::register`], with the vector that it was given.
 pub struct RegisterError<T> {
@@ -140,8 +141,14 @@ impl AnyContext {
 impl<T: Pod + Send + Sync> HostBuffer<T> {
     /// Waits for the device, and returns the elements. A registered vector is unregistered and
     /// returned as it is. Other memory is copied.
+    ///
+    /// If the wait fails, as it does once the device is lost, the elements of a registered vector
+    /// still come back, as a copy. It fails only if work that writes them has failed or was not seen
+    /// to end, or after a fork.
     pub fn into_vec(mut self) -> Result<Vec<T>> {
-        self.write()?;
+        if let Err(cause) = self.write() {
+            return self.settled_vec().map_or(Err(cause), try_to_vec);
+        }
         let block = self.resource.block_mut();
         let Some(registered) = block.and_then(|block| block.owner.downcast_mut::<Registered<T>>())
         else {
@@ -153,5 +160,16 @@ impl<T: Pod + Send + Sync> HostBuffer<T> {
             // SAFETY: the vector was leaked, so its elements are still there, and no work uses them.
             None => try_to_vec(unsafe { std::slice::from_raw_parts(host, len) }),
         }
+    }
+
+    /// The elements, if they are a registered vector that all work has finished writing. Unlike the
+    /// driver's own memory, that outlives its context. A driver may keep it from a forked child.
+    fn settled_vec(&self) -> Option<&[T]> {
+        let block = self.resource.block();
+        let registered = block.owner.downcast_ref::<Registered<T>>()?;
+        let usage = &block.usage;
+        let is_settled =
+            !process::is_forked() && usage.allows(Access::Read) && usage.check_writes().is_ok();
+        is_settled.then(|| registered.vec.as_slice())
     }
 }

@@ -10,7 +10,7 @@ use crate::tracking::usage::Access;
 use crate::{AnyQueue, Result, Target};
 
 /// How much of a fill is uploaded, when the driver cannot do it. Copies on the device do the rest.
-const SEED_BYTES: usize = 16 << 10;
+pub(crate) const SEED_BYTES: usize = 16 << 10;
 
 impl AnyQueue {
     /// Queues setting each element of `target` to `value`.
@@ -59,7 +59,7 @@ impl AnyQueue {
 }
 
 /// The start of a fill of `bytes`: at least one `pattern`, and only whole ones.
-pub(crate) fn seed_for(pattern: &[u8], bytes: usize) -> Cow<'_, [u8]> {
+fn seed_for(pattern: &[u8], bytes: usize) -> Cow<'_, [u8]> {
     match SEED_BYTES.min(bytes) / pattern.len() {
         0 | 1 => pattern.into(),
         repeats => pattern.repeat(repeats).into(),

@@ -149,6 +149,7 @@ impl AnyQueue {
         fence.health.check()?;
         if !fence.point.is_on(self.timeline.lane) {
             self.timeline.follow(fence.point)?;
+            self.timeline.lock()?.rely_on(fence.point);
         }
         fence.point.check()
     }
@@ -203,7 +204,7 @@ impl AnyQueue {
         Ok(())
     }
 
-    /// Makes every check of a launch. An empty grid gives `None`.
+    /// Makes every check of a launch but [`check`](Self::check). An empty grid gives `None`.
     #[inline(always)]
     pub(crate) fn check_launch<S: Signature>(
         &self,
@@ -211,7 +212,6 @@ impl AnyQueue {
         launch: Launch,
         arguments: &[Argument<'_>],
     ) -> Result<Option<Shape>> {
-        self.check()?;
         self.check_owns(&kernel.module, "the kernel")?;
         if !S::TYPED {
             kernel.check_arguments(arguments)?;
@@ -222,13 +222,6 @@ impl AnyQueue {
 
     pub(crate) fn made(&self, point: Point) -> bool {
         point.is_on(self.start.lane) && point.serial > self.start.serial
-    }
-
-    /// Makes later work wait for whatever last wrote `resource`, without counting as a use of it.
-    pub(crate) fn follow_writer(&self, resource: &Resource) -> Result<()> {
-        self.timeline
-            .lock_for([(resource, Access::Read)].into_iter())
-            .map(drop)
     }
 
     pub(crate) fn shared_context(&self) -> &Arc<SharedContext> {

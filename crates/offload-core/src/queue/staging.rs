@@ -55,8 +55,8 @@ impl Staging {
     fn turn_over(&mut self, queue: &AnyQueue, len: usize) -> Result<()> {
         if let Some(full) = &self.current {
             // Lets the next turn wait for this chunk alone, and not for all that follows it.
-            for visit in full.resource.block().usage.visits() {
-                queue.timeline.marker_for(visit.last_use().serial)?;
+            for last_use in full.resource.block().usage.conflicts(Access::Write) {
+                queue.timeline.marker_for(last_use.serial)?;
             }
         }
         match &self.previous {

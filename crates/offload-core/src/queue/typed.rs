@@ -63,6 +63,7 @@ impl<C: Commands> Queue<C> {
     ) -> Result<()> {
         args.with_arguments(|arguments| {
             let kernel = &kernel.prototype;
+            self.any.check()?;
             let Some(shape) = self.any.check_launch::<S>(kernel, launch, arguments)? else {
                 return Ok(());
             };

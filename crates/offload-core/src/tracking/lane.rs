@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind, Result};
 ///
 /// Lanes are never freed, so referring to one costs no reference count. A queue that ends cleanly
 /// passes its lane on to a later queue, which goes on counting from there. That bounds the number
-/// of lanes, and so each resource's list of them, by the most queues that were ever alive at once.
+/// of lanes by the most queues that were ever alive at once, and those that failed.
 #[derive(Default)]
 #[repr(align(128))] // Threads on different queues should share no cache line.
 pub(crate) struct Lane {

@@ -1,9 +1,12 @@
 //! Knows which work still uses which resource, without asking a driver.
 
+mod frontier;
 #[cfg(all(test, loom))]
 mod interleavings;
 pub(crate) mod lane;
+mod overflow;
 pub(crate) mod resource;
+pub(crate) mod roster;
 pub(crate) mod timeline;
 pub(crate) mod usage;
 pub(crate) mod waiters;

@@ -5,7 +5,8 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::sync::{Arc, Weak};
 
-use super::timeline::{Held, Timeline};
+use super::lane::Point;
+use super::timeline::Timeline;
 use super::usage::{Access, Usage};
 use crate::backend::{Allocation, Owner, Place};
 use crate::context::SharedContext;
@@ -82,12 +83,6 @@ impl Block {
     /// Whether its first handle has been dropped, so that the host can hold no slice of it.
     pub fn is_disowned(&self) -> bool {
         self.disowned.load(Ordering::Acquire)
-    }
-
-    /// Whether all work that uses it has ended.
-    #[inline]
-    fn is_idle(&self) -> bool {
-        (self.usage.visits()).all(|visit| visit.last_use().has_ended())
     }
 
     /// Notes which part of the block a buffer has.
@@ -183,20 +178,16 @@ impl Resource {
     /// Blocks until the host may do `access`. Fails if the work that last wrote the block did.
     pub fn wait(&self, access: Access) -> Result<()> {
         self.context().health.check()?;
-        self.block().usage.visits().try_for_each(|visit| {
-            visit.last_conflict(access).wait_for_end()?;
-            visit.last_write().check()
-        })
+        let usage = &self.block().usage;
+        usage.conflicts(access).try_for_each(Point::wait_for_end)?;
+        usage.check_writes()
     }
 
     /// Waits until the block is idle, drops the handle, and returns what failed.
     pub fn close(self) -> Result<()> {
         let health = Arc::clone(&self.context().health);
         health.check()?;
-        self.block()
-            .usage
-            .visits()
-            .try_for_each(|visit| visit.last_use().wait_for_end())?;
+        (self.block().usage.conflicts(Access::Write)).try_for_each(Point::wait_for_end)?;
         health.close(self)
     }
 
@@ -214,7 +205,8 @@ impl Resource {
 impl Drop for Resource {
     #[inline]
     fn drop(&mut self) {
-        let is_free = process::may_call_driver() && self.0.is_last() && self.0.block.is_idle();
+        let is_free =
+            process::may_call_driver() && self.0.is_last() && self.0.block.usage.is_idle();
         // Each branch takes the parts itself, so that the first keeps them in registers.
         if is_free {
             // SAFETY: the field is taken once, and `self` is not used again.
@@ -269,8 +261,7 @@ impl Parts {
     /// later, so a block moves from queue to queue until the last has finished.
     fn retire(self) {
         let frees_in_order_of = |timeline: &Arc<Timeline>| matches!(&self.block.release, Release::InOrderOf(own) if own.as_ptr() == Arc::as_ptr(timeline));
-        let busy = self.block.usage.visits().find_map(|visit| {
-            let point = visit.last_use();
+        let busy = self.block.usage.conflicts(Access::Write).find_map(|point| {
             match point.pending_on().transpose()? {
                 Ok(timeline) if frees_in_order_of(&timeline) => None,
                 pending => Some((point.serial, pending)),
@@ -282,7 +273,7 @@ impl Parts {
                 if !Arc::ptr_eq(&timeline.health, &self.context.health) {
                     self.context.adopt(&timeline);
                 }
-                timeline.park(serial, Held::Resource(Resource(ManuallyDrop::new(self))));
+                timeline.park(serial, Resource(ManuallyDrop::new(self)));
             }
             Some((_, Err(_))) => self.abandon(),
         }

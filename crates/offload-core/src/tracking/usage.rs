@@ -4,23 +4,37 @@ use std::sync::atomic::Ordering;
 use std::{iter, ptr};
 
 use super::lane::{Lane, Point};
+use super::overflow::Overflow;
+use crate::Result;
 use crate::sync::{AtomicU64, OnceLock};
 
+/// How many lanes a resource tracks without a lock. Each use looks at all of them.
+const LISTED_LANES: usize = if cfg!(loom) { 2 } else { 16 };
+
 /// What work does to a resource. Writing includes reading.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Access {
     Read,
     Write,
 }
 
-/// The last use and last write on each lane, as a list that only grows.
+/// The last use and last write on each lane. The first lanes to come get a node in a list.
 ///
 /// A node's numbers are stored only under its queue's lock, so recording a use is a plain store and
 /// queues that share a resource share no lock.
 #[derive(Default)]
 pub(crate) struct Usage {
+    first: Node,
+}
+
+/// Serial 0 comes before all work, and so stands for "never".
+#[derive(Default)]
+struct Node {
     lane: OnceLock<&'static Lane>,
-    next: OnceLock<Box<Usage>>,
+    next: OnceLock<Box<Node>>,
+    /// Only in the first node, where it takes no room, and only once the list is full. It then gets
+    /// the reads of further lanes, and all writes.
+    overflow: OnceLock<Box<Overflow>>,
     last_write: AtomicU64,
     last_use: OwnCacheLine,
 }
@@ -30,27 +44,26 @@ pub(crate) struct Usage {
 #[repr(align(64))]
 struct OwnCacheLine(AtomicU64);
 
-/// One lane's work on a resource. Serial 0 comes before all work, and so stands for "never".
+/// One lane's work on a resource.
 #[derive(Clone, Copy)]
-pub(crate) struct Visit<'a> {
-    pub lane: &'static Lane,
-    node: &'a Usage,
+struct Visit<'a> {
+    lane: &'static Lane,
+    node: &'a Node,
 }
 
 impl Visit<'_> {
     #[inline]
-    pub fn last_write(self) -> Point {
+    fn last_write(self) -> Point {
         self.lane.at(self.node.last_write.load(Ordering::Acquire))
     }
 
     #[inline]
-    pub fn last_use(self) -> Point {
+    fn last_use(self) -> Point {
         self.lane.at(self.node.last_use.0.load(Ordering::Acquire))
     }
 
-    /// The work that must end before `access` may begin.
     #[inline]
-    pub fn last_conflict(self, access: Access) -> Point {
+    fn last_conflict(self, access: Access) -> Point {
         match access {
             Access::Read => self.last_write(),
             Access::Write => self.last_use(),
@@ -58,20 +71,26 @@ impl Visit<'_> {
     }
 }
 
-// Each queue that fails adds a node for good, so dropping them recursively could overflow the stack.
-impl Drop for Usage {
-    fn drop(&mut self) {
-        let mut next = self.next.take();
-        while let Some(mut node) = next {
-            next = node.next.take();
+impl Node {
+    #[inline(always)]
+    fn is_of(&self, lane: &Lane) -> bool {
+        self.lane.get().is_some_and(|own| ptr::eq(*own, lane))
+    }
+
+    #[inline(always)]
+    fn record(&self, serial: u64, access: Access) {
+        self.last_use.0.store(serial, Ordering::Release);
+        if access == Access::Write {
+            self.last_write.store(serial, Ordering::Release);
         }
     }
 }
 
 impl Usage {
     #[inline]
-    pub fn visits(&self) -> impl Iterator<Item = Visit<'_>> {
-        iter::successors(Some(self), |node| node.next.get().map(Box::as_ref)).map_while(|node| {
+    fn visits(&self) -> impl Iterator<Item = Visit<'_>> {
+        let nodes = iter::successors(Some(&self.first), |node| node.next.get().map(Box::as_ref));
+        nodes.map_while(|node| {
             Some(Visit {
                 lane: node.lane.get()?,
                 node,
@@ -79,10 +98,44 @@ impl Usage {
         })
     }
 
+    #[inline(always)]
+    fn overflow(&self) -> Option<&Overflow> {
+        self.first.overflow.get().map(Box::as_ref)
+    }
+
+    /// The work that must end before `access` may begin. Some of it may have ended.
+    pub fn conflicts(&self, access: Access) -> impl Iterator<Item = Point> {
+        let listed = self.visits().map(move |visit| visit.last_conflict(access));
+        let further = self.overflow().into_iter();
+        listed.chain(further.flat_map(move |overflow| overflow.conflicts(access)))
+    }
+
+    /// Fails if work that was to write the resource has.
+    pub fn check_writes(&self) -> Result<()> {
+        (self.visits()).try_for_each(|visit| visit.last_write().check())?;
+        self.overflow().map_or(Ok(()), Overflow::check_writes)
+    }
+
+    /// Whether all work that uses the resource has ended.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        match self.overflow() {
+            None => self.visits().all(|visit| visit.last_use().has_ended()),
+            Some(_) => self.allows(Access::Write),
+        }
+    }
+
+    /// Whether all work that conflicts with `access` has ended.
+    #[inline(never)]
+    pub fn allows(&self, access: Access) -> bool {
+        self.conflicts(access).all(Point::has_ended)
+    }
+
     /// Whether work on `lane` can begin `access` with no regard for other lanes.
     #[inline(always)]
     pub fn is_clear_for(&self, lane: &Lane, access: Access) -> bool {
-        self.next.get().is_none() && self.is_of(lane) || self.others_are_done(lane, access)
+        self.first.next.get().is_none() && self.first.is_of(lane)
+            || self.others_are_done(lane, access)
     }
 
     #[inline(never)]
@@ -90,36 +143,41 @@ impl Usage {
         self.visits().all(|visit| {
             ptr::eq(visit.lane, lane)
                 || visit.last_conflict(access).has_ended() && visit.last_write().check().is_ok()
+        }) && self.overflow().is_none_or(|overflow| {
+            (overflow.conflicts(access)).all(|point| point.is_on(lane) || point.has_ended())
+                && overflow.check_writes().is_ok()
         })
     }
 
-    #[inline(always)]
-    fn is_of(&self, lane: &Lane) -> bool {
-        self.lane.get().is_some_and(|own| ptr::eq(*own, lane))
-    }
-
-    /// The node of `lane`, which is added if there is none.
-    #[inline(never)]
-    fn node_of(&self, lane: &'static Lane) -> &Self {
-        let mut node = self;
-        while !ptr::eq(*node.lane.get_or_init(|| lane), lane) {
-            node = node.next.get_or_init(Box::default);
-        }
-        node
-    }
-
-    /// The caller holds the lock of `point`'s queue.
+    /// The caller holds the lock of `point`'s queue, which waits for all that conflicts with `access`.
     #[inline(always)]
     pub fn record(&self, point: Point, access: Access) {
-        let node = if self.is_of(point.lane) {
-            self
+        if self.first.is_of(point.lane) && (access == Access::Read || self.overflow().is_none()) {
+            self.first.record(point.serial, access);
         } else {
-            self.node_of(point.lane)
-        };
-        node.last_use.0.store(point.serial, Ordering::Release);
-        if access == Access::Write {
-            node.last_write.store(point.serial, Ordering::Release);
+            self.record_further(point, access);
         }
+    }
+
+    #[inline(never)]
+    fn record_further(&self, point: Point, access: Access) {
+        let is_listed = access == Access::Read || self.overflow().is_none();
+        match is_listed.then(|| self.node_of(point.lane)).flatten() {
+            Some(node) => node.record(point.serial, access),
+            None => (self.first.overflow.get_or_init(Box::default)).record(point, access),
+        }
+    }
+
+    /// The node of `lane`, which is added if there is none and the list has room.
+    fn node_of(&self, lane: &'static Lane) -> Option<&Node> {
+        let (mut node, mut count) = (&self.first, 1);
+        while !ptr::eq(*node.lane.get_or_init(|| lane), lane) {
+            if count == LISTED_LANES {
+                return None;
+            }
+            (node, count) = (node.next.get_or_init(Box::default), count + 1);
+        }
+        Some(node)
     }
 
     /// Forgets an idle resource's past, so that a failed write does not taint its next owner.
@@ -127,5 +185,8 @@ impl Usage {
     pub fn clear(&self) {
         self.visits()
             .for_each(|visit| visit.node.last_write.store(0, Ordering::Release));
+        if let Some(overflow) = self.overflow() {
+            overflow.clear();
+        }
     }
 }

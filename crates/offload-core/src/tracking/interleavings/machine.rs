@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use loom::sync::Condvar;
 
 use crate::backend::{
-    Allocation, Callback, Commands, Context, ContextDriver, Health, Link, Marker, Place, Progress,
+    Allocation, Callback, Commands, Context, ContextDriver, Health, Marker, Place, Progress,
     Purpose, Queue, QueueDriver, Request,
 };
 use crate::sync::{AtomicU64, Mutex, lock};
@@ -236,7 +236,7 @@ unsafe impl Commands for Stream {
         Ok(Arc::new(position))
     }
 
-    fn wait_for(&mut self, marker: &Arc<dyn Marker>, _: Link) -> Result<bool> {
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<bool> {
         let &Position(Stream(_, stream), count) = (&**marker as &dyn Any).downcast_ref().unwrap();
         self.add(&[Work::Wait { stream, count }]).map(|()| true)
     }

@@ -7,11 +7,12 @@ mod submission;
 
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{self, Ordering};
 
 use self::backlog::Backlog;
 pub(crate) use self::backlog::Held;
 use self::submission::Intake;
+use super::frontier::Frontier;
 use super::lane::{Lane, Lease, Point};
 use super::waiters::Waiters;
 use crate::backend::{Health, Progress, QueueDriver};
@@ -24,6 +25,8 @@ use crate::{Error, Result, cleanup};
 /// drops need only the backlog, under whose lock no driver is called. The intake is locked first.
 #[repr(align(128))] // Threads on different queues should share no cache line.
 pub(crate) struct Timeline {
+    /// Rises from one queue to the next.
+    pub id: u64,
     pub lane: &'static Lane,
     pub health: Arc<Health>,
     pub waiters: Waiters,
@@ -38,9 +41,11 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     pub fn new(health: &Arc<Health>, driver: QueueDriver) -> Arc<Self> {
+        static NEXT_ID: atomic::AtomicU64 = atomic::AtomicU64::new(0);
         let lease = Lease::acquire();
         let lane = lease.0;
         let timeline = Arc::new(Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             lane,
             health: Arc::clone(health),
             waiters: Waiters::default(),
@@ -48,7 +53,8 @@ impl Timeline {
             progress: driver.progress,
             backlog: HotLock::new(Backlog::default()),
             intake: HotLock::new(Intake {
-                awaited: Vec::new(),
+                awaited: Frontier::default(),
+                relied_on: Frontier::default(),
                 closed: false,
                 commands: driver.commands,
             }),

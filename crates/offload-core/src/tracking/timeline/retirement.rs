@@ -1,6 +1,10 @@
 //! Parks what was dropped while busy, and keeps that from piling up.
 
-use super::{Held, Timeline};
+use std::sync::Arc;
+
+use super::{Backlog, Held, Timeline};
+use crate::sync::lock;
+use crate::tracking::resource::Resource;
 use crate::{Result, cleanup};
 
 /// A queue that nobody waits for is polled each time this many more things are held for it.
@@ -8,18 +12,33 @@ const POLL_INTERVAL: usize = 64;
 /// With more things than this held for a queue, whoever adds work waits for the device to catch up.
 const MOST_HELD: usize = 4096;
 
+impl Backlog {
+    fn is_overfull(&self, most_bytes: usize) -> bool {
+        self.held.len() > MOST_HELD || self.held_bytes > most_bytes
+    }
+}
+
 impl Timeline {
-    /// Keeps `held` alive until the work at `serial` has ended.
-    pub fn park(&self, serial: u64, held: Held) {
+    pub fn is_overfull(&self, most_bytes: usize) -> bool {
+        self.backlog.lock().is_overfull(most_bytes)
+    }
+
+    /// Keeps `resource` alive until the work at `serial` has ended.
+    pub fn park(self: &Arc<Self>, serial: u64, resource: Resource) {
         let mut backlog = self.backlog.lock();
         if self.lane.at(serial).has_ended() {
             drop(backlog);
-            drop(held);
+            drop(resource);
         } else if backlog.closed {
             drop(backlog);
-            held.abandon();
+            resource.abandon();
         } else {
-            backlog.hold(serial, held);
+            let context = resource.context();
+            let room = (context.most_parked_bytes()).checked_sub(resource.block().bytes);
+            if room.is_none_or(|room| backlog.is_overfull(room)) {
+                lock(&context.roster).set_overfull(self);
+            }
+            backlog.hold(serial, Held::Resource(resource));
             let due = backlog.added_since_poll >= POLL_INTERVAL;
             drop(backlog);
             if due {
@@ -64,7 +83,7 @@ impl Timeline {
     pub fn keep_pace(&self, most_bytes: usize) {
         self.tidy();
         let backlog = self.backlog.lock();
-        let middle = if backlog.held.len() > MOST_HELD || backlog.held_bytes > most_bytes {
+        let middle = if backlog.is_overfull(most_bytes) {
             backlog
                 .held
                 .get((backlog.held.len() - 1) / 2)

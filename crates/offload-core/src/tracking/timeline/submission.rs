@@ -1,5 +1,6 @@
 //! Adds work to a queue, after whatever it conflicts with on other queues.
 
+use std::iter;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -7,27 +8,22 @@ use scopeguard::ScopeGuard;
 
 use super::{Held, Timeline};
 use crate::Result;
-use crate::backend::{Commands, Link, Marker, Purpose};
+use crate::backend::{Commands, Marker, Purpose};
 use crate::sync::HotGuard;
+use crate::tracking::frontier::Frontier;
 use crate::tracking::lane::Point;
 use crate::tracking::resource::Use;
+use crate::tracking::usage::Access;
 
 /// What it takes to add work. Its lock is *the queue's lock*.
 pub(super) struct Intake {
     /// Per other lane, the newest work that this queue already waits for.
-    pub awaited: Vec<Point>,
+    pub awaited: Frontier,
+    /// Of that, the work whose failure this queue takes over.
+    pub relied_on: Frontier,
     /// Set together with the backlog's, so that a launch needs only one lock.
     pub closed: bool,
     pub commands: Box<dyn Commands>,
-}
-
-impl Intake {
-    #[inline]
-    fn awaits(&self, point: Point) -> bool {
-        self.awaited
-            .iter()
-            .any(|known| known.is_on(point.lane) && known.serial >= point.serial)
-    }
 }
 
 /// A queue, locked to add work.
@@ -80,24 +76,17 @@ impl Submission<'_> {
         })
     }
 
-    /// Work on another queue that has to end before `used` may begin here.
-    #[inline]
-    fn conflict(&self, (resource, access): Use<'_>) -> Result<Option<Point>> {
-        let own = self.timeline.lane;
-        for visit in resource
-            .block()
-            .usage
-            .visits()
-            .filter(|visit| !std::ptr::eq(visit.lane, own))
-        {
-            let point = visit.last_conflict(access);
-            let pending = !point.has_ended() && !self.intake.awaits(point);
-            visit.last_write().check()?;
-            if pending {
-                return Ok(Some(point));
-            }
+    /// Has later work fail if `source` does. The queue already waits for it.
+    pub fn rely_on(&mut self, source: Point) {
+        let timeline = self.timeline;
+        if source.is_on(timeline.lane) || self.intake.relied_on.covers(source) {
+            return;
         }
-        Ok(None)
+        self.intake.relied_on.add(source);
+        let check = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
+        if self.intake.commands.pass_on_failure(source, check) {
+            timeline.record(check, iter::empty());
+        }
     }
 }
 
@@ -136,18 +125,25 @@ impl Timeline {
     #[inline(never)]
     pub fn lock_for<'r>(&self, uses: impl Iterator<Item = Use<'r>>) -> Result<Submission<'_>> {
         let mut submission = self.lock()?;
-        for used in uses {
-            while let Some(conflict) = submission.conflict(used)? {
-                // `follow` locks the other queue, and two queue locks are never held together.
-                drop(submission);
-                self.follow(conflict)?;
-                submission = self.lock()?;
+        for (resource, access) in uses {
+            let usage = &resource.block().usage;
+            usage.check_writes()?;
+            for conflict in usage.conflicts(access) {
+                if !conflict.is_on(self.lane) && !submission.intake.awaited.covers(conflict) {
+                    // `follow` locks the other queue, and two queue locks are never held together.
+                    drop(submission);
+                    self.follow(conflict)?;
+                    submission = self.lock()?;
+                }
             }
+            // Only a write leaves something behind. A read that fails is merely out of the way.
+            (usage.conflicts(Access::Read)).for_each(|write| submission.rely_on(write));
+            usage.check_writes()?;
         }
         Ok(submission)
     }
 
-    /// Makes later work on this queue wait for `source`.
+    /// Makes later work on this queue wait for `source` to end, well or badly.
     #[cold]
     pub fn follow(&self, source: Point) -> Result<()> {
         let Some(other) = source.pending_on()? else {
@@ -157,19 +153,13 @@ impl Timeline {
             return Ok(());
         };
         let mut submission = self.lock()?;
-        let queued = submission.add([], |queue, wait| {
-            queue.wait_for(&marker, Link { source, wait })
-        });
+        let queued = submission.add([], |queue, _| queue.wait_for(&marker));
         // A queue that has declined to wait must not leak the marker if it is abandoned.
         if !matches!(queued, Ok(false)) {
             submission.hold(Held::Marker(marker));
         }
         if queued? {
-            submission
-                .intake
-                .awaited
-                .retain(|known| !known.is_on(source.lane) || known.serial > source.serial);
-            submission.intake.awaited.push(source);
+            submission.intake.awaited.add(source);
             drop(submission);
         } else {
             drop(submission);

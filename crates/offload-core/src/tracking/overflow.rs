@@ -1,0 +1,97 @@
+//! The uses of a resource that more queues have used than its list has room for.
+
+use std::iter;
+use std::sync::atomic::Ordering;
+
+use super::frontier::Frontier;
+use super::lane::Point;
+use super::usage::Access;
+use crate::Result;
+use crate::sync::{AtomicBool, HotLock};
+
+/// Unlike the list, this forgets work that has ended, and work that a later write waits for. So no
+/// call costs more for the number of queues, and the price is a lock.
+pub(super) struct Overflow {
+    uses: HotLock<Uses>,
+    /// Whether `uses` has a write. A module's launches seldom do, and then check without the lock.
+    is_written: AtomicBool,
+}
+
+#[derive(Default)]
+struct Uses {
+    last_write: Option<Point>,
+    reads_since: Frontier,
+    /// Earlier writes on other lanes that have failed, or might yet.
+    overwritten: Vec<Point>,
+}
+
+impl Default for Overflow {
+    fn default() -> Self {
+        Self {
+            uses: HotLock::new(Uses::default()),
+            is_written: AtomicBool::new(false),
+        }
+    }
+}
+
+impl Overflow {
+    /// A write has been ordered after all earlier uses.
+    pub fn record(&self, point: Point, access: Access) {
+        let uses = &mut *self.uses.lock();
+        if access == Access::Read {
+            return uses.reads_since.add(point);
+        }
+        self.is_written.store(true, Ordering::Release);
+        uses.reads_since = Frontier::default();
+        let earlier = uses.last_write.replace(point);
+        if let Some(earlier) = earlier.filter(|earlier| !earlier.is_on(point.lane)) {
+            let writes = &mut uses.overwritten;
+            if writes.len() == writes.capacity() {
+                writes.retain(|write| !write.has_ended() || write.check().is_err());
+                writes.reserve(writes.len());
+            }
+            writes.push(earlier);
+        }
+    }
+
+    pub fn last_write(&self) -> Option<Point> {
+        let is_written = self.is_written.load(Ordering::Acquire);
+        is_written.then(|| self.uses.lock().last_write)?
+    }
+
+    /// The work that must end before `access` may begin. No lock is held between two items.
+    pub fn conflicts(&self, access: Access) -> impl Iterator<Item = Point> {
+        let mut previous = None;
+        let reads = iter::from_fn(move || {
+            previous = (access == Access::Write).then(|| self.read_after(previous))?;
+            previous
+        });
+        // The write comes last, because one that is recorded meanwhile stands for the reads.
+        reads.chain(iter::once_with(|| self.last_write()).flatten())
+    }
+
+    fn read_after(&self, previous: Option<Point>) -> Option<Point> {
+        self.uses.lock().reads_since.pending_after(previous)
+    }
+
+    /// Fails if the last write has. Once that has ended, it also fails if an earlier one has.
+    pub fn check_writes(&self) -> Result<()> {
+        if !self.is_written.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let uses = &mut *self.uses.lock();
+        let Some(last) = uses.last_write else {
+            return Ok(());
+        };
+        if last.has_ended() {
+            uses.overwritten.retain(|write| write.check().is_err());
+        }
+        (uses.overwritten.first()).map_or(Ok(()), |write| write.check())?;
+        last.check()
+    }
+
+    pub fn clear(&self) {
+        *self.uses.lock() = Uses::default();
+        self.is_written.store(false, Ordering::Release);
+    }
+}
