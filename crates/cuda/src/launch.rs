@@ -123,7 +123,12 @@ impl RawFunction {
         };
         let (context, stream) = commands.bind()?;
         self.allow_shared(context, dispatch.shape.shared_bytes)?;
-        context.device.driver.0.bounds.announce(dispatch.arguments);
+        context
+            .device
+            .driver
+            .0
+            .bounds
+            .announce(dispatch.arguments, dispatch.reached);
         Ok((context, stream, params))
     }
 
@@ -300,9 +305,10 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// With this geometry and these arguments, the kernel must touch only those arguments, within
-    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument, nor
-    /// have data races. If its parameters could not be checked at lookup, they must fit `S`.
+    /// With this geometry and these arguments, the kernel must touch only those arguments and any
+    /// [reached buffers](crate::Reaching), within their bounds, and its module's globals. It must
+    /// not write an [`In`](crate::In) argument, nor have data races. If its parameters
+    /// could not be checked at lookup, they must fit `S`.
     #[inline]
     pub unsafe fn launch<S: Signature>(
         &self,

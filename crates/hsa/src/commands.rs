@@ -68,6 +68,7 @@ impl QueueCommands {
         layout: &Layout,
         mut shape: Shape,
         arguments: &[Argument<'_>],
+        reached: &[Argument<'_>],
     ) -> Result<()> {
         let requested = shape.shared_bytes;
         if let Some(locals) = &layout.locals {
@@ -82,7 +83,7 @@ impl QueueCommands {
         }
         let packet = Packet::dispatch(code, &shape, address, progress.next_step());
         let runtime = progress.context().agent.runtime.0;
-        runtime.bounds.announce(arguments);
+        runtime.bounds.announce(arguments, reached);
         // SAFETY: the caller vouches for the kernel, and the block is kept until this step is done.
         unsafe { room.push(packet) };
         Ok(())

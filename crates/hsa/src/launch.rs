@@ -130,7 +130,7 @@ impl RawKernel {
         };
         // SAFETY: the caller vouches for the kernel. The wait ends only when it is done or the agent
         // is lost, and then nothing is unloaded.
-        unsafe { queue.commands.dispatch(code, &self.layout, shape, &[]) }?;
+        unsafe { queue.commands.dispatch(code, &self.layout, shape, &[], &[]) }?;
         queue.progress.wait_idle()
     }
 
@@ -168,7 +168,15 @@ impl RawKernel {
             ..self.code
         };
         // SAFETY: the caller vouches for what the kernel does, and tracking keeps it loaded.
-        unsafe { commands.dispatch(code, &self.layout, launch.shape, launch.arguments) }
+        unsafe {
+            commands.dispatch(
+                code,
+                &self.layout,
+                launch.shape,
+                launch.arguments,
+                launch.reached,
+            )
+        }
     }
 }
 
@@ -269,9 +277,10 @@ impl Queue {
     ///
     /// # Safety
     ///
-    /// With this geometry and these arguments, the kernel must touch only those arguments, within
-    /// their bounds, and its executable's globals. It must not write an [`In`](crate::In) argument,
-    /// have data races, or overflow its [stack](Kernel::set_stack_bytes).
+    /// With this geometry and these arguments, the kernel must touch only those arguments and any
+    /// [reached buffers](crate::Reaching), within their bounds, and its executable's globals. It must
+    /// not write an [`In`](crate::In) argument, have data races, or overflow its
+    /// [stack](Kernel::set_stack_bytes).
     #[inline]
     pub unsafe fn launch<S: Signature>(
         &self,

@@ -62,7 +62,7 @@ pub mod portable {
         Arithmetic, Backend, Capabilities, DeviceInfo, FloatSupport, Info, InfoValue, Limits,
         Platform, VectorWidths,
     };
-    pub use crate::kernel::argument::{Arg, Args, Argument};
+    pub use crate::kernel::argument::{Arg, Args, Argument, Reaching};
     pub use crate::kernel::launch::Launch;
     pub use crate::kernel::signature::{In, InOut, KernelName, Local, Signature, Untyped};
     pub use crate::memory::buffer::{Buffer, HostBuffer, MemoryKind, OnDevice, OnHost};

@@ -59,9 +59,10 @@ impl Queue {
     ///
     /// # Safety
     ///
-    /// With this geometry and these arguments, the kernel must touch only those arguments, within
-    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument or
-    /// have data races. A kernel in safe Rust keeps all of this, unless two of its arguments overlap
+    /// With this geometry and these arguments, the kernel must touch only those arguments and any
+    /// [reached buffers](crate::Reaching), within their bounds, and its module's globals. It must
+    /// not write an [`In`](crate::In) argument or have data races. A kernel in
+    /// safe Rust keeps all of this, unless two of its arguments overlap
     /// in one global and either is written.
     #[inline]
     pub unsafe fn launch<S: Signature>(

@@ -34,6 +34,7 @@ mod memory;
 mod model;
 mod ordering;
 mod process;
+mod reached;
 mod reclaiming;
 mod reentry;
 mod refusals;

@@ -93,9 +93,10 @@ impl Queue {
     ///
     /// # Safety
     ///
-    /// With this geometry and these arguments, the kernel must touch only those arguments, within
-    /// their bounds, and its module's globals. It must not write an [`In`](crate::In) argument, nor
-    /// have data races. If its parameters could not be checked at lookup, they must fit `S`.
+    /// With this geometry and these arguments, the kernel must touch only those arguments and any
+    /// [reached buffers](crate::Reaching), within their bounds, and its module's globals. It must
+    /// not write an [`In`](crate::In) argument, nor have data races. If its parameters
+    /// could not be checked at lookup, they must fit `S`.
     #[inline]
     pub unsafe fn launch<S: Signature>(
         &self,

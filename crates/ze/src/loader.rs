@@ -56,7 +56,7 @@ functions! {
         zeMemAllocDevice zeMemAllocHost zeMemAllocShared zeMemFree
         zeModuleCreate zeModuleDestroy zeModuleDynamicLink zeModuleGetGlobalPointer
         zeModuleGetKernelNames zeModuleGetNativeBinary zeModuleBuildLogGetString
-        zeModuleBuildLogDestroy
+        zeModuleBuildLogDestroy zeKernelSetIndirectAccess
         zeKernelCreate zeKernelDestroy zeKernelGetProperties zeKernelSetArgumentValue
         zeKernelSetGroupSize zeKernelSuggestGroupSize zeKernelSuggestMaxCooperativeGroupCount;
     optional:

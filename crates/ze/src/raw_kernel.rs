@@ -29,6 +29,7 @@ struct RawKernel {
     raw: ze_kernel_handle_t,
     /// What the driver was last given, if that is known.
     group_size: Option<[u32; 3]>,
+    has_indirect_access: bool,
     module: Arc<RawModule>,
 }
 
@@ -50,6 +51,7 @@ impl RawKernel {
         Ok(Self {
             raw,
             group_size: None,
+            has_indirect_access: false,
             module: Arc::clone(module),
         })
     }
@@ -102,6 +104,21 @@ impl RawKernel {
                 zeKernelSetArgumentValue(self.raw, index, size, value)
             )
         }
+    }
+
+    /// Has each launch make all of the context's memory resident, and not only its arguments.
+    /// Intel's driver never takes that back.
+    fn allow_indirect_access(&mut self) -> Result<()> {
+        use ze_sys::ze_kernel_indirect_access_flag_t as Flag;
+        if !self.has_indirect_access {
+            let flags = Flag::ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST.0
+                | Flag::ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE.0
+                | Flag::ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED.0;
+            // SAFETY: the kernel is live, and ours to set up.
+            unsafe { call!(self.context(), zeKernelSetIndirectAccess(self.raw, flags)) }?;
+            self.has_indirect_access = true;
+        }
+        Ok(())
     }
 
     fn set_local_memory(&mut self, index: u32, bytes: usize) -> Result<()> {
@@ -316,6 +333,9 @@ impl KernelHandles {
         let mut preferred = list.preferred_handle;
         self.with_handle(&mut preferred, |kernel| {
             kernel.set_group_size(shape.group_size)?;
+            if !launch.reached.is_empty() {
+                kernel.allow_indirect_access()?;
+            }
             for (index, argument) in (0..).zip(arguments) {
                 // SAFETY: the arguments were checked, or else the caller vouches for them.
                 unsafe { kernel.set_argument(index, argument) }?;
@@ -324,7 +344,7 @@ impl KernelHandles {
                 kernel.set_local_memory(index, shape.shared_bytes as usize)?;
             }
             let driver = self.module.context.device.driver;
-            driver.record.bounds.announce(arguments);
+            driver.record.bounds.announce(arguments, launch.reached);
             // SAFETY: the kernel is set up and locked, and the caller vouches for the rest.
             unsafe { list.launch(kernel.raw, shape.groups) }
         })?;

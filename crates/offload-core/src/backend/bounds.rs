@@ -15,10 +15,15 @@ pub struct Bounds {
     pub address: u64,
     /// Its size in bytes.
     pub len: u64,
-    /// The argument's index.
+    /// The argument's index, or [`REACHED`](Self::REACHED).
     pub argument: u32,
     /// Whether the kernel may write it.
     pub writable: bool,
+}
+
+impl Bounds {
+    /// Stands for the index of memory that the kernel reaches other than through an argument.
+    pub const REACHED: u32 = u32::MAX;
 }
 
 /// `offload_sim_bounds`: adds to the bounds of this thread's next launch. Null forgets them all.
@@ -43,19 +48,20 @@ impl BoundsSink {
         })
     }
 
-    /// Call it just before the driver is given a launch with `arguments`.
+    /// Call it just before the driver is given a launch with these.
     #[inline]
-    pub fn announce(self, arguments: &[Argument<'_>]) {
+    pub fn announce(self, arguments: &[Argument<'_>], reached: &[Argument<'_>]) {
         if let Some(sink) = self.0 {
-            announce_to(sink, arguments);
+            announce_to(sink, arguments, reached);
         }
     }
 }
 
 #[cold]
-fn announce_to(sink: BoundsFn, arguments: &[Argument<'_>]) {
+fn announce_to(sink: BoundsFn, arguments: &[Argument<'_>], reached: &[Argument<'_>]) {
     sink(None);
-    for (index, argument) in (0..).zip(arguments) {
+    let reached = reached.iter().map(|memory| (Bounds::REACHED, memory));
+    for (index, argument) in (0..).zip(arguments).chain(reached) {
         if let (Some(len), Ok(address)) = (argument.memory_size(), argument.as_bytes().try_into()) {
             sink(Some(&Bounds {
                 address: u64::from_ne_bytes(address),

@@ -127,14 +127,18 @@ impl Recording<'_> {
             ..
         } = kernel.to_recorded();
         self.queue.shared_context().health.check()?;
-        args.with_arguments(|arguments| {
-            if let Some(shape) = self.queue.check_launch::<S>(prototype, launch, arguments)? {
+        args.with_arguments(|arguments, reached| {
+            if let Some(shape) = self
+                .queue
+                .check_launch::<S>(prototype, launch, arguments, reached)?
+            {
                 let step = Step::Launch {
                     dispatcher,
                     shape,
                     arguments: arguments.iter().map(Argument::record).collect(),
+                    reached: reached.iter().map(Argument::record).collect(),
                 };
-                self.add(step, prototype.uses(arguments));
+                self.add(step, prototype.uses(arguments, reached));
             }
             Ok(())
         })

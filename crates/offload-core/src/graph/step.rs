@@ -48,6 +48,7 @@ pub(crate) enum Step {
         dispatcher: Dispatcher,
         shape: Shape,
         arguments: Vec<RecordedArgument>,
+        reached: Vec<RecordedArgument>,
     },
 }
 
@@ -82,13 +83,16 @@ impl Step {
                 dispatcher,
                 shape,
                 arguments,
+                reached,
             } => {
+                let reached: Vec<_> = reached.iter().map(RecordedArgument::lend).collect();
                 let arguments: Vec<_> = arguments.iter().map(RecordedArgument::lend).collect();
                 dispatcher(
                     queue,
                     Dispatch {
                         shape: *shape,
                         arguments: &arguments,
+                        reached: &reached,
                         point,
                     },
                 )

@@ -188,8 +188,13 @@ mod sealed {
     }
 
     pub trait Args<S> {
-        fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>]) -> R) -> R;
+        /// `launch` is given the kernel's arguments, and then the memory that it reaches otherwise.
+        fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>], &[Argument<'_>]) -> R)
+        -> R;
     }
+
+    /// Arguments that name nothing but the kernel's parameters.
+    pub trait Direct<S>: Args<S> {}
 }
 
 /// What can be passed for the parameter `P`: the value itself, a [`Source`] for [`In`], or a
@@ -198,7 +203,7 @@ mod sealed {
 pub trait Arg<P>: sealed::Arg<P> {}
 
 /// What can be passed to a kernel of signature `S`: a tuple with an [`Arg`] for each parameter, or a
-/// slice of [`Argument`]s if `S` is [`Untyped`].
+/// slice of [`Argument`]s if `S` is [`Untyped`]. Either can be wrapped in [`Reaching`].
 #[diagnostic::on_unimplemented(message = "`{Self}` does not match the kernel's signature `{S}`")]
 pub trait Args<S>: sealed::Args<S> {}
 
@@ -240,10 +245,58 @@ impl<T: Pod> sealed::Arg<Self> for Local<T> {
 
 impl<'a, A: AsRef<[Argument<'a>]>> Args<Untyped> for A {}
 
+impl<'a, A: AsRef<[Argument<'a>]>> sealed::Direct<Untyped> for A {}
+
 impl<'a, A: AsRef<[Argument<'a>]>> sealed::Args<Untyped> for A {
     #[inline]
-    fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>]) -> R) -> R {
-        launch(self.as_ref())
+    fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>], &[Argument<'_>]) -> R) -> R {
+        launch(self.as_ref(), &[])
+    }
+}
+
+/// A launch's arguments, and the buffers that its kernel reaches through a pointer in a struct, in
+/// a global or in another buffer.
+///
+/// These are not passed to the kernel, but count as arguments in every other way: the launch is
+/// ordered against their other uses, keeps them alive, and has them resident on the device.
+///
+/// ```
+/// use offload_core::{Argument, Buffer, In, Launch, Reaching, Recordable, Recording, Result, Target};
+///
+/// /// `table` holds the `as_raw` address of each of `rows`.
+/// unsafe fn clear_rows(
+///     recording: &mut Recording<'_>,
+///     kernel: &impl Recordable<(In<u64>,)>,
+///     table: &Buffer<u64>,
+///     rows: &mut [Buffer<f32>],
+/// ) -> Result<()> {
+///     let rows = Vec::from_iter(rows.iter_mut().map(|row| Argument::in_out(row.view_mut())));
+///     let launch = Launch::groups([rows.len()], [64]);
+///     unsafe { recording.launch(kernel, launch, Reaching::new((table,), rows)) }
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Reaching<A, M> {
+    args: A,
+    reached: M,
+}
+
+impl<'a, A, M: AsRef<[Argument<'a>]>> Reaching<A, M> {
+    /// `args` is what the launch would take otherwise. Each of `reached` is an
+    /// [`Argument::input`] or an [`Argument::in_out`]: the launch refuses a value.
+    #[inline]
+    pub fn new(args: A, reached: M) -> Self {
+        Self { args, reached }
+    }
+}
+
+impl<'a, S, A: sealed::Direct<S>, M: AsRef<[Argument<'a>]>> Args<S> for Reaching<A, M> {}
+
+impl<'a, S, A: sealed::Direct<S>, M: AsRef<[Argument<'a>]>> sealed::Args<S> for Reaching<A, M> {
+    #[inline]
+    fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>], &[Argument<'_>]) -> R) -> R {
+        let reached = self.reached.as_ref();
+        (self.args).with_arguments(|arguments, _| launch(arguments, reached))
     }
 }
 
@@ -251,11 +304,13 @@ macro_rules! tuple_args {
     ($(($P:ident $A:ident $a:ident))*) => {
         impl<$($P, $A: Arg<$P>),*> Args<($($P,)*)> for ($($A,)*) {}
 
+        impl<$($P, $A: Arg<$P>),*> sealed::Direct<($($P,)*)> for ($($A,)*) {}
+
         impl<$($P, $A: Arg<$P>),*> sealed::Args<($($P,)*)> for ($($A,)*) {
             #[inline]
-            fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>]) -> R) -> R {
+            fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>], &[Argument<'_>]) -> R) -> R {
                 let ($(mut $a,)*) = self;
-                launch(&[$($a.argument()),*])
+                launch(&[$($a.argument()),*], &[])
             }
         }
     };

@@ -21,15 +21,17 @@ pub(crate) struct Prototype {
 }
 
 impl Prototype {
-    /// All that a launch with `arguments` uses.
+    /// All that a launch with `arguments` uses, if it also reaches `reached`.
     #[inline]
     pub fn uses<'a>(
         &'a self,
         arguments: &'a [Argument<'a>],
+        reached: &'a [Argument<'a>],
     ) -> impl Iterator<Item = Use<'a>> + Clone {
         LaunchUses {
             module: Some((&self.module, self.access)),
             arguments: arguments.iter(),
+            reached: reached.iter(),
         }
     }
 
@@ -44,13 +46,16 @@ impl Prototype {
 struct LaunchUses<'a> {
     module: Option<Use<'a>>,
     arguments: std::slice::Iter<'a, Argument<'a>>,
+    reached: std::slice::Iter<'a, Argument<'a>>,
 }
 
 impl<'a> Iterator for LaunchUses<'a> {
     type Item = Use<'a>;
 
     fn next(&mut self) -> Option<Use<'a>> {
-        (self.module.take()).or_else(|| self.arguments.find_map(Argument::used))
+        (self.module.take())
+            .or_else(|| self.arguments.find_map(Argument::used))
+            .or_else(|| self.reached.find_map(Argument::used))
     }
 
     #[inline(always)]
@@ -59,6 +64,11 @@ impl<'a> Iterator for LaunchUses<'a> {
             folded = step(folded, module);
         }
         for argument in self.arguments {
+            if let Some(used) = argument.used() {
+                folded = step(folded, used);
+            }
+        }
+        for argument in self.reached {
             if let Some(used) = argument.used() {
                 folded = step(folded, used);
             }

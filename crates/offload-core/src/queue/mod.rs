@@ -204,6 +204,15 @@ impl AnyQueue {
         Ok(())
     }
 
+    fn check_reached(&self, reached: &[Argument<'_>]) -> Result<()> {
+        (reached.iter().enumerate()).try_for_each(|(index, argument)| match argument.used() {
+            Some((resource, _)) => {
+                self.check_owns(resource, format_args!("reached buffer {index}"))
+            }
+            None => Err(invalid!("reached buffer {index} is a value, not memory")),
+        })
+    }
+
     /// Makes every check of a launch but [`check`](Self::check). An empty grid gives `None`.
     #[inline(always)]
     pub(crate) fn check_launch<S: Signature>(
@@ -211,12 +220,16 @@ impl AnyQueue {
         kernel: &Prototype,
         launch: Launch,
         arguments: &[Argument<'_>],
+        reached: &[Argument<'_>],
     ) -> Result<Option<Shape>> {
         self.check_owns(&kernel.module, "the kernel")?;
         if !S::TYPED {
             kernel.check_arguments(arguments)?;
         }
         self.check_owns_arguments(arguments)?;
+        if !reached.is_empty() {
+            self.check_reached(reached)?;
+        }
         launch.check(&kernel.limits)
     }
 

@@ -22,6 +22,8 @@ pub struct Dispatch<'a> {
     pub shape: Shape,
     /// The arguments, which match the kernel's parameters as far as those are known.
     pub arguments: &'a [Argument<'a>],
+    /// The memory that the kernel reaches other than through an argument. None of it is a value.
+    pub reached: &'a [Argument<'a>],
     /// The launch's place in its queue.
     pub point: Point,
 }
@@ -61,19 +63,23 @@ impl<C: Commands> Queue<C> {
         args: impl Args<S>,
         dispatch: impl FnOnce(&mut C, Dispatch<'_>) -> Result<()>,
     ) -> Result<()> {
-        args.with_arguments(|arguments| {
+        args.with_arguments(|arguments, reached| {
             let kernel = &kernel.prototype;
             self.any.check()?;
-            let Some(shape) = self.any.check_launch::<S>(kernel, launch, arguments)? else {
+            let Some(shape) = self
+                .any
+                .check_launch::<S>(kernel, launch, arguments, reached)?
+            else {
                 return Ok(());
             };
-            let uses = kernel.uses(arguments);
+            let uses = kernel.uses(arguments, reached);
             self.any.submit(uses, |commands, point| {
                 dispatch(
                     self.downcast(commands),
                     Dispatch {
                         shape,
                         arguments,
+                        reached,
                         point,
                     },
                 )

@@ -28,7 +28,7 @@ pub(super) struct CpuLaunch {
     slots: Vec<Slot>,
     /// Each argument's first slot.
     starts: Vec<usize>,
-    /// The handle and base of each allocation that an argument points into.
+    /// The handle and base of each allocation that an argument points into, or that is reached.
     reached: Vec<(Handle, u64)>,
     globals: Vec<u64>,
     /// The first argument that points nowhere, and its value.
@@ -99,6 +99,10 @@ impl State {
             });
             let words = [host, gaps.fold(bytes, u64::min)];
             ready.push_arg(words.map(u64::to_ne_bytes).as_flattened());
+        }
+        for bounds in launch.reached() {
+            let allocation = self.use_argument(bounds.address, launch, point);
+            (ready.reached).extend(allocation.map(|it| (it.handle, it.base)));
         }
         Ok(ready)
     }

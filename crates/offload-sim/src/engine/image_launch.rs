@@ -1,5 +1,6 @@
 //! Running a kernel's image on the simulated memory.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use offload_interpreter::{AddressSpace, Fault, FaultKind, Grid, Region};
@@ -23,9 +24,10 @@ pub(super) struct ImageLaunch {
     memory: DeviceMemory,
 }
 
-/// An argument that points into an allocation.
+/// An argument that points into an allocation, or a pointer that the kernel is said to follow.
 struct Pointer {
-    index: usize,
+    /// Only an argument has one.
+    index: Option<usize>,
     allocation: Handle,
     base: u64,
     bounds: Option<Bounds>,
@@ -36,7 +38,7 @@ struct DeviceMemory {
     can_reach: Reach,
     globals: Arc<Globals>,
     /// The allocations of which the launch may touch only the announced parts.
-    bounded: Vec<Handle>,
+    bounded: BTreeSet<Handle>,
 }
 
 impl State {
@@ -60,7 +62,7 @@ impl State {
             let address = u64::from_ne_bytes(arg.try_into().ok()?);
             let allocation = self.use_argument(address, launch, point)?;
             Some(Pointer {
-                index,
+                index: Some(index),
                 allocation: allocation.handle,
                 base: allocation.base,
                 bounds: (launch.bounds.iter().copied())
@@ -68,8 +70,17 @@ impl State {
             })
         });
         let mut pointers: Vec<_> = pointers.collect();
+        pointers.extend(launch.reached().filter_map(|bounds| {
+            let allocation = self.use_argument(bounds.address, launch, point)?;
+            Some(Pointer {
+                index: None,
+                allocation: allocation.handle,
+                base: allocation.base,
+                bounds: Some(bounds),
+            })
+        }));
         let bounded = pointers.iter().filter(|it| it.bounds.is_some());
-        let bounded: Vec<_> = bounded.map(|it| it.allocation).collect();
+        let bounded: BTreeSet<_> = bounded.map(|it| it.allocation).collect();
         pointers.retain(|it| it.bounds.is_some() || !bounded.contains(&it.allocation));
         // Where arguments overlap, the one that may be written counts.
         pointers.sort_by_key(|it| it.bounds.is_some_and(|bounds| !bounds.writable));
@@ -107,14 +118,14 @@ impl ImageLaunch {
 impl Pointer {
     fn region(&self, state: &mut State) -> Option<Region> {
         let allocation = (state.memory.at(self.base)).filter(|it| it.handle == self.allocation)?;
-        let index = self.index;
-        let whole = allocation.region(format!("the allocation of argument {index}"));
+        let name = (self.index).map_or("a reached buffer".into(), |at| format!("argument {at}"));
+        let whole = allocation.region(format!("the allocation of {name}"));
         let Some(bounds) = self.bounds else {
             return Some(whole);
         };
         let end = bounds.address.saturating_add(bounds.len);
         Some(Region {
-            name: format!("argument {index}"),
+            name,
             addresses: bounds.address..end.min(whole.addresses.end),
             writable: bounds.writable,
             offset: bounds.address.checked_sub(self.base)? as usize,

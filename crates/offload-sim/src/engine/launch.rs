@@ -34,6 +34,14 @@ pub(crate) struct Launch<'a> {
     pub status_of: fn(FaultKind) -> Code,
 }
 
+impl Launch<'_> {
+    /// The memory that the kernel is said to reach other than through an argument.
+    pub(super) fn reached(&self) -> impl Iterator<Item = Bounds> {
+        let bounds = self.bounds.iter().copied();
+        bounds.filter(|it| it.argument == Bounds::REACHED && it.len > 0)
+    }
+}
+
 pub(crate) struct ReadyLaunch {
     name: String,
     module: Handle,

@@ -57,8 +57,9 @@ fn the_copy_engine(queue: &Queue) -> Result<()> {
     assert!(kernel.max_active_groups(6, 0)? > 0);
     let (x, mut y) = (copier.upload(&[1.0; 6])?, copier.alloc_zeroed(6)?);
     let launch = Launch::covering([6, 1, 1], kernel.suggested_group_size_for([6, 1, 1])?);
+    let args = ze::Reaching::new((2.0, &x, &mut y, 6), [ze::Argument::input(x.slice(..)?)]);
     // SAFETY: both buffers have 6 elements.
-    unsafe { queue.launch(&kernel, launch, (2.0, &x, &mut y, 6)) }?;
+    unsafe { queue.launch(&kernel, launch, args) }?;
     assert_eq!(copier.download(y)?, [2.0; 6]);
     copier.close()
 }
