@@ -1,7 +1,7 @@
 //! Live handles: who owns whom, what pending work uses, and which leaks are excused.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::clock::Point;
 use super::{Clock, QueueId, Refused, State};
@@ -79,6 +79,8 @@ impl Object {
 #[derive(Default)]
 pub(crate) struct Objects {
     live: BTreeMap<Handle, Object>,
+    /// Each object's first parent, and the object. It can lose its parent, but gets no other.
+    families: BTreeSet<(Handle, Handle)>,
     issued: u64,
 }
 
@@ -97,11 +99,11 @@ impl Objects {
     }
 
     pub fn children(&self, parent: Handle) -> impl Iterator<Item = (Handle, &Object)> {
-        let children = self
-            .live
-            .range(parent..)
-            .filter(move |(_, it)| it.parent == Some(parent));
-        children.map(|(&handle, object)| (handle, object))
+        let born = self.families.range((parent, 0)..=(parent, Handle::MAX));
+        born.filter_map(move |&(_, child)| {
+            let object = self.live.get(&child)?;
+            (object.parent == Some(parent)).then_some((child, object))
+        })
     }
 
     pub fn was_destroyed(&self, handle: Handle) -> bool {
@@ -116,6 +118,7 @@ impl State {
         let handle = FIRST_HANDLE + self.objects.issued * HANDLE_STEP;
         self.objects.issued += 1;
         object.origin = (self.function, self.history.total);
+        (self.objects.families).extend(object.parent.map(|parent| (parent, handle)));
         self.objects.live.insert(handle, object);
         handle
     }
@@ -148,7 +151,7 @@ impl State {
     /// Notes that the commands up to `point` use `handle`.
     pub fn mark_used(&mut self, handle: Handle, point: Point) {
         if let Some(object) = self.objects.live.get_mut(&handle) {
-            object.uses.0.retain(|&used| self.work.is_unawaited(used));
+            object.uses.shed(|used| self.work.is_unawaited(used));
             object.uses.add(point);
         }
     }
@@ -211,7 +214,7 @@ impl State {
                 None => self.reclaim_children(handle),
             },
         }
-        self.objects.live.remove(&handle);
+        self.forget(handle);
     }
 
     pub fn reclaim_children(&mut self, handle: Handle) {
@@ -225,7 +228,10 @@ impl State {
 
     /// Takes an object off the ledger and leaves its memory mapped.
     pub(super) fn forget(&mut self, handle: Handle) {
-        self.objects.live.remove(&handle);
+        let object = self.objects.live.remove(&handle);
+        if let Some(parent) = object.and_then(|it| it.parent) {
+            self.objects.families.remove(&(parent, handle));
+        }
     }
 
     pub fn excuse_with(&mut self, handle: Handle, excuse: Excuse) {

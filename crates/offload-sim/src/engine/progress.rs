@@ -111,12 +111,7 @@ impl Call {
 
     /// None one time in four. Otherwise it scales with the backlog, so that polling catches up.
     fn poll_budget(&mut self) -> u64 {
-        let backlog: usize = self
-            .work
-            .queues
-            .values()
-            .map(|queue| queue.pending.len())
-            .sum();
+        let backlog = self.work.backlog;
         match self.random() % 4 {
             0 => 0,
             _ => 1 + self.random() % (backlog as u64 + 1),
@@ -159,6 +154,7 @@ impl Call {
             let Some(mut op) = queue.pending.pop_front() else {
                 break;
             };
+            state.work.backlog -= 1;
             let readiness = match &mut op {
                 Op::Wait(clock) => self.readiness(clock),
                 Op::Gate(condition) | Op::KnownGate(condition) => Ok(condition(self)),
@@ -178,10 +174,12 @@ impl Call {
                 }
                 Ok(Readiness::Needs(other)) => {
                     queue.pending.push_front(op);
+                    self.work.backlog += 1;
                     id = other;
                 }
                 Ok(Readiness::Blocked) => {
                     queue.pending.push_front(op);
+                    self.work.backlog += 1;
                     break;
                 }
                 Err(code) => {

@@ -147,8 +147,12 @@ impl State {
 
     /// Whether `span` is host memory that no work in flight could rightly write.
     fn must_stay_unchanged(&mut self, span: &Span) -> bool {
-        let in_flight =
-            |points: &[Point]| points.iter().any(|&point| self.work.is_in_flight(point));
+        let in_flight = |points: &[Point]| {
+            points
+                .iter()
+                .rev()
+                .any(|&point| self.work.is_in_flight(point))
+        };
         if in_flight(&self.work.untracked_writers.0) || self.work.order_is_uncertain() {
             return false;
         }

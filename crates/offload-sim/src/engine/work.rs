@@ -4,7 +4,7 @@
 //! wait or poll tells the application so. Only an observed command's resources may be freed: that
 //! it happened to complete is luck.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::clock::Point;
 use super::launch::ReadyLaunch;
@@ -65,6 +65,12 @@ pub(super) struct Queue {
 pub(crate) struct Work {
     pub(super) queues: BTreeMap<QueueId, Queue>,
     created: u64,
+    /// How many commands are pending on all queues together.
+    pub(super) backlog: usize,
+    /// The queues that have open gates.
+    gated: BTreeSet<QueueId>,
+    /// The queues on which a kernel may be running.
+    launching: BTreeSet<QueueId>,
     /// Simulated nanoseconds. Every command that runs takes some.
     pub now: u64,
     pub(super) host_functions_running: usize,
@@ -101,22 +107,22 @@ impl Work {
         if let Some(queue) = self.queues.get_mut(&id) {
             queue.closed = true;
             if queue.observed == queue.submitted {
-                self.queues.remove(&id);
+                self.discard(id);
             }
         }
     }
 
     /// Removes a queue with its pending commands, which then count as completed.
     pub fn discard(&mut self, id: QueueId) {
-        self.queues.remove(&id);
+        self.backlog -= self.queues.remove(&id).map_or(0, |it| it.pending.len());
+        self.gated.remove(&id);
+        self.launching.remove(&id);
     }
 
     pub(super) fn discard_device(&mut self, device: usize) {
-        for queue in self
-            .queues
-            .values_mut()
-            .filter(|queue| queue.device == device)
-        {
+        for (id, queue) in (self.queues.iter_mut()).filter(|(_, queue)| queue.device == device) {
+            self.backlog -= queue.pending.len();
+            self.launching.remove(id);
             queue.pending.clear();
             queue.dead = true;
         }
@@ -155,8 +161,14 @@ impl Work {
             count: queue.submitted,
         };
         match op {
-            Op::Launch(_) => queue.last_launch = point.count,
-            Op::Gate(_) => queue.open_gates += 1,
+            Op::Launch(_) if !queue.dead => {
+                queue.last_launch = point.count;
+                self.launching.insert(id);
+            }
+            Op::Gate(_) => {
+                queue.open_gates += 1;
+                self.gated.insert(id);
+            }
             Op::Host(_) => {
                 self.note_untracked_writer(point);
             }
@@ -164,14 +176,13 @@ impl Work {
         }
         if let Some(queue) = self.queues.get_mut(&id).filter(|queue| !queue.dead) {
             queue.pending.push_back(op);
+            self.backlog += 1;
         }
         point
     }
 
     pub(super) fn note_untracked_writer(&mut self, point: Point) {
-        self.untracked_writers
-            .0
-            .retain(|known| self.queues.contains_key(&known.queue));
+        (self.untracked_writers).shed(|known| self.queues.contains_key(&known.queue));
         self.untracked_writers.add(point);
     }
 
@@ -203,7 +214,7 @@ impl Work {
         let missing = Clock(missing.copied().collect());
         if let Some(queue) = self.queues.get_mut(&id).filter(|_| !missing.0.is_empty()) {
             let mut after = std::mem::take(&mut queue.after);
-            after.0.retain(|&point| self.is_unobserved(point));
+            after.shed(|point| self.is_unobserved(point));
             after.join(&missing);
             self.queues
                 .entry(id)
@@ -214,7 +225,7 @@ impl Work {
 
     /// Drops the points of queues that are gone, so that a long-lived clock does not grow.
     pub fn prune(&self, clock: &mut Clock) {
-        clock.0.retain(|point| self.exists(point.queue));
+        clock.shed(|point| self.exists(point.queue));
     }
 
     /// Whether, for all that the application knows, a command in `clock` can still run.
@@ -308,16 +319,12 @@ impl Work {
 
     /// Whether a gate hides part of the order, so that a race cannot be told from a dependency.
     pub fn order_is_uncertain(&self) -> bool {
-        self.queues.values().any(|queue| queue.open_gates > 0)
+        !self.gated.is_empty()
     }
 
     /// Whether a kernel may be running. A host function counts as a pause.
     pub(super) fn excludes_host(&self) -> bool {
-        self.host_functions_running == 0
-            && self
-                .queues
-                .values()
-                .any(|it| !it.dead && it.observed < it.last_launch)
+        self.host_functions_running == 0 && !self.launching.is_empty()
     }
 
     fn observe(&mut self, point: Point, directly: bool) {
@@ -332,13 +339,19 @@ impl Work {
             .passed_gates
             .partition_point(|&(count, _)| count <= point.count);
         queue.open_gates -= passed;
+        if queue.open_gates == 0 {
+            self.gated.remove(&point.queue);
+        }
+        if queue.observed >= queue.last_launch {
+            self.launching.remove(&point.queue);
+        }
         let implied: Vec<_> = queue
             .passed_gates
             .drain(..passed)
             .flat_map(|(_, it)| it.0)
             .collect();
         if queue.closed && queue.observed == queue.submitted {
-            self.queues.remove(&point.queue);
+            self.discard(point.queue);
         }
         implied
             .into_iter()
