@@ -4,8 +4,8 @@
 //! simulators that includes the simulator's own time.
 
 #[cfg(target_os = "linux")]
-fn main() -> offload::Result<()> {
-    measure::all()
+fn main() {
+    measure::all();
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -41,7 +41,7 @@ mod measure {
         ("queues that write", queues_that_write),
     ];
 
-    pub fn all() -> Result<()> {
+    pub fn all() {
         let mut args = env::args().skip(1);
         let count = args.next().map_or(1000, |n| n.parse().expect("a count"));
         let filter = args.next().unwrap_or_default();
@@ -49,13 +49,17 @@ mod measure {
             for (name, job) in JOBS {
                 let label = format!("{backend}: {name}");
                 if label.contains(&filter) {
-                    let few = seconds(backend, job, count)?;
-                    let many = seconds(backend, job, 10 * count)?;
-                    println!("{label:24} {few:8.3} s {many:8.3} s {:6.1}x", many / few);
+                    let few = seconds(backend, job, count);
+                    match few.and_then(|few| Ok((few, seconds(backend, job, 10 * count)?))) {
+                        Ok((few, many)) => {
+                            println!("{label:24} {few:8.3} s {many:8.3} s {:6.1}x", many / few);
+                        }
+                        // A driver may have a limit, as HSA has on queues.
+                        Err(error) => println!("{label:24} {error}"),
+                    }
                 }
             }
         }
-        Ok(())
     }
 
     fn seconds(backend: &str, job: Job, count: usize) -> Result<f64> {

@@ -77,8 +77,13 @@ fn open_queue(state: &mut State, context: Current, blocking: bool) -> Result<Que
         .objects
         .data::<Context>(context.handle)
         .ok_or(INVALID_VALUE)?;
-    context.queues.retain(|&queue| state.work.exists(queue));
-    context.blocking.retain(|&queue| state.work.exists(queue));
+    // Pruning only a list that is full takes constant time per stream.
+    for list in [&mut context.queues, &mut context.blocking] {
+        if list.len() == list.capacity() {
+            list.retain(|&queue| state.work.exists(queue));
+            list.reserve(list.len());
+        }
+    }
     context.queues.push(queue);
     context.blocking.extend(blocking.then_some(queue));
     Ok(queue)
