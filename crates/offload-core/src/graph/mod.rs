@@ -5,6 +5,7 @@ mod seeds;
 pub(crate) mod step;
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, iter, ptr};
 
 use self::step::Step;
@@ -19,6 +20,10 @@ struct Program {
     /// The driver's own form, if it has one. Otherwise a replay queues the steps again.
     compiled: Option<Owner>,
     steps: Vec<Step>,
+    /// Nothing writes these once the graph is made, so they need no ordering.
+    seeds: Option<Resource>,
+    /// Whether anything has copied from them. Until then, replays do not count as using them.
+    needs_seeds: AtomicBool,
     /// Each resource once, with the most that any step does to it.
     uses: Vec<(Resource, Access)>,
 }
@@ -40,7 +45,7 @@ impl Program {
                 _ => Ok(self
                     .steps
                     .iter()
-                    .try_for_each(|step| step.queue(queue, point))),
+                    .try_for_each(|step| step.queue(queue, point, &self.needs_seeds))),
             }
         }
     }
@@ -109,7 +114,14 @@ impl AnyQueue {
         self.submit(uses, |queue, point| {
             // SAFETY: recording the uses keeps all that the steps name alive, and other work off it,
             // and the host holds no slice that conflicts. The queue is of the graph's context.
-            unsafe { program.queue(queue, point) }
+            let queued = unsafe { program.queue(queue, point) };
+            if let Some(seeds) = &program.seeds
+                && program.needs_seeds.load(Ordering::Relaxed)
+                && (queued.is_ok() || !queue.fails_whole())
+            {
+                seeds.block().usage.record(point, Access::Read);
+            }
+            queued
         })?
     }
 }

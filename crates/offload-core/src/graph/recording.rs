@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use bytemuck::Pod;
 
@@ -149,18 +150,18 @@ impl Recording<'_> {
         // In this order, a failure drops the steps before the modules that they refer to.
         let Self {
             queue,
-            mut uses,
+            uses,
             mut steps,
             ..
         } = self;
         let context = queue.shared_context();
         context.health.check()?;
-        uses.extend(seeds::supply(context, &mut steps)?.map(|seeds| (seeds, Access::Read)));
+        let (seeds, needs_seeds) = (seeds::supply(context, &mut steps)?, AtomicBool::new(false));
         let never = queue.point_never_reached();
         let record = |commands: &mut _| {
             let mut steps = steps.iter();
             // SAFETY: the commands are the context's own. What they note runs only in a replay.
-            steps.try_for_each(|step| unsafe { step.queue(commands, never) })
+            steps.try_for_each(|step| unsafe { step.queue(commands, never, &needs_seeds) })
         };
         let compiled = match steps.is_empty() {
             true => None,
@@ -171,6 +172,8 @@ impl Recording<'_> {
         let program = Program {
             compiled,
             steps,
+            seeds,
+            needs_seeds,
             uses,
         };
         let block = Block::without_memory(MemoryKind::Device, Box::new(program));

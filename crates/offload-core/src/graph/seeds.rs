@@ -47,7 +47,5 @@ pub(super) fn supply(context: &Arc<SharedContext>, steps: &mut [Step]) -> Result
     for (seed, start, len) in places {
         *seed = Some(Extent::of(memory.span().part(start, len)));
     }
-    memory.resource.block().set_aliased(true);
-    // With the buffer itself dropped, a replay need not borrow it.
     Ok(Some(memory.resource.clone()))
 }

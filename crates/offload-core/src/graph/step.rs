@@ -1,5 +1,7 @@
 //! One recorded piece of work.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::backend::{Commands, Deferrable, Dispatch, Point, Shape};
 use crate::kernel::argument::RecordedArgument;
 use crate::memory::view::Span;
@@ -53,11 +55,18 @@ pub(crate) enum Step {
 }
 
 impl Step {
+    /// Sets `needs_seeds` before it queues a copy from a seed.
+    ///
     /// # Safety
     ///
     /// `queue` is of the step's context. Whenever the work runs, all that the step names is alive
     /// and not used in any conflicting way.
-    pub unsafe fn queue(&self, queue: &mut dyn Commands, point: Point) -> Result<()> {
+    pub unsafe fn queue(
+        &self,
+        queue: &mut dyn Commands,
+        point: Point,
+        needs_seeds: &AtomicBool,
+    ) -> Result<()> {
         let copy = |queue: &mut dyn Commands, target: Span<'_, u8>, source: Span<'_, u8>| {
             // SAFETY: the spans below are equally long, disjoint and not empty. The rest is the caller's.
             unsafe { queue.copy(target.place(), source.place(), target.len) }
@@ -74,6 +83,7 @@ impl Step {
                 if unsafe { queue.fill(target.place(), pattern, target.len) }? {
                     return Ok(());
                 }
+                needs_seeds.store(true, Ordering::Relaxed);
                 let declined = || Error::new(ErrorKind::Driver, "the driver declined a plain fill");
                 let seed = seed.as_ref().ok_or_else(declined)?.span();
                 copy(queue, target.part(0, seed.len), seed)?;
