@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use offload_core::backend::{self, Dispatch, Point, Shape};
 use offload_core::bytemuck;
@@ -100,21 +100,39 @@ impl Grid {
     /// Runs the launch, unless earlier work has failed. A failure goes to the queue. Returns the
     /// argument block for reuse.
     pub fn run(self) -> PackedArguments {
-        if self.point.check().is_ok()
-            && let Err(cause) = self.run_all()
-        {
-            self.point.fail(cause);
+        if self.point.check().is_err() {
+            return self.arguments;
         }
+        let groups: u64 = self.shape.groups.iter().copied().map(u64::from).product();
+        let outcome = match self.code.kernel.large_stack(self.shape.group_size) {
+            Some(bytes) => self.run_with_stack(bytes, groups),
+            None if groups == 1 => self.run_batch(0..1),
+            None => match pool() {
+                Ok(pool) => return self.run_with_help(pool, groups),
+                Err(cause) => Err(cause),
+            },
+        };
+        outcome.unwrap_or_else(|cause| self.point.fail(cause));
         self.arguments
     }
 
-    fn run_all(&self) -> Result<()> {
-        let groups: u64 = self.shape.groups.iter().copied().map(u64::from).product();
-        match self.code.kernel.large_stack(self.shape.group_size) {
-            Some(bytes) => self.run_with_stack(bytes, groups),
-            None if groups == 1 => self.run_batch(0..1),
-            None => self.run_on(pool()?, groups),
+    /// Runs batches on this thread and on those of `pool`, but waits only for threads that have
+    /// joined in. An idle one yields its core, and on a busy machine is gone for a time slice.
+    fn run_with_help(self, pool: &ThreadPool, groups: u64) -> PackedArguments {
+        let threads = pool.current_num_threads() as u64;
+        let shared = Arc::new(SharedGrid {
+            grid: RwLock::new(Some(self)),
+            groups,
+            batch: groups.div_ceil(threads * BATCHES_PER_THREAD),
+            next_batch: AtomicU64::new(0),
+        });
+        for _ in 1..threads.min(groups) {
+            let shared = Arc::clone(&shared);
+            pool.spawn(move || shared.run_batches());
         }
+        shared.run_batches();
+        let mut grid = shared.grid.write().unwrap_or_else(PoisonError::into_inner);
+        grid.take().map(|grid| grid.arguments).unwrap_or_default()
     }
 
     /// Runs on threads that end with the launch, and so give their stacks back.
@@ -184,6 +202,30 @@ impl Grid {
             }
         }
         Ok(())
+    }
+}
+
+/// A launch that several threads take batches of.
+struct SharedGrid {
+    /// Read while a thread runs batches, and taken once none is left.
+    grid: RwLock<Option<Grid>>,
+    groups: u64,
+    batch: u64,
+    next_batch: AtomicU64,
+}
+
+impl SharedGrid {
+    fn run_batches(&self) {
+        let grid = self.grid.read().unwrap_or_else(PoisonError::into_inner);
+        while let Some(grid) = &*grid
+            && grid.point.check().is_ok()
+            && let index = self.next_batch.fetch_add(1, Ordering::Relaxed)
+            && index < self.groups.div_ceil(self.batch)
+        {
+            let start = index * self.batch;
+            let outcome = grid.run_batch(start..start + self.batch.min(self.groups - start));
+            outcome.unwrap_or_else(|cause| grid.point.fail(cause));
+        }
     }
 }
 

@@ -24,8 +24,8 @@
 //!
 //! - Each queue has a thread, so work is as asynchronous as on a GPU, and is tracked the same way.
 //! - A kernel is a function that is called once per work-group. See [`host`].
-//! - Groups are spread over a rayon pool of our own. On the global one, tasks that wait for a queue
-//!   could take up every thread that the queue needs.
+//! - Groups are spread over the queue's thread and a rayon pool of our own. On the global one, tasks
+//!   that wait for a queue could take up every thread that the queue needs.
 //! - A launch whose groups need a [large stack](HostKernel::with_stack) gets threads of its own.
 //! - All kinds of memory are ordinary host memory.
 
