@@ -11,11 +11,16 @@ use crate::source::{BUNDLE, MISSING_GPU_REASON, Options, Source};
 use crate::toolchain::Toolchain;
 use crate::{cargo, declarations, digest};
 
-/// The AMD GPUs that get a code object unless [`Build::amd_gpus`] says otherwise: Instinct MI200 to
-/// MI350, and the Radeons of RDNA 2 to 4 that ROCm supports. The list may change in any release.
+/// The AMD GPUs that get a code object unless [`Build::amd_gpus`] says otherwise: Instinct MI100 to
+/// MI350, and the common Radeons and Ryzen GPUs of Vega and RDNA 2 to 4. The generic targets cover
+/// the rest of their families, on runtimes that load them. The list may change in any release.
+#[rustfmt::skip]
 pub const DEFAULT_AMD_GPUS: &[&str] = &[
-    "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1151", "gfx1200",
-    "gfx1201",
+    "gfx908", "gfx90a", "gfx90c", "gfx942", "gfx950",
+    "gfx1030", "gfx1031", "gfx1032", "gfx1035", "gfx1036",
+    "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151",
+    "gfx1200", "gfx1201",
+    "gfx9-generic", "gfx10-3-generic", "gfx11-generic",
 ];
 
 /// How to build one C file of kernels.

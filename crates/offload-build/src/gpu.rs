@@ -21,7 +21,7 @@ pub struct GpuImages {
     pub ptx: Vec<u8>,
     /// SPIR-V 1.2, for Intel.
     pub spirv: Vec<u8>,
-    /// Each AMD GPU's name and its version 5 code object.
+    /// Each AMD GPU's name and its code object, of version 5, or 6 for a generic target.
     pub amd: Vec<(String, Vec<u8>)>,
     /// The [`Output::source_digest`](crate::Output::source_digest) of what they were built from.
     pub source_digest: String,
@@ -89,7 +89,9 @@ impl<'a> Target<'a> {
             Self::Intel => {}
             Self::Amd(gpu) => {
                 clang.arg(format!("-mcpu={gpu}"));
-                clang.args(["-mcode-object-version=5", "-nogpulib"]);
+                // Generic targets came with version 6, which older runtimes reject.
+                let version = if gpu.contains("-generic") { 6 } else { 5 };
+                clang.args([&format!("-mcode-object-version={version}"), "-nogpulib"]);
             }
         }
         clang

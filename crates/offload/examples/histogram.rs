@@ -31,7 +31,7 @@ fn histogram(path: &Path) -> Result<Vec<u64>> {
     let cannot_read = || format!("cannot read {}", path.display());
     let mut file = File::open(path).with_context(cannot_read)?;
 
-    let device = Device::best()?;
+    let device = Device::best_for(IMAGE)?;
     let queue = device.queue()?;
     // SAFETY: the image is our own build output.
     let module = unsafe { device.load(IMAGE)? };

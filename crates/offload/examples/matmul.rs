@@ -50,7 +50,7 @@ fn product_on_host(a: &[f32], b: &[f32], n: usize, k: usize) -> Vec<f32> {
 fn run(m: u32, n: u32, k: u32) -> Result<()> {
     let (a, b) = (matrix(m, k, 1), matrix(k, n, 1 << 24));
 
-    let device = Device::best()?;
+    let device = Device::best_for(IMAGE)?;
     let queue = device.queue()?;
     // SAFETY: the image is our own build output.
     let matmul = unsafe { device.load(IMAGE)? }.kernel(MATMUL)?;

@@ -34,7 +34,7 @@ fn y_at(index: u32) -> f32 {
 }
 
 fn run(n: u32) -> Result<()> {
-    let device = Device::best()?;
+    let device = Device::best_for(IMAGE)?;
     let queue = device.queue()?;
     // Three arrays: x, y and the host's copy of y. A launch also moves as many bytes.
     let (bytes, memory) = (12 * u64::from(n), device.info().total_memory);

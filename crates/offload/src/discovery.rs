@@ -4,7 +4,7 @@ use std::env::{self, VarError};
 
 use offload_core::backend::{self, ErrorExt};
 
-use crate::{Backend, Device, Error, ErrorKind, Result};
+use crate::{Backend, Device, Error, ErrorKind, Image, Result};
 
 const VARIABLE: &str = "OFFLOAD_DEVICE";
 
@@ -99,6 +99,30 @@ impl Device {
                     format!("there is no device:\n{}", reasons.join("\n")),
                 )
             })
+    }
+
+    /// Like [`best`](Self::best), but passes over the devices that `image` has no code for.
+    ///
+    /// If it has code for none, the error gives each device's reason. An image that is malformed is
+    /// an error too, never a reason to take the CPU.
+    pub fn best_for<'a>(image: impl Into<Image<'a>>) -> Result<Self> {
+        backend::enter()?;
+        let image = image.into();
+        if let Some(named) = Self::from_env()? {
+            return named.check_image(image).map(|()| named);
+        }
+        let mut reasons = Vec::new();
+        for device in BACKENDS.into_iter().flat_map(devices_of).flatten() {
+            match device.check_image(image) {
+                Err(error) if error.kind() == ErrorKind::IncompatibleImage => {
+                    reasons.push(format!("{device}: {error}"));
+                }
+                checked => return checked.map(|()| device),
+            }
+        }
+        reasons.extend((unavailable().iter()).map(|it| format!("{}: {}", it.backend, it.reason)));
+        let message = format!("no device can run the image:\n{}", reasons.join("\n"));
+        Err(Error::new(ErrorKind::IncompatibleImage, message))
     }
 
     /// The device that `OFFLOAD_DEVICE` names, or `None` if that is unset or empty.

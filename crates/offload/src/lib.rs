@@ -4,7 +4,7 @@
 //! use offload::{Device, In, InOut, Kernel, Launch};
 //! # use offload_kernels::saxpy::IMAGE as KERNELS;
 //!
-//! let device = Device::best()?; // a GPU if there is one, else the CPU
+//! let device = Device::best_for(KERNELS)?; // a GPU that it has code for, else the CPU
 //! let queue = device.queue()?;
 //!
 //! // SAFETY: KERNELS is this crate's own build output.

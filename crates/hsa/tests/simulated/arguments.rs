@@ -285,8 +285,16 @@ fn each_gpu_finds_its_own_code_in_a_bundle() {
     for target in [
         "gfx90a:sramecc-:xnack+",
         "gfx942:sramecc+:xnack-",
+        "gfx908:sramecc+:xnack-",
+        "gfx90c:xnack-",
         "gfx1030",
+        "gfx1031",
+        "gfx1032",
+        "gfx1035",
+        "gfx1036",
         "gfx1100",
+        "gfx1103",
+        "gfx1150",
     ] {
         rig::run(rig::builder().hsa_isas(&[target]), |_, queue| {
             let poke =

@@ -48,6 +48,7 @@ const ON_EACH_MACHINE: &[Named<fn(&Machine)>] = named![
 
 const ONCE: &[Named<fn()>] = named![
     saxpy_needs_no_argument,
+    a_gpu_that_has_no_code_is_passed_over_unless_it_is_named,
     offload_device_is_read_as_users_type_it,
     an_unusable_device_is_an_error_and_never_the_cpu,
     wrong_usage_exits_with_2,
@@ -250,6 +251,20 @@ fn saxpy_needs_no_argument() {
     );
 }
 
+fn a_gpu_that_has_no_code_is_passed_over_unless_it_is_named() {
+    let with = |isas: &[&str]| Machine::new("hsa", Some(Builder::hsa().hsa_isas(isas)));
+    for (isas, chosen) in [
+        (&["gfx803"][..], "cpu:0"),
+        (&["gfx803", "gfx1103"], "hsa:1"),
+    ] {
+        let output = run(with(isas).example("saxpy").arg("9"), 0);
+        assert!(output.starts_with(chosen), "{isas:?} gave {output}");
+    }
+    let machine = with(&["gfx803"]);
+    let mut named = machine.example("saxpy");
+    assert_fails(named.env("OFFLOAD_DEVICE", "hsa"), &["gfx803"]);
+}
+
 fn offload_device_is_read_as_users_type_it() {
     let machine = Machine::cuda();
     for (typed, chosen) in [
@@ -353,7 +368,8 @@ fn one_wrong_element_is_a_failure() {
         let source = fs::read_to_string(originals.join(format!("kernels/{name}.c"))).unwrap();
         let path = folder.path().join("wrong.c");
         fs::write(&path, source.replace(right, wrong)).unwrap();
-        let build = Build::new(path).prebuilt(originals.join(format!("images/{name}.bundle")));
+        // A bundle would be refused as stale, but bare PTX names no source.
+        let build = Build::new(path).prebuilt(originals.join(format!("images/{name}.ptx")));
         let library = build
             .out_dir(folder.path())
             .host_library(true)
