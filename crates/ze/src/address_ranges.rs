@@ -1,4 +1,4 @@
-//! A set of allocations that launches look their arguments up in. It is nearly always empty.
+//! A set of allocations that launches look their arguments up in. It is usually empty.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -25,7 +25,8 @@ pub(crate) struct RawMemory {
     pub address: u64,
     /// What it adds to the device's count: its size if it is device memory, and otherwise zero.
     device_bytes: u64,
-    large: Option<Member>,
+    /// Its places among the context's large and shared memory.
+    listed: [Option<Member>; 2],
     context: Arc<RawContext>,
 }
 
@@ -105,12 +106,14 @@ impl RawMemory {
         } else {
             0
         };
+        let is_shared = request == Request::Shared && context.device.record.has_shared_memory;
+        let shared = is_shared.then(|| context.shared_memory.insert(address, bytes));
         let allocated = &context.device.record.allocated_bytes;
         allocated.fetch_add(device_bytes, Ordering::Relaxed);
         Self {
             address,
             device_bytes,
-            large: note_if_large(context, address, bytes),
+            listed: [note_if_large(context, address, bytes), shared],
             context: Arc::clone(context),
         }
     }
@@ -127,7 +130,7 @@ impl RawMemory {
 
 impl Drop for RawMemory {
     fn drop(&mut self) {
-        self.large = None;
+        self.listed = [None, None];
         let context = &*self.context;
         // SAFETY: the memory is live and ours, by the invariant. The call does not wait for the
         // device, but an owner is dropped only once no work uses it.

@@ -32,6 +32,8 @@ pub(crate) struct RawContext {
     pub large_memory: Arc<AddressRanges>,
     /// Registered memory that the device does not reach at the host's address.
     pub imported_memory: Arc<AddressRanges>,
+    /// Memory from `zeMemAllocShared`.
+    pub shared_memory: Arc<AddressRanges>,
     owned: AtomicBool,
     stuck: OnceLock<Error>,
 }
@@ -70,6 +72,7 @@ impl RawContext {
             health,
             large_memory: Arc::default(),
             imported_memory: Arc::default(),
+            shared_memory: Arc::default(),
             owned: AtomicBool::new(false),
             stuck: OnceLock::new(),
         }

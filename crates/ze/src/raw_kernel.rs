@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use offload_core::backend::{Dispatch, Expected, HotLock, Shape};
 use offload_image::{Param, ParamKind};
-use ze_sys::{ze_kernel_handle_t, ze_kernel_properties_t};
+use ze_sys::{
+    ze_kernel_handle_t, ze_kernel_indirect_access_flag_t as Indirect, ze_kernel_properties_t,
+};
 
 use crate::build::{LARGE_BUFFERS_FLAG, RawModule};
 use crate::command_list::RawCommandList;
@@ -29,7 +31,8 @@ struct RawKernel {
     raw: ze_kernel_handle_t,
     /// What the driver was last given, if that is known.
     group_size: Option<[u32; 3]>,
-    has_indirect_access: bool,
+    /// The kinds of memory that it has been allowed to reach indirectly.
+    indirect_access: u32,
     module: Arc<RawModule>,
 }
 
@@ -51,7 +54,7 @@ impl RawKernel {
         Ok(Self {
             raw,
             group_size: None,
-            has_indirect_access: false,
+            indirect_access: 0,
             module: Arc::clone(module),
         })
     }
@@ -106,17 +109,15 @@ impl RawKernel {
         }
     }
 
-    /// Has each launch make all of the context's memory resident, and not only its arguments.
-    /// Intel's driver never takes that back.
-    fn allow_indirect_access(&mut self) -> Result<()> {
-        use ze_sys::ze_kernel_indirect_access_flag_t as Flag;
-        if !self.has_indirect_access {
-            let flags = Flag::ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST.0
-                | Flag::ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE.0
-                | Flag::ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED.0;
+    /// Has each launch make all memory of these kinds resident, and not only its arguments. Intel's
+    /// driver never takes that back.
+    #[inline]
+    fn allow_indirect_access(&mut self, kinds: u32) -> Result<()> {
+        let flags = self.indirect_access | kinds;
+        if flags != self.indirect_access {
             // SAFETY: the kernel is live, and ours to set up.
             unsafe { call!(self.context(), zeKernelSetIndirectAccess(self.raw, flags)) }?;
-            self.has_indirect_access = true;
+            self.indirect_access = flags;
         }
         Ok(())
     }
@@ -266,11 +267,10 @@ impl KernelHandles {
     /// Refuses memory that the driver would accept, and the kernel would then address wrongly.
     #[inline]
     fn check_memory(&self, index: usize, argument: &Argument<'_>) -> Result<()> {
-        let (Some(1..), Ok(address)) = (argument.memory_size(), argument.as_bytes().try_into())
-        else {
+        let Some(address) = address_of(argument) else {
             return Ok(());
         };
-        let (address, context) = (u64::from_ne_bytes(address), &*self.module.context);
+        let context = &*self.module.context;
         let problem = if !context.device.driver.record.translates_imports
             && context.imported_memory.contains(address)
         {
@@ -290,6 +290,27 @@ impl KernelHandles {
             self.name.to_string_lossy()
         );
         Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
+    /// The flags that make `reached` resident.
+    #[inline]
+    fn indirect_access_for(&self, reached: &[Argument<'_>]) -> Result<u32> {
+        let (context, mut flags) = (&*self.module.context, 0);
+        for address in reached.iter().filter_map(address_of) {
+            if context.imported_memory.contains(address) {
+                let message = "a kernel on this device cannot follow a pointer to registered \
+                               memory: allocate pinned memory instead";
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+            // This flag has the driver take every shared allocation from the host at each launch.
+            flags |= if context.shared_memory.contains(address) {
+                Indirect::ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED.0
+            } else {
+                Indirect::ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST.0
+                    | Indirect::ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE.0
+            };
+        }
+        Ok(flags)
     }
 
     /// Locks the handle at `preferred`, or else the next, and changes `preferred` to match.
@@ -330,12 +351,11 @@ impl KernelHandles {
         }
         let local = self.local_parameter(arguments.len(), shape.shared_bytes > 0)?;
         self.check_local_memory(arguments, local.map(|_| shape.shared_bytes as usize))?;
+        let reached_kinds = self.indirect_access_for(launch.reached)?;
         let mut preferred = list.preferred_handle;
         self.with_handle(&mut preferred, |kernel| {
             kernel.set_group_size(shape.group_size)?;
-            if !launch.reached.is_empty() {
-                kernel.allow_indirect_access()?;
-            }
+            kernel.allow_indirect_access(reached_kinds)?;
             for (index, argument) in (0..).zip(arguments) {
                 // SAFETY: the arguments were checked, or else the caller vouches for them.
                 unsafe { kernel.set_argument(index, argument) }?;
@@ -407,6 +427,13 @@ impl KernelHandles {
             Ok(groups)
         })
     }
+}
+
+/// Where an argument's memory starts, if it has any.
+#[inline]
+fn address_of(argument: &Argument<'_>) -> Option<u64> {
+    argument.memory_size().filter(|bytes| *bytes > 0)?;
+    argument.as_bytes().try_into().ok().map(u64::from_ne_bytes)
 }
 
 /// The largest group size up to `suggested` that divides `items` and is within `limits`.

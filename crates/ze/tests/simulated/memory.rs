@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use offload_kernels::saxpy;
 use offload_sim::{Builder, Mode, kind};
-use ze::{ErrorKind, In, InOut, Kernel, Launch, Queue, Result, Source};
+use ze::{Argument, ErrorKind, In, InOut, Kernel, Launch, Queue, Reaching, Result, Source};
 
 use crate::rig::{UNKNOWN, assert_fails, load, run, with_kernels};
 
@@ -53,6 +53,32 @@ in_both_versions! {
                 assert_fails(refused, ErrorKind::Unsupported, &["argument 1", "4 GiB"]);
             }
             assert_eq!(add_to_ten(queue, &narrow, queue.upload(&[3.0])?).map(Result::unwrap), [13.0; 2]);
+            Ok(())
+        });
+    }
+
+    fn a_reached_buffer_is_made_resident_by_its_kind_or_refused(builder) {
+        run(builder, |_, queue| {
+            let context = queue.context();
+            let kernel = load(context, saxpy::SPIRV)?.kernel(saxpy::SAXPY)?;
+            let (x, mut y) = (queue.upload(&[1.0])?, queue.upload(&[1.0])?);
+            let api = context.device().driver().loader().as_raw();
+            let mut flags_after_reaching = |reached| {
+                let (args, mut flags) = (Reaching::new((1.0, &x, &mut y, 1), [reached]), 0);
+                // SAFETY: both buffers have an element, and no other thread uses the kernel.
+                unsafe {
+                    queue.launch(&kernel, Launch::linear(1, 1), args)?;
+                    _ = api.zeKernelGetIndirectAccess.unwrap()(kernel.as_raw(), &mut flags);
+                }
+                Result::Ok(flags)
+            };
+            let (device, pinned) = (context.alloc::<u8>(1)?, context.alloc_pinned::<u8>(1)?);
+            let (shared, registered) = (context.alloc_shared::<u8>(1)?, context.register(vec![0u8])?);
+            // The flags for host, device and shared memory are 1, 2 and 4.
+            assert_eq!(flags_after_reaching(Argument::input(device.view()))?, 3);
+            assert_eq!(flags_after_reaching(Argument::input(pinned.view()))?, 3);
+            assert_eq!(flags_after_reaching(Argument::input(shared.view()))?, 7);
+            assert_fails(flags_after_reaching(Argument::input(registered.view())), ErrorKind::Unsupported, &["registered"]);
             Ok(())
         });
     }
