@@ -1,8 +1,6 @@
 //! Makes every NVRTC function that the crate calls fail, in a stand-in for the library.
 #![cfg(all(feature = "nvrtc", target_os = "linux"))]
 
-mod rig;
-
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
@@ -97,5 +95,12 @@ fn every_function_is_made_to_fail_once_from_then_on_and_with_every_second_failur
         "NVRTC: {points} failure points, {runs} runs, {} functions",
         failed.len()
     );
-    assert_eq!(failed, rig::named_in("src", sys::Api::SYMBOLS));
+
+    // The stand-in defines only the functions that the crate calls.
+    // SAFETY: the library is our own, and has no initialiser.
+    let stand_in = unsafe { libloading::Library::new(&library) }.unwrap();
+    // SAFETY: the address is not used.
+    let is_defined = |name: &&&str| unsafe { stand_in.get::<*const ()>(name.as_bytes()) }.is_ok();
+    let defined = sys::Api::SYMBOLS.iter().filter(is_defined);
+    assert_eq!(failed, defined.map(|&name| name.to_owned()).collect());
 }

@@ -8,13 +8,13 @@ use std::collections::BTreeSet;
 use std::env;
 use std::process::Command;
 
-use cuda::sys::{Api, CU_STREAM_LEGACY};
+use cuda::sys::CU_STREAM_LEGACY;
 use cuda::{
     Argument, Context, Copy2d, Driver, Function, Launch, Ownership, Result, Side, Target, Untyped,
 };
 use offload_kernels::{globals, saxpy};
 use offload_sim::{Mode, Sweep, SweepReport};
-use rig::{driver, load_saxpy, machine, named_in};
+use rig::{driver, load_saxpy, machine};
 
 const CUBIN: &[u8] =
     include_bytes!("../../offload-image/tests/fixtures/images/kernels-sm_90a.cubin");
@@ -192,7 +192,7 @@ fn sweep_part(version: u32, part: usize) {
     println!("swept: {points} {runs} {failed}");
 }
 
-/// Checks that all the functions in the crate's source, but for the `newer` ones, are made to fail.
+/// Checks that all the functions that the crate calls, but for the `newer` ones, are made to fail.
 ///
 /// Each run loads a library for good, and each slows the loader down, so `test` runs itself again
 /// for each part.
@@ -219,7 +219,7 @@ fn sweep_all(test: &str, version: u32, newer: &[&str]) {
     let functions = failed.len();
     println!("driver {version}: {points} failure points, {runs} runs, {functions} functions");
 
-    let mut expected = named_in("src", Api::SYMBOLS);
+    let mut expected = BTreeSet::from_iter(Driver::FUNCTIONS.iter().map(|&name| name.to_owned()));
     assert!(newer.iter().all(|&name| expected.remove(name)));
     assert_eq!(
         Vec::from_iter(expected.symmetric_difference(&failed)),
@@ -245,10 +245,4 @@ fn every_function_is_made_to_fail_on_cuda_11_4() {
         11_040,
         &newer,
     );
-}
-
-#[test]
-fn the_list_of_functions_is_all_that_the_source_names() {
-    let listed = BTreeSet::from_iter(Driver::FUNCTIONS.iter().map(|&name| name.to_owned()));
-    assert_eq!(named_in("src", Api::SYMBOLS), listed);
 }

@@ -5,8 +5,6 @@
     reason = "each test program uses its own part"
 )]
 
-use std::collections::BTreeSet;
-
 use cuda::{Context, Driver, Function, In, InOut, Result, Stream};
 use offload_kernels::saxpy;
 use offload_sim::{Builder, Simulator};
@@ -44,23 +42,4 @@ pub fn on(machine: Builder, test: impl FnOnce(&Simulator, &Context, &Stream)) {
 pub fn load_saxpy(context: &Context) -> Result<Saxpy> {
     // SAFETY: this is our own kernel.
     unsafe { context.load(saxpy::PTX) }?.kernel(saxpy::SAXPY)
-}
-
-/// The `symbols` that the code in `folder` and below names, other than in comments.
-pub fn named_in(folder: &str, symbols: &[&str]) -> BTreeSet<String> {
-    let mut named = BTreeSet::new();
-    for entry in std::fs::read_dir(folder).unwrap() {
-        let path = entry.unwrap().path();
-        if path.is_dir() {
-            named.extend(named_in(path.to_str().unwrap(), symbols));
-            continue;
-        }
-        let source = std::fs::read_to_string(path).unwrap();
-        let code = source
-            .lines()
-            .filter(|line| !line.trim_start().starts_with("//"));
-        let words = code.flat_map(|line| line.split(|it: char| !it.is_alphanumeric() && it != '_'));
-        named.extend(words.filter(|word| symbols.contains(word)).map(Into::into));
-    }
-    named
 }

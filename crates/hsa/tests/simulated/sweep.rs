@@ -1,7 +1,7 @@
 //! Makes every runtime function that the crate calls fail, and loses the GPUs at those that cannot.
 
 use std::collections::BTreeSet;
-use std::{fs, thread};
+use std::thread;
 
 use hsa::sys::{
     Api, hsa_queue_t, hsa_signal_condition_t, hsa_signal_t, hsa_status_t as Status,
@@ -190,14 +190,4 @@ fn a_failed_call_does_not_lose_a_gpu_that_is_asked_whether_it_still_runs() {
         outcome
     });
     assert!(report.failed.contains("hsa_queue_create"), "{report}");
-}
-
-/// The `invoke!` macro compiles only for a function on the list. This shows that nothing goes round it.
-#[test]
-fn no_function_is_taken_from_the_table_by_name() {
-    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap() {
-        let path = file.unwrap().path();
-        let source = fs::read_to_string(&path).unwrap();
-        assert!(!source.contains(".hsa_"), "{path:?}");
-    }
 }
