@@ -28,7 +28,7 @@ leaks_on_purpose=(
 # The flag is unstable, but stable Rust ships the runtime. A simulator finds it in the test binary.
 export RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address -Clink-arg=-Wl,--export-dynamic-symbol=__asan_*"
 sanitized() {
-  cargo test --locked --quiet --target host-tuple --target-dir target/sanitized -p offload-hazards --lib -- "$@"
+  cargo test --locked --quiet --target host-tuple --target-dir target/sanitized -p offload-hazards --test hazards -- "$@"
 }
 
 ASAN_OPTIONS=detect_leaks=1 sanitized "${leaks_on_purpose[@]/#/--skip=}" --skip=sweeps:: --skip=endless_rounds

@@ -4,25 +4,18 @@
 //! cargo run --release --example histogram -- FILE
 //! ```
 //!
-//! The file streams through two pinned buffers: the host fills one while the device takes the other.
+//! It prints a `VALUE COUNT` line for each byte value that occurs. The file streams through two pinned
+//! buffers: the host fills one while the device takes the other.
 
+use std::env;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
 use offload::{Device, Launch};
 use offload_kernels::histogram::{COUNT_BYTES, FLUSH_COUNTS, IMAGE};
-
-/// Prints a `VALUE COUNT` line for each byte value that occurs in a file.
-#[derive(Parser)]
-#[command(name = "histogram")]
-struct Arguments {
-    /// A file of any size, or a pipe
-    file: PathBuf,
-}
 
 const CHUNK_BYTES: usize = 16 << 20;
 const BYTES_PER_GROUP: usize = 64 << 10;
@@ -85,8 +78,19 @@ fn run(path: &Path) -> Result<()> {
     }
 }
 
+fn parse_arguments() -> Option<PathBuf> {
+    match &Vec::from_iter(env::args_os().skip(1))[..] {
+        [file] if !file.as_encoded_bytes().starts_with(b"-") => Some(file.into()),
+        _ => None,
+    }
+}
+
 pub(crate) fn main() -> ExitCode {
-    let Err(error) = run(&Arguments::parse().file) else {
+    let Some(file) = parse_arguments() else {
+        eprintln!("usage: histogram FILE\nFILE is a file of any size, or a pipe.");
+        return ExitCode::from(2);
+    };
+    let Err(error) = run(&file) else {
         return ExitCode::SUCCESS;
     };
     eprintln!("error: {error:#}");

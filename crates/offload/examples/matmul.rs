@@ -7,28 +7,13 @@
 //! Each group computes one tile of the product, from tiles that it keeps in shared memory. The kernel
 //! is `kernels/matmul.c` in `offload-kernels`.
 
+use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::{Parser, value_parser};
 use offload::{Device, Launch};
 use offload_kernels::matmul::{IMAGE, MATMUL, TILE};
-
-/// Multiplies an M by K matrix with a K by N one, and checks every element.
-#[derive(Parser)]
-#[command(name = "matmul", allow_negative_numbers = true)]
-struct Arguments {
-    /// Rows of the product, up to 4096
-    #[arg(default_value_t = 500, value_parser = value_parser!(u32).range(1..=4096))]
-    m: u32,
-    /// Columns of the product [default: M]
-    #[arg(value_parser = value_parser!(u32).range(1..=4096))]
-    n: Option<u32>,
-    /// Terms in each element's sum [default: M]
-    #[arg(value_parser = value_parser!(u32).range(1..=4096))]
-    k: Option<u32>,
-}
 
 /// Scrambled whole numbers from -8 to 7, so that every sum is exact however the device rounds.
 fn matrix(rows: u32, columns: u32, seed: u32) -> Vec<f32> {
@@ -78,9 +63,27 @@ fn run(m: u32, n: u32, k: u32) -> Result<()> {
     Ok(())
 }
 
+fn parse_arguments() -> Option<[u32; 3]> {
+    let sizes = env::args_os().skip(1).map(|text| {
+        let size = text.to_str()?.parse().ok()?;
+        (1..=4096).contains(&size).then_some(size)
+    });
+    match sizes.collect::<Option<Vec<_>>>()?[..] {
+        [] => Some([500; 3]),
+        [m] => Some([m; 3]),
+        [m, n] => Some([m, n, m]),
+        [m, n, k] => Some([m, n, k]),
+        _ => None,
+    }
+}
+
 pub(crate) fn main() -> ExitCode {
-    let Arguments { m, n, k } = Arguments::parse();
-    let Err(error) = run(m, n.unwrap_or(m), k.unwrap_or(m)) else {
+    let Some([m, n, k]) = parse_arguments() else {
+        eprintln!("usage: matmul [M [N [K]]]");
+        eprintln!("The matrices are M by K and K by N. Each is from 1 to 4096, and M if left out.");
+        return ExitCode::from(2);
+    };
+    let Err(error) = run(m, n, k) else {
         return ExitCode::SUCCESS;
     };
     eprintln!("error: {error:#}");

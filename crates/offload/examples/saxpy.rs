@@ -4,23 +4,14 @@
 //! cargo run --release --example saxpy [-- N]
 //! ```
 
+use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
 use offload::{Device, Launch};
 use offload_kernels::saxpy::{IMAGE, SAXPY};
-
-/// Computes y += a * x, and checks every element.
-#[derive(Parser)]
-#[command(name = "saxpy")]
-struct Arguments {
-    /// The number of elements
-    #[arg(default_value_t = 1 << 24, allow_negative_numbers = true)]
-    n: u32,
-}
 
 // Small whole numbers, so that every result is exact however the device rounds.
 const A: f32 = 3.0;
@@ -72,8 +63,20 @@ fn run(n: u32) -> Result<()> {
     Ok(())
 }
 
+fn parse_arguments() -> Option<u32> {
+    match &Vec::from_iter(env::args_os().skip(1))[..] {
+        [] => Some(1 << 24),
+        [n] => n.to_str()?.parse().ok(),
+        _ => None,
+    }
+}
+
 pub(crate) fn main() -> ExitCode {
-    let Err(error) = run(Arguments::parse().n) else {
+    let Some(n) = parse_arguments() else {
+        eprintln!("usage: saxpy [N]\nN is the number of elements: a whole number below 2^32.");
+        return ExitCode::from(2);
+    };
+    let Err(error) = run(n) else {
         return ExitCode::SUCCESS;
     };
     eprintln!("error: {error:#}");

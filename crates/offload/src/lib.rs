@@ -39,24 +39,6 @@
 #[cfg(not(any(feature = "cpu", feature = "cuda", feature = "hsa", feature = "ze")))]
 compile_error!("enable at least one of offload's backend features");
 
-#[cfg(doctest)]
-mod manual {
-    #[doc = include_str!("../../../README.md")]
-    struct Readme;
-    #[doc = include_str!("../../../docs/first-program.md")]
-    struct FirstProgram;
-    #[doc = include_str!("../../../docs/memory.md")]
-    struct Memory;
-    #[doc = include_str!("../../../docs/errors.md")]
-    struct Errors;
-    #[cfg(all(target_os = "linux", feature = "cuda"))]
-    #[doc = include_str!("../../../docs/debugging.md")]
-    struct Debugging;
-    #[cfg(all(target_os = "linux", feature = "cuda"))]
-    #[doc = include_str!("../../../docs/simulators.md")]
-    struct Simulators;
-}
-
 #[macro_use]
 mod dispatch;
 

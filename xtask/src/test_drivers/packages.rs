@@ -44,7 +44,8 @@ fn from_packages(sh: &Shell) -> Result<()> {
     let folder = fresh.path();
     cmd!(
         sh,
-        "cargo package --workspace --exclude xtask --exclude offload-expect --exclude offload-hazards --allow-dirty --target-dir {folder}"
+        "cargo package --workspace --allow-dirty --target-dir {folder}
+            --exclude xtask --exclude offload-expect --exclude offload-hazards --exclude offload-manual"
     )
     .run()?;
 

@@ -68,7 +68,6 @@ assert_send_and_sync!(
     ViewMut<f32>,
 );
 
-#[cfg(feature = "cpu")]
 assert_send_and_sync!(
     cpu::Context,
     cpu::Device,
@@ -78,7 +77,6 @@ assert_send_and_sync!(
     cpu::Queue
 );
 
-#[cfg(feature = "cuda")]
 assert_send_and_sync!(
     cuda::Context,
     cuda::Copy2d,
@@ -93,7 +91,6 @@ assert_send_and_sync!(
     cuda::Stream,
 );
 
-#[cfg(feature = "hsa")]
 assert_send_and_sync!(
     hsa::Context,
     hsa::Agent,
@@ -107,7 +104,6 @@ assert_send_and_sync!(
     hsa::Runtime
 );
 
-#[cfg(feature = "ze")]
 assert_send_and_sync!(
     ze::Context,
     ze::Device,

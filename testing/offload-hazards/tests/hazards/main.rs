@@ -2,7 +2,7 @@
 //!
 //! Each test runs on each simulator, both through the backend's crate alone and through `offload`,
 //! and on the CPU where it needs no simulator. `targets.rs` has the list.
-#![cfg(all(test, target_os = "linux"))]
+#![cfg(target_os = "linux")]
 
 #[macro_use]
 mod targets;
@@ -28,7 +28,6 @@ mod hsa_only;
 mod implied_waits;
 mod kernels;
 mod loss;
-mod manual;
 mod many_queues;
 mod memory;
 mod model;

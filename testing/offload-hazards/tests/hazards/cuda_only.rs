@@ -8,10 +8,11 @@ use crate::api::Api;
 use crate::rig::{Rig, Saxpy, assert_fails, run_saxpy};
 
 const CUBIN: &[u8] =
-    include_bytes!("../../offload-image/tests/fixtures/images/kernels-sm_86.cubin");
+    include_bytes!("../../../../crates/offload-image/tests/fixtures/images/kernels-sm_86.cubin");
 const NEWER_CUBIN: &[u8] =
-    include_bytes!("../../offload-image/tests/fixtures/images/kernels-sm_120.cubin");
-const FATBIN: &[u8] = include_bytes!("../../offload-image/tests/fixtures/images/plain.fatbin");
+    include_bytes!("../../../../crates/offload-image/tests/fixtures/images/kernels-sm_120.cubin");
+const FATBIN: &[u8] =
+    include_bytes!("../../../../crates/offload-image/tests/fixtures/images/plain.fatbin");
 
 /// Every call that gives back something within a context.
 const FREES: [&str; 7] = [

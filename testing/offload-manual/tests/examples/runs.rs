@@ -12,13 +12,13 @@ use offload_build::Build;
 use offload_kernels::{conformance, histogram, matmul, saxpy};
 use offload_sim::{Builder, Excuse, Mode, Simulator};
 
-#[path = "../../examples/histogram.rs"]
+#[path = "../../../../crates/offload/examples/histogram.rs"]
 mod histogram_example;
-#[path = "../../examples/illegal_address.rs"]
+#[path = "../../../../crates/offload/examples/illegal_address.rs"]
 mod illegal_address_example;
-#[path = "../../examples/matmul.rs"]
+#[path = "../../../../crates/offload/examples/matmul.rs"]
 mod matmul_example;
-#[path = "../../examples/saxpy.rs"]
+#[path = "../../../../crates/offload/examples/saxpy.rs"]
 mod saxpy_example;
 
 const ANY_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
@@ -305,7 +305,7 @@ fn an_unusable_device_is_an_error_and_never_the_cpu() {
 }
 
 fn wrong_usage_exits_with_2() {
-    let wrong: [(&str, &[&str]); 10] = [
+    let wrong: [(&str, &[&str]); 11] = [
         ("saxpy", &["many"]),
         ("saxpy", &["-1"]),
         ("saxpy", &["1.5"]),
@@ -313,13 +313,14 @@ fn wrong_usage_exits_with_2() {
         ("saxpy", &["1", "2"]),
         ("histogram", &[]),
         ("histogram", &["a", "b"]),
+        ("histogram", &["--help"]),
         ("matmul", &["0"]),
         ("matmul", &["1", "4097"]),
         ("matmul", &["1", "2", "3", "4"]),
     ];
     for (name, arguments) in wrong {
         let message = run(Machine::cpu().example(name).args(arguments), 2);
-        assert!(message.starts_with("error: "), "{message}");
+        assert!(message.starts_with(&format!("usage: {name}")), "{message}");
     }
 }
 
@@ -354,7 +355,7 @@ fn a_closed_pipe_makes_no_example_panic() {
 }
 
 fn one_wrong_element_is_a_failure() {
-    let originals = Path::new(env!("CARGO_MANIFEST_DIR")).join("../offload-kernels");
+    let originals = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crates/offload-kernels");
     for (name, right, wrong, blamed) in [
         ("saxpy", "if (i < n)", "if (i + 1 < n)", "y[39] is"),
         (
