@@ -18,7 +18,7 @@ use offload_core::backend::{ErrorExt, Health, lock};
 
 use crate::device::AgentRecord;
 use crate::driver::Library;
-use crate::progress::Watchlist;
+use crate::progress::{Watchlist, push_weak};
 use crate::{Error, ErrorKind, Result, error};
 
 /// Whether one agent is lost, and who has to be told when it is.
@@ -57,8 +57,7 @@ impl Loss {
         if let Some(cause) = &state.cause {
             return Err(health.lose(cause.clone()));
         }
-        state.contexts.retain(|health| health.strong_count() > 0);
-        state.contexts.push(Arc::downgrade(&health));
+        push_weak(&mut state.contexts, &health);
         Ok(health)
     }
 
@@ -144,8 +143,7 @@ unsafe extern "C" fn on_event(event: *const hsa_amd_event_t, agents: *mut c_void
         }
     };
     let struck = (agents.iter()).filter(|it| agent.is_none_or(|agent| agent == it.loss.agent));
-    // A kernel can finish before its fault is reported, so being idle is no proof by itself.
-    let is_foreign = has_other_user() && !struck.clone().any(|it| it.queues.has_unfinished_work());
+    let is_foreign = has_other_user() && !struck.clone().any(|it| it.queues.may_have_faulted());
     struck.for_each(|it| it.loss.report(cause.clone()));
     // Unless some handler succeeds the runtime aborts, and only that ends the other user's waits.
     if is_foreign {

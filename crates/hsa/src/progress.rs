@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use hsa_sys::hsa_signal_t;
 use offload_core::backend::{Marker, Progress, Purpose, lock};
@@ -17,12 +18,16 @@ use crate::signal::Signal;
 
 /// The signal's value before any step. At a step per nanosecond, it lasts for over a century.
 const START: i64 = 1 << 62;
+/// How long after its kernel's end a fault may be reported.
+const FAULT_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) struct QueueProgress {
     countdown: Signal,
     /// How many steps have been queued. Stored only under the queue's lock.
     queued: AtomicU64,
+    /// The newest step that a wait or a poll has found done.
+    seen: AtomicU64,
     /// Other signals that the queue uses, oldest first, each with the step that it is needed until.
     in_use: Mutex<VecDeque<(u64, Signal)>>,
 }
@@ -32,6 +37,7 @@ impl QueueProgress {
         let progress = Arc::new(Self {
             countdown: Signal::new(context, START)?,
             queued: AtomicU64::new(0),
+            seen: AtomicU64::new(0),
             in_use: Mutex::default(),
         });
         context.queues.add(&progress);
@@ -59,7 +65,23 @@ impl QueueProgress {
 
     #[inline]
     pub fn wait(&self, step: u64, purpose: Purpose) -> Result<()> {
-        self.countdown.wait(value_after(step), purpose)
+        (self.countdown.wait(value_after(step), purpose)).map(|()| self.note_seen(step))
+    }
+
+    fn has_done(&self, step: u64) -> Result<bool> {
+        let is_done = self.countdown.has_reached(value_after(step))?;
+        if is_done {
+            self.note_seen(step);
+        }
+        Ok(is_done)
+    }
+
+    fn note_seen(&self, step: u64) {
+        if step > self.seen.load(Ordering::Acquire) {
+            let all_queues = &self.context().agent.record.watchdog.queues;
+            *lock(&all_queues.last_seen) = Some(Instant::now());
+            self.seen.fetch_max(step, Ordering::Release);
+        }
     }
 
     /// Keeps `signal` out of the pool until the next step to be queued is done.
@@ -113,7 +135,7 @@ fn value_after(step: u64) -> i64 {
 // releases at system scope, and the host acquires its signal.
 unsafe impl Progress for QueueProgress {
     fn is_idle(&self) -> Result<bool> {
-        self.countdown.has_reached(value_after(self.queued()))
+        self.has_done(self.queued())
     }
 
     fn wait_idle(&self) -> Result<()> {
@@ -128,7 +150,7 @@ pub(crate) struct Step(pub Arc<QueueProgress>, pub u64);
 // SAFETY: as for `Progress`.
 unsafe impl Marker for Step {
     fn is_done(&self) -> Result<bool> {
-        self.0.countdown.has_reached(value_after(self.1))
+        self.0.has_done(self.1)
     }
 
     fn wait(&self) -> Result<()> {
@@ -141,30 +163,41 @@ unsafe impl Marker for Step {
 /// A failed copy only makes its own signal negative. Its queue then waits for ever, and so does any
 /// queue that waits for that one, so whoever is kept waiting has to look at all of them.
 #[derive(Debug, Default)]
-pub(crate) struct Watchlist(Mutex<Vec<Weak<QueueProgress>>>);
+pub(crate) struct Watchlist {
+    queues: Mutex<Vec<Weak<QueueProgress>>>,
+    /// When any of their work was last found done.
+    last_seen: Mutex<Option<Instant>>,
+}
 
 impl Watchlist {
     fn add(&self, queue: &Arc<QueueProgress>) {
-        let mut queues = lock(&self.0);
-        queues.retain(|queue| queue.strong_count() > 0);
-        queues.push(Arc::downgrade(queue));
+        push_weak(&mut lock(&self.queues), queue);
     }
 
-    /// Whether any of the queues has work that is not known to be done.
-    pub fn has_unfinished_work(&self) -> bool {
-        let is_done = |queue: &QueueProgress| {
-            (queue.countdown.load()).is_ok_and(|value| value <= value_after(queue.queued()))
-        };
-        (lock(&self.0).iter())
+    /// Whether a fault that is reported now may come from the work of these queues.
+    pub fn may_have_faulted(&self) -> bool {
+        let is_busy =
+            |queue: Arc<QueueProgress>| queue.seen.load(Ordering::Acquire) < queue.queued();
+        let is_any_busy = (lock(&self.queues).iter())
             .filter_map(Weak::upgrade)
-            .any(|queue| !is_done(&queue))
+            .any(is_busy);
+        is_any_busy || lock(&self.last_seen).is_some_and(|time| time.elapsed() < FAULT_DELAY)
     }
 
     /// Loses the agent if a copy on one of the queues has failed.
     #[cold]
     pub fn look_for_failures(&self) -> Result<()> {
-        (lock(&self.0).iter())
+        (lock(&self.queues).iter())
             .filter_map(Weak::upgrade)
             .try_for_each(|queue| queue.look_for_failure())
     }
+}
+
+/// Adds `item`. Dead entries go only when the list is full, so that adding takes constant time.
+pub(crate) fn push_weak<T>(list: &mut Vec<Weak<T>>, item: &Arc<T>) {
+    if list.len() == list.capacity() {
+        list.retain(|known| known.strong_count() > 0);
+        list.reserve(list.len());
+    }
+    list.push(Arc::downgrade(item));
 }

@@ -126,9 +126,16 @@ impl Grid {
             batch: groups.div_ceil(threads * BATCHES_PER_THREAD),
             next_batch: AtomicU64::new(0),
         });
-        for _ in 1..threads.min(groups) {
+        // While the pool is busy with long kernels, invitations would only pile up.
+        static UNANSWERED: AtomicU64 = AtomicU64::new(0);
+        let room = (threads * threads).saturating_sub(UNANSWERED.load(Ordering::Relaxed));
+        for _ in 0..(threads.min(groups) - 1).min(room) {
             let shared = Arc::clone(&shared);
-            pool.spawn(move || shared.run_batches());
+            UNANSWERED.fetch_add(1, Ordering::Relaxed);
+            pool.spawn(move || {
+                UNANSWERED.fetch_sub(1, Ordering::Relaxed);
+                shared.run_batches();
+            });
         }
         shared.run_batches();
         let mut grid = shared.grid.write().unwrap_or_else(PoisonError::into_inner);
@@ -216,7 +223,11 @@ struct SharedGrid {
 
 impl SharedGrid {
     fn run_batches(&self) {
-        let grid = self.grid.read().unwrap_or_else(PoisonError::into_inner);
+        // A writer means that no batch is left. Waiting for it could deadlock: if a kernel uses
+        // rayon, this may run on a thread that is already reading.
+        let Ok(grid) = self.grid.try_read() else {
+            return;
+        };
         while let Some(grid) = &*grid
             && grid.point.check().is_ok()
             && let index = self.next_batch.fetch_add(1, Ordering::Relaxed)

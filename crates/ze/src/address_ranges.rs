@@ -10,25 +10,26 @@ use offload_core::backend::lock;
 pub(crate) struct AddressRanges {
     /// Spares a launch the lock. Whoever has a buffer has also seen its range being added.
     is_occupied: AtomicBool,
-    /// Each range's end, by its start. No two overlap.
-    ends: Mutex<BTreeMap<u64, u64>>,
+    /// How many members have each start and end. Imports of one allocation can overlap.
+    members: Mutex<BTreeMap<(u64, u64), usize>>,
 }
 
 impl AddressRanges {
     pub fn insert(self: &Arc<Self>, start: u64, bytes: usize) -> Member {
-        let mut ends = lock(&self.ends);
-        ends.insert(start, start.saturating_add(bytes as u64));
+        let range = (start, start.saturating_add(bytes as u64));
+        let mut members = lock(&self.members);
+        *members.entry(range).or_default() += 1;
         self.is_occupied.store(true, Ordering::Relaxed);
         let set = Arc::clone(self);
-        Member { set, start }
+        Member { set, range }
     }
 
     #[inline]
     pub fn contains(&self, address: u64) -> bool {
         self.is_occupied.load(Ordering::Relaxed) && {
-            let ends = lock(&self.ends);
-            let last = ends.range(..=address).next_back();
-            last.is_some_and(|(_, end)| address < *end)
+            let members = lock(&self.members);
+            let last = members.range(..=(address, u64::MAX)).next_back();
+            last.is_some_and(|((_, end), _)| address < *end)
         }
     }
 }
@@ -37,14 +38,29 @@ impl AddressRanges {
 #[derive(Debug)]
 pub(crate) struct Member {
     set: Arc<AddressRanges>,
-    start: u64,
+    range: (u64, u64),
 }
 
 impl Drop for Member {
     fn drop(&mut self) {
-        let mut ends = lock(&self.set.ends);
-        ends.remove(&self.start);
-        let is_occupied = !ends.is_empty();
+        let mut members = lock(&self.set.members);
+        if let Some(others @ 1..) = members.remove(&self.range).map(|count| count - 1) {
+            members.insert(self.range, others);
+        }
+        let is_occupied = !members.is_empty();
         self.set.is_occupied.store(is_occupied, Ordering::Relaxed);
     }
+}
+
+#[test]
+fn a_range_stays_until_its_last_member_goes() {
+    let set = Arc::<AddressRanges>::default();
+    let [first, second] = [(); 2].map(|()| set.insert(100, 10));
+    drop(first);
+    assert_eq!(
+        [99, 100, 109, 110].map(|address| set.contains(address)),
+        [false, true, true, false]
+    );
+    drop(second);
+    assert!(!set.contains(100));
 }

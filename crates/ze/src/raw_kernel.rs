@@ -297,13 +297,20 @@ impl KernelHandles {
     fn indirect_access_for(&self, reached: &[Argument<'_>]) -> Result<u32> {
         let (context, mut flags) = (&*self.module.context, 0);
         for address in reached.iter().filter_map(address_of) {
-            if context.imported_memory.contains(address) {
-                let message = "a kernel on this device cannot follow a pointer to registered \
-                               memory: allocate pinned memory instead";
+            let is_shared = context.shared_memory.contains(address);
+            // With the flag for shared memory, each launch would take all of it from the host, also
+            // what another thread is writing.
+            if is_shared && context.device.info().capabilities.migration
+                || context.imported_memory.contains(address)
+            {
+                let kind = if is_shared { "shared" } else { "registered" };
+                let message = format!(
+                    "a kernel on this device cannot follow a pointer to {kind} memory: allocate \
+                     pinned memory instead"
+                );
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
-            // This flag has the driver take every shared allocation from the host at each launch.
-            flags |= if context.shared_memory.contains(address) {
+            flags |= if is_shared {
                 Indirect::ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED.0
             } else {
                 Indirect::ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST.0

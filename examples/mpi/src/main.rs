@@ -53,8 +53,8 @@ fn run(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
 
 /// The ranks on one machine take the best backend's devices in turn.
 fn device_for(local_rank: usize) -> offload::Result<Device> {
-    let backend = Device::best()?.info().backend;
+    let backend = Device::best_for(saxpy::IMAGE)?.info().backend;
     let mut devices = Device::all();
-    devices.retain(|device| device.info().backend == backend);
+    devices.retain(|it| it.info().backend == backend && it.check_image(saxpy::IMAGE).is_ok());
     Ok(devices.swap_remove(local_rank % devices.len()))
 }

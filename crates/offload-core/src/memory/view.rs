@@ -155,6 +155,7 @@ impl<'a, T: Pod> ViewMut<'a, T> {
 
     /// The elements before `middle`, and those from there on.
     pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
+        self.0.resource.block().usage.note_split();
         Ok((Self(self.0.slice(..middle)?), Self(self.0.slice(middle..)?)))
     }
 

@@ -21,6 +21,8 @@ pub(super) struct Overflow {
 struct Uses {
     last_write: Option<Point>,
     reads_since: Frontier,
+    /// The writes since the resource was split. The last of them need not have waited for the rest.
+    split_writes: Frontier,
     /// Earlier writes on other lanes that have failed, or might yet.
     overwritten: Vec<Point>,
 }
@@ -35,19 +37,22 @@ impl Default for Overflow {
 }
 
 impl Overflow {
-    /// A write has been ordered after all earlier uses.
-    pub fn record(&self, point: Point, access: Access) {
+    /// A write has been ordered after all earlier uses, unless the resource `is_split`.
+    pub fn record(&self, point: Point, access: Access, is_split: bool) {
         let uses = &mut *self.uses.lock();
         if access == Access::Read {
             return uses.reads_since.add(point);
         }
         self.is_written.store(true, Ordering::Release);
-        uses.reads_since = Frontier::default();
+        match is_split {
+            true => uses.split_writes.add(point),
+            false => uses.reads_since = Frontier::default(),
+        }
         let earlier = uses.last_write.replace(point);
         if let Some(earlier) = earlier.filter(|earlier| !earlier.is_on(point.lane)) {
             let writes = &mut uses.overwritten;
             if writes.len() == writes.capacity() {
-                writes.retain(|write| !write.has_ended() || write.check().is_err());
+                writes.retain(may_have_failed);
                 writes.reserve(writes.len());
             }
             writes.push(earlier);
@@ -61,17 +66,17 @@ impl Overflow {
 
     /// The work that must end before `access` may begin. No lock is held between two items.
     pub fn conflicts(&self, access: Access) -> impl Iterator<Item = Point> {
-        let mut previous = None;
-        let reads = iter::from_fn(move || {
-            previous = (access == Access::Write).then(|| self.read_after(previous))?;
-            previous
-        });
-        // The write comes last, because one that is recorded meanwhile stands for the reads.
-        reads.chain(iter::once_with(|| self.last_write()).flatten())
+        let reads = (access == Access::Write).then(|| self.pending(|uses| &mut uses.reads_since));
+        let is_written = self.is_written.load(Ordering::Acquire);
+        let split_writes = is_written.then(|| self.pending(|uses| &mut uses.split_writes));
+        // The last write comes last, because one that is recorded meanwhile stands for the reads.
+        let last_write = iter::once_with(|| self.last_write()).flatten();
+        (reads.into_iter().chain(split_writes).flatten()).chain(last_write)
     }
 
-    fn read_after(&self, previous: Option<Point>) -> Option<Point> {
-        self.uses.lock().reads_since.pending_after(previous)
+    fn pending(&self, which: fn(&mut Uses) -> &mut Frontier) -> impl Iterator<Item = Point> {
+        let after = move |previous| which(&mut self.uses.lock()).pending_after(previous);
+        iter::successors(after(None), move |previous| after(Some(*previous)))
     }
 
     /// Fails if the last write has. Once that has ended, it also fails if an earlier one has.
@@ -84,7 +89,10 @@ impl Overflow {
             return Ok(());
         };
         if last.has_ended() {
-            uses.overwritten.retain(|write| write.check().is_err());
+            uses.overwritten.retain(may_have_failed);
+            uses.overwritten
+                .iter()
+                .try_for_each(|write| write.check())?;
         }
         (uses.overwritten.first()).map_or(Ok(()), |write| write.check())?;
         last.check()
@@ -94,4 +102,8 @@ impl Overflow {
         *self.uses.lock() = Uses::default();
         self.is_written.store(false, Ordering::Release);
     }
+}
+
+fn may_have_failed(write: &Point) -> bool {
+    !write.has_ended() || write.check().is_err()
 }

@@ -1,6 +1,6 @@
 //! A resource's record of the work that uses it.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{iter, ptr};
 
 use super::lane::{Lane, Point};
@@ -35,6 +35,8 @@ struct Node {
     /// Only in the first node, where it takes no room, and only once the list is full. It then gets
     /// the reads of further lanes, and all writes.
     overflow: OnceLock<Box<Overflow>>,
+    /// Only in the first node too. See [`Usage::note_split`].
+    is_split: AtomicBool,
     last_write: AtomicU64,
     last_use: OwnCacheLine,
 }
@@ -164,8 +166,16 @@ impl Usage {
         let is_listed = access == Access::Read || self.overflow().is_none();
         match is_listed.then(|| self.node_of(point.lane)).flatten() {
             Some(node) => node.record(point.serial, access),
-            None => (self.first.overflow.get_or_init(Box::default)).record(point, access),
+            None => {
+                let is_split = self.first.is_split.load(Ordering::Relaxed);
+                (self.first.overflow.get_or_init(Box::default)).record(point, access, is_split);
+            }
         }
+    }
+
+    /// Notes that two threads may now write parts of the resource, each unaware of the other's work.
+    pub fn note_split(&self) {
+        self.first.is_split.store(true, Ordering::Relaxed);
     }
 
     /// The node of `lane`, which is added if there is none and the list has room.
@@ -185,8 +195,36 @@ impl Usage {
     pub fn clear(&self) {
         self.visits()
             .for_each(|visit| visit.node.last_write.store(0, Ordering::Release));
+        self.first.is_split.store(false, Ordering::Relaxed);
         if let Some(overflow) = self.overflow() {
             overflow.clear();
         }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_to_one_part_does_not_hide_the_work_on_another() {
+        let usage = Usage::default();
+        let lanes = [(); LISTED_LANES + 3].map(|()| &*Box::leak(Box::<Lane>::default()));
+        let [listed @ .., reader, left, right] = lanes;
+        for lane in listed {
+            usage.record(lane.at(1), Access::Read);
+            lane.complete(1);
+        }
+        usage.note_split();
+        usage.record(reader.at(1), Access::Read);
+        usage.record(left.at(1), Access::Write);
+        usage.record(right.at(1), Access::Write);
+
+        right.complete(1);
+        assert!(!usage.allows(Access::Read));
+        left.complete(1);
+        assert!(usage.allows(Access::Read) && !usage.is_idle());
+        reader.complete(1);
+        assert!(usage.is_idle());
     }
 }

@@ -74,10 +74,10 @@ in_both_versions! {
             };
             let (device, pinned) = (context.alloc::<u8>(1)?, context.alloc_pinned::<u8>(1)?);
             let (shared, registered) = (context.alloc_shared::<u8>(1)?, context.register(vec![0u8])?);
-            // The flags for host, device and shared memory are 1, 2 and 4.
+            // The flags for host and device memory are 1 and 2.
             assert_eq!(flags_after_reaching(Argument::input(device.view()))?, 3);
             assert_eq!(flags_after_reaching(Argument::input(pinned.view()))?, 3);
-            assert_eq!(flags_after_reaching(Argument::input(shared.view()))?, 7);
+            assert_fails(flags_after_reaching(Argument::input(shared.view())), ErrorKind::Unsupported, &["shared"]);
             assert_fails(flags_after_reaching(Argument::input(registered.view())), ErrorKind::Unsupported, &["registered"]);
             Ok(())
         });

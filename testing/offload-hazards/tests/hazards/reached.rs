@@ -121,9 +121,9 @@ on_every_device! {
         let (context, queue) = rig.open();
         let (any, saxpy) = (A::any(&context), rig.saxpy(&context));
         let (x, mut y) = (queue.upload(&[1.0]).unwrap(), queue.upload(&[1.0]).unwrap());
-        let (dropped, shared, mut pinned) = (any.alloc::<u8>(8).unwrap(), any.alloc_shared::<u8>(8).unwrap(), any.alloc_pinned::<u8>(8).unwrap());
+        let (dropped, read, mut pinned) = (any.alloc::<u8>(8).unwrap(), any.alloc_pinned::<u8>(8).unwrap(), any.alloc_pinned::<u8>(8).unwrap());
         let (used_bytes, stall) = (|| any.pool_stats().unwrap().used_bytes, rig.stall(&queue));
-        let reached = [Argument::input(dropped.view()), Argument::input(shared.view()), Argument::in_out(pinned.view_mut())];
+        let reached = [Argument::input(dropped.view()), Argument::input(read.view()), Argument::in_out(pinned.view_mut())];
         A::launch(&queue, &saxpy, Launch::linear(1, 1), Reaching::new((2.0, &x, &mut y, 1), reached)).unwrap();
         drop(dropped);
         assert_eq!(used_bytes(), 3 * 256);
