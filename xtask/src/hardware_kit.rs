@@ -11,7 +11,7 @@ use crate::bench;
 const KIT: &str = "hardware-kit";
 const SCRIPT: &str = "xtask/src/hardware_kit/run.sh";
 const EXAMPLES: [&str; 4] = ["saxpy", "histogram", "matmul", "illegal_address"];
-const MOST_BYTES: u64 = 50 << 20;
+const MAX_BYTES: u64 = 50 << 20;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -50,8 +50,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         bytes += sh.current_dir().join(place).metadata()?.len();
     }
     ensure!(
-        bytes < MOST_BYTES,
-        "the kit has {bytes} bytes, and the limit is {MOST_BYTES}"
+        bytes < MAX_BYTES,
+        "the kit has {bytes} bytes, and the limit is {MAX_BYTES}"
     );
     let mebibytes = bytes as f64 / f64::from(1 << 20);
     println!("wrote {KIT}/ ({mebibytes:.1} MiB): copy it to the GPU's machine, and start run.sh");

@@ -12,12 +12,12 @@ use crate::event::RawEvent;
 use crate::graph::{RawGraph, RawGraphExec};
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
-use crate::{Result, Side, memory};
+use crate::{Error, ErrorKind, Result, Side, memory};
 
 /// The side of a stream that adds work.
 #[derive(Debug)]
 pub(crate) struct StreamCommands {
-    stream: Arc<RawStream>,
+    pub stream: Arc<RawStream>,
     /// Room for a launch's array of argument pointers, so that launching allocates nothing.
     pub argument_pointers: Vec<*const u8>,
     /// While a graph is being built, it takes the copies, fills and launches in place of the stream.
@@ -166,8 +166,8 @@ unsafe impl Commands for StreamCommands {
     }
 
     unsafe fn replay(&mut self, compiled: &dyn Any) -> Result<()> {
-        // SAFETY: it came from `RawContext::compile`, which makes only this type.
-        let graph = unsafe { &*ptr::from_ref(compiled).cast::<RawGraphExec>() };
+        let graph = compiled.downcast_ref::<RawGraphExec>();
+        let graph = graph.ok_or_else(|| Error::new(ErrorKind::InvalidInput, "not a CUDA graph"))?;
         let (context, stream) = self.bind()?;
         // SAFETY: the caller keeps the graph, and all that it names, valid.
         unsafe { call!(context, cuGraphLaunch(graph.raw, stream)) }
@@ -194,7 +194,7 @@ unsafe impl Commands for StreamCommands {
         }
     }
 
-    fn fails_whole(&self) -> bool {
+    fn submission_is_atomic(&self) -> bool {
         true
     }
 

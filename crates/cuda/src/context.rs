@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use cuda_sys::CUcontext;
 use offload_core::backend;
 
+use crate::hal::Cuda;
 use crate::raw_context::RawContext;
-use crate::stream::RawStream;
 use crate::{Device, Module, Result, Stream};
 
 /// A CUDA context, from [`Device::context`] or [`Device::create_context`].
@@ -14,26 +14,23 @@ use crate::{Device, Module, Result, Stream};
 /// Clones share one context. It is released when the last clone and the last of its streams,
 /// events, modules and buffers are gone. [`AnyContext`](crate::AnyContext) has the methods that allocate.
 #[derive(Clone, Debug)]
-pub struct Context(pub(crate) backend::Context<RawContext>);
+pub struct Context(pub(crate) backend::Context<Cuda>);
 
-backend::context_methods!(Context);
+backend::context_methods!(Context {
+    /// It takes a [`Priority`](crate::Priority), or one of the driver's finer
+    /// [`queue_priorities`](Self::queue_priorities). Calls `cuStreamCreateWithPriority`, for a
+    /// stream that does not synchronize with the legacy default stream.
+    #[doc(alias = "stream", alias = "cuStreamCreate", alias = "cuStreamCreateWithPriority")]
+    fn queue_with_priority(impl Into<i32>) -> Stream;
+    /// Calls `cuDevicePrimaryCtxRelease` or `cuCtxDestroy`.
+    #[doc(alias = "cuDevicePrimaryCtxRelease", alias = "cuCtxDestroy")]
+    fn close;
+});
 
 impl Context {
     /// The context's device.
     pub fn device(&self) -> Device {
         self.raw().device
-    }
-
-    /// A new stream. It does not synchronize with the legacy default stream.
-    #[doc(alias = "stream")]
-    pub fn queue(&self) -> Result<Stream> {
-        self.queue_with_priority(0)
-    }
-
-    /// A new stream. Lower numbers are more urgent, and the driver clamps them to
-    /// [`queue_priorities`](Self::queue_priorities).
-    pub fn queue_with_priority(&self, priority: i32) -> Result<Stream> {
-        Stream::new(self, |context| RawStream::create(context, priority))
     }
 
     /// The priorities that the device tells apart, from the most urgent to the least.

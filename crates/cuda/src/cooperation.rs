@@ -55,7 +55,7 @@ impl<S: Signature> Function<S> {
     /// The most groups that a cooperative launch can have, with groups of that size and that much
     /// dynamic shared memory.
     pub fn max_cooperative_groups(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
-        let device = self.kernel.owner().context.device;
+        let device = self.0.module().context.device;
         device.check_cooperative_launch()?;
         let each = self.max_active_groups(group_size, shared_bytes)?;
         Ok(each.saturating_mul(device.info().compute_units))
@@ -64,15 +64,11 @@ impl<S: Signature> Function<S> {
     /// The most groups that a cluster can have, with groups of that size and that much dynamic
     /// shared memory.
     pub fn max_cluster_size(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
-        self.kernel.owner().context.device.check_clusters()?;
-        let context =
-            self.prepare_query(Launch::linear(1, group_size).shared_bytes(shared_bytes))?;
-        let shape = Shape {
-            groups: [context.device.info().compute_units, 1, 1],
-            group_size: [group_size, 1, 1],
-            // The query was checked against a limit of 32 bits.
-            shared_bytes: shared_bytes as u32,
-        };
+        let context = &*self.0.module().context;
+        context.device.check_clusters()?;
+        let mut shape = self.0.check_query(group_size, shared_bytes)?;
+        shape.groups[0] = context.device.info().compute_units;
+        self.0.raw().prepare_query(context, shape.shared_bytes)?;
         let (mut size, config) = (0, configuration(shape, ptr::null_mut()));
         // SAFETY: the function is live, and the pointers are valid.
         unsafe {
@@ -101,8 +97,8 @@ impl Stream {
     ) -> Result<()> {
         self.context().device().check_cooperative_launch()?;
         self.queue
-            .launch(&function.kernel, launch, args, |commands, dispatch| {
-                let (context, stream, params) = function.function.prepare(commands, dispatch)?;
+            .launch_with(&function.0, launch, args, |commands, dispatch| {
+                let (context, stream, params) = function.0.raw().prepare(commands, dispatch)?;
                 let Shape {
                     groups: [gx, gy, gz],
                     group_size: [x, y, z],
@@ -152,9 +148,9 @@ impl Stream {
         let cluster: [u32; 3] = array::from_fn(|axis| cluster.get(axis).copied().unwrap_or(1));
         let mut attribute = cluster_attribute(cluster);
         self.queue
-            .launch(&function.kernel, launch, args, |commands, dispatch| {
+            .launch_with(&function.0, launch, args, |commands, dispatch| {
                 check_whole_clusters(dispatch.shape.groups, cluster)?;
-                let (context, stream, params) = function.function.prepare(commands, dispatch)?;
+                let (context, stream, params) = function.0.raw().prepare(commands, dispatch)?;
                 let config = CUlaunchConfig {
                     attrs: &mut attribute,
                     numAttrs: 1,

@@ -4,12 +4,14 @@ use std::ffi::c_int;
 use std::fmt;
 use std::sync::Mutex;
 
-use cuda_sys::{Api, CUdevice, CUdevice_attribute as Attribute};
+use cuda_sys::{CUdevice, CUdevice_attribute as Attribute};
 use offload_core::backend::{self, WeakContext};
 use offload_image::cuda::Selected;
 
 use crate::cooperation::CLUSTERS_SINCE;
-use crate::info::Inquiry;
+use crate::functions::Library;
+use crate::hal::Cuda;
+use crate::info::Query;
 use crate::raw_context::RawContext;
 use crate::{Context, DeviceInfo, Driver, Result, Version};
 
@@ -18,31 +20,29 @@ pub(crate) struct DeviceRecord {
     raw: CUdevice,
     info: DeviceInfo,
     compute_capability: (u32, u32),
-
     pub cooperative_launch: bool,
     pub cluster_launch: bool,
     /// In bytes, as `cuMemAllocPitch` promises it.
     pub row_alignment: u32,
-    primary: Mutex<WeakContext<RawContext>>,
+    primary: Mutex<WeakContext<Cuda>>,
 }
 
 impl DeviceRecord {
-    pub fn read(api: &Api, version: Version, index: c_int) -> Result<Self> {
+    pub fn read(library: &Library, version: Version, index: c_int) -> Result<Self> {
         let mut device = 0;
         // SAFETY: the driver has started, and the pointer is valid.
-        unsafe { call!(api, cuDeviceGet(&mut device, index)) }?;
-        let inquiry = Inquiry { api, device };
-        let has = |attribute| inquiry.attribute(attribute).map(|value| value != 0);
-        let compute_capability = inquiry.compute_capability()?;
+        unsafe { call!(library, cuDeviceGet(&mut device, index)) }?;
+        let query = Query { library, device };
+        let has = |attribute| query.attribute(attribute).map(|value| value != 0);
+        let compute_capability = query.compute_capability()?;
         Ok(Self {
             raw: device,
-            info: inquiry.info(index as usize, version, compute_capability)?,
+            info: query.info(index as usize, version, compute_capability)?,
             compute_capability,
-
             cooperative_launch: has(Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)?,
             cluster_launch: version >= CLUSTERS_SINCE
                 && has(Attribute::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)?,
-            row_alignment: inquiry.attribute(Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?,
+            row_alignment: query.attribute(Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?,
             primary: Mutex::default(),
         })
     }
@@ -95,7 +95,7 @@ impl Device {
         // SAFETY: both devices are this driver's, and the pointer is valid.
         unsafe {
             call!(
-                self.driver.as_raw(),
+                self.driver.0.library,
                 cuDeviceCanAccessPeer(&mut can, self.as_raw(), peer.as_raw())
             )
         }?;

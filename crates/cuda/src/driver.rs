@@ -8,6 +8,7 @@ use cuda_sys::Api;
 use offload_core::backend::{BoundsSink, Discover, Drivers};
 
 use crate::device::DeviceRecord;
+use crate::functions::Library;
 use crate::{Device, Error, ErrorKind, Result, Version, error};
 
 static DRIVERS: Drivers<DriverRecord> = Drivers::empty();
@@ -17,60 +18,9 @@ const OLDEST_SUPPORTED: Version = Version {
     minor: 4,
 };
 
-/// Lists every function that this crate calls: those that it cannot do without, all in CUDA 11.4,
-/// then those that only one feature needs.
-macro_rules! functions {
-    (required: $($required:ident)* ; optional: $($optional:ident ($major:literal, $minor:literal))*) => {
-        const FUNCTIONS: &[&str] = &[$(stringify!($required),)* $(stringify!($optional),)*];
-
-        fn first_missing(api: &Api) -> Option<&'static str> {
-            $(if api.$required.is_none() { return Some(stringify!($required)); })*
-            None
-        }
-
-        pub(crate) fn first_version_with(function: &str) -> Version {
-            match function {
-                $(stringify!($optional) => Version { major: $major, minor: $minor },)*
-                _ => OLDEST_SUPPORTED,
-            }
-        }
-    };
-}
-
-functions! {
-    required:
-        cuInit cuDriverGetVersion
-        cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetUuid_v2 cuDeviceTotalMem_v2
-        cuDeviceGetAttribute cuDeviceCanAccessPeer
-        cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxGetState
-        cuCtxCreate_v2 cuCtxDestroy_v2 cuCtxSetCurrent cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
-        cuCtxGetCurrent cuCtxGetStreamPriorityRange cuCtxEnablePeerAccess
-        cuStreamCreateWithPriority cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize
-        cuStreamWaitEvent cuLaunchHostFunc
-        cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize
-        cuEventElapsedTime
-        cuMemGetInfo_v2 cuMemAlloc_v2 cuMemAllocManaged cuMemFree_v2 cuMemHostAlloc cuMemFreeHost
-        cuMemHostRegister_v2 cuMemHostUnregister cuMemHostGetDevicePointer_v2 cuMemFreeAsync
-        cuMemAllocAsync
-        cuMemcpyAsync cuMemcpyPeerAsync cuMemsetD8Async cuMemsetD16Async cuMemsetD32Async
-        cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
-        cuFuncGetAttribute cuFuncSetAttribute cuLaunchKernel
-        cuOccupancyMaxPotentialBlockSize cuOccupancyMaxActiveBlocksPerMultiprocessor
-        cuMemPrefetchAsync
-        cuThreadExchangeStreamCaptureMode
-        cuGraphCreate cuGraphAddKernelNode cuGraphAddMemcpyNode cuGraphAddMemsetNode cuGraphDestroy
-        cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy;
-    optional:
-        cuMemcpy2DAsync_v2 (11, 4) cuLaunchCooperativeKernel (11, 4)
-        cuLinkCreate_v2 (11, 4) cuLinkAddData_v2 (11, 4) cuLinkComplete (11, 4) cuLinkDestroy (11, 4)
-        cuLaunchKernelEx (11, 8) cuOccupancyMaxPotentialClusterSize (11, 8)
-        cuCtxGetId (12, 0)
-        cuFuncGetParamInfo (12, 4)
-}
-
 /// What discovery found. It lives as long as the process, because the library is never closed.
 pub(crate) struct DriverRecord {
-    pub api: Api,
+    pub library: Library,
     pub bounds: BoundsSink,
     version: Version,
     pub devices: Box<[DeviceRecord]>,
@@ -94,17 +44,12 @@ impl Discover for DriverRecord {
         if usize::BITS < 64 {
             return Err(unavailable("only 64-bit programs are supported".into()));
         }
-        if let Some(function) = first_missing(&api) {
-            let message = format!(
-                "it lacks {function}, so it is not a driver for CUDA {OLDEST_SUPPORTED} or later"
-            );
-            return Err(unavailable(message));
-        }
-        error::initialise(&api)?;
+        let library = Library::new(api)?;
+        error::initialise(&library)?;
 
         let (mut number, mut count) = (0, 0);
         // SAFETY: the driver has started, and the pointer is valid.
-        unsafe { call!(&api, cuDriverGetVersion(&mut number)) }?;
+        unsafe { call!(library, cuDriverGetVersion(&mut number)) }?;
         let number = number.unsigned_abs();
         let version = Version {
             major: number / 1000,
@@ -116,14 +61,14 @@ impl Discover for DriverRecord {
             )));
         }
         // SAFETY: as above.
-        unsafe { call!(&api, cuDeviceGetCount(&mut count)) }?;
+        unsafe { call!(library, cuDeviceGetCount(&mut count)) }?;
         if count < 1 {
             return Err(unavailable("no device was found".into()));
         }
-        let devices = (0..count).map(|index| DeviceRecord::read(&api, version, index));
+        let devices = (0..count).map(|index| DeviceRecord::read(&library, version, index));
         let devices = devices.collect::<Result<_>>()?;
         Ok(Self {
-            api,
+            library,
             bounds,
             version,
             devices,
@@ -140,7 +85,7 @@ pub struct Driver(pub(crate) &'static DriverRecord);
 impl Driver {
     /// The names of all the driver functions that this crate calls.
     #[doc(hidden)]
-    pub const FUNCTIONS: &[&str] = FUNCTIONS;
+    pub const FUNCTIONS: &[&str] = Library::FUNCTIONS;
 
     /// The installed driver, or the one whose path is in `OFFLOAD_CUDA_LIBRARY`.
     pub fn system() -> Result<Self> {
@@ -184,7 +129,7 @@ impl Driver {
     /// The driver's function table, for calls that this crate does not wrap.
     #[inline]
     pub fn as_raw(self) -> &'static Api {
-        &self.0.api
+        &self.0.library
     }
 }
 

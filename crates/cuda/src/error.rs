@@ -1,66 +1,14 @@
-//! Calls the driver, and turns its status codes into errors.
+//! Turns the driver's status codes into errors.
 
-use cuda_sys::{Api, CUresult};
+use cuda_sys::CUresult;
 use offload_core::backend::ErrorExt;
 
-use crate::{Error, ErrorKind, Result, driver};
-
-/// Calls a driver function, and gives its status. Fails only if the driver lacks the function.
-macro_rules! status {
-    ($caller:expr, $function:ident($($argument:expr),* $(,)?)) => {
-        match $crate::error::Caller::api($caller).$function {
-            Some(function) => Ok(function($($argument),*)),
-            None => Err($crate::error::missing(stringify!($function))),
-        }
-    };
-}
-
-/// Calls a driver function. With `or CODE`, that code gives `Ok(false)` and success `Ok(true)`.
-macro_rules! call {
-    ($caller:expr, $function:ident $arguments:tt) => {
-        call!($caller, $function $arguments, or CUDA_SUCCESS).map(drop)
-    };
-    ($caller:expr, $function:ident $arguments:tt, or $tolerated:ident) => {{
-        let caller = $caller;
-        status!(caller, $function $arguments).and_then(|status| {
-            if status == cuda_sys::CUresult::CUDA_SUCCESS {
-                Ok(true)
-            } else if status == cuda_sys::CUresult::$tolerated {
-                Ok(false)
-            } else {
-                Err($crate::error::Caller::failure(caller, stringify!($function), status))
-            }
-        })
-    }};
-}
-
-/// Whoever a call is made for: a context, which a fatal code loses, or the bare driver.
-pub(crate) trait Caller {
-    fn api(&self) -> &Api;
-
-    fn failure(&self, function: &'static str, status: CUresult) -> Error {
-        from_status(function, status)
-    }
-}
-
-impl Caller for Api {
-    fn api(&self) -> &Api {
-        self
-    }
-}
+use crate::functions::Library;
+use crate::{Error, ErrorKind, Result};
 
 #[cold]
 pub(crate) fn from_status(function: &'static str, status: CUresult) -> Error {
     Error::driver(kind_of(status), function, status.0.into(), status.name())
-}
-
-#[cold]
-pub(crate) fn missing(function: &str) -> Error {
-    let needed = driver::first_version_with(function);
-    Error::new(
-        ErrorKind::Unsupported,
-        format!("the driver lacks {function}, which needs CUDA {needed}"),
-    )
 }
 
 fn kind_of(status: CUresult) -> ErrorKind {
@@ -99,21 +47,21 @@ fn kind_of(status: CUresult) -> ErrorKind {
 }
 
 /// Starts the driver, and says in plain words why if it will not.
-pub(crate) fn initialise(api: &Api) -> Result<()> {
+pub(crate) fn initialise(library: &Library) -> Result<()> {
     // SAFETY: `cuInit` has no preconditions.
-    let status = unsafe { status!(api, cuInit(0)) }?;
-    let advice = match status {
-        CUresult::CUDA_SUCCESS => return Ok(()),
-        CUresult::CUDA_ERROR_NO_DEVICE => {
-            "no device was found; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
-        }
-        CUresult::CUDA_ERROR_STUB_LIBRARY => {
-            "this is the toolkit's stub library; take it off the library path"
-        }
-        CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => {
-            "the library and the kernel module differ in version; after an update, reboot"
-        }
-        _ => return Err(from_status("cuInit", status)),
-    };
-    Err(from_status("cuInit", status).explained(ErrorKind::Unavailable, advice))
+    unsafe { call!(library, cuInit(0)) }.map_err(|error| {
+        let advice = match CUresult(error.code().unwrap_or(0) as _) {
+            CUresult::CUDA_ERROR_NO_DEVICE => {
+                "no device was found; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
+            }
+            CUresult::CUDA_ERROR_STUB_LIBRARY => {
+                "this is the toolkit's stub library; take it off the library path"
+            }
+            CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => {
+                "the library and the kernel module differ in version; after an update, reboot"
+            }
+            _ => return error,
+        };
+        error.explained(ErrorKind::Unavailable, advice)
+    })
 }

@@ -1,13 +1,16 @@
 //! Events.
 
+use std::any::Any;
 use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cuda_sys::CUresult;
 use cuda_sys::{CUevent, CUevent_flags};
 use offload_core::backend::{self, Marker, Timestamp};
 
 use crate::Result;
+use crate::hal::Cuda;
 use crate::raw_context::RawContext;
 
 /// The owner of a `CUevent`.
@@ -31,7 +34,7 @@ impl RawEvent {
     pub fn create(context: Arc<RawContext>, flags: CUevent_flags) -> Result<Self> {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is valid.
-        unsafe { call!(&*context, cuEventCreate(&mut raw, flags.0)) }?;
+        unsafe { call!(context, cuEventCreate(&mut raw, flags.0)) }?;
         Ok(Self { raw, context })
     }
 }
@@ -40,7 +43,7 @@ impl Drop for RawEvent {
     fn drop(&mut self) {
         // SAFETY: the event is live and ours, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, cuEventDestroy_v2(self.raw)) });
+            .destroy(|| unsafe { call!(self.context, cuEventDestroy_v2(self.raw)) });
     }
 }
 
@@ -50,13 +53,23 @@ unsafe impl Marker for RawEvent {
     fn is_done(&self) -> Result<bool> {
         self.context.bind()?;
         // SAFETY: the event is live, by the invariant.
-        unsafe { call!(&*self.context, cuEventQuery(self.raw), or CUDA_ERROR_NOT_READY) }
+        unsafe {
+            call!(
+                self.context,
+                cuEventQuery(self.raw),
+                allow = [CUresult::CUDA_ERROR_NOT_READY]
+            )
+        }
     }
 
     fn wait(&self) -> Result<()> {
         self.context.bind()?;
         // SAFETY: the event is live, by the invariant.
-        unsafe { call!(&*self.context, cuEventSynchronize(self.raw)) }
+        unsafe { call!(self.context, cuEventSynchronize(self.raw)) }
+    }
+
+    fn raw(&self) -> Box<dyn Any> {
+        Box::new(self.raw)
     }
 
     fn may_drop_while_pending(&self) -> bool {
@@ -71,7 +84,7 @@ impl Timestamp for RawEvent {
         // SAFETY: both events are live and of one context, and the pointer is valid.
         unsafe {
             call!(
-                &*self.context,
+                self.context,
                 cuEventElapsedTime(&mut milliseconds, earlier.raw, self.raw)
             )
         }?;
@@ -81,9 +94,16 @@ impl Timestamp for RawEvent {
 
 /// A CUDA event with a timestamp, from [`Stream::event`](crate::Stream::event).
 #[derive(Debug)]
-pub struct Event(pub(crate) backend::Event<RawEvent>);
+pub struct Event(pub(crate) backend::Event<Cuda>);
 
-backend::event_methods!(Event);
+backend::event_methods!(Event {
+    /// Calls `cuEventSynchronize` and `cuEventElapsedTime`.
+    #[doc(alias = "cuEventElapsedTime")]
+    fn duration_since;
+    /// Calls `cuEventDestroy`.
+    #[doc(alias = "cuEventDestroy")]
+    fn close;
+});
 
 impl Event {
     /// The driver's handle. It stays ours, and must not be recorded again.

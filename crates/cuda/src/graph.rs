@@ -1,6 +1,7 @@
 //! CUDA graphs, built node by node. A stream capture would not do: a wait for the whole context, on
 //! any thread, invalidates one.
 
+use std::any::Any;
 use std::ptr;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use cuda_sys::{
     CUDA_KERNEL_NODE_PARAMS_v1, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec,
     CUgraphNode, CUmemorytype,
 };
-use offload_core::backend::{Commands, Place};
+use offload_core::backend::{Commands, CompiledGraph, Place};
 
 use crate::commands::StreamCommands;
 use crate::raw_context::RawContext;
@@ -21,7 +22,7 @@ macro_rules! add_node {
         let Self { raw, context, last } = $graph;
         let (mut node, count) = (ptr::null_mut(), usize::from(!last.is_null()));
         let earlier = if count == 0 { ptr::null() } else { ptr::from_ref(last) };
-        call!(&**context, $function(&mut node, *raw, earlier, count, $($argument),*))
+        call!(context, $function(&mut node, *raw, earlier, count, $($argument),*))
             .map(|()| *last = node)
     }};
 }
@@ -43,7 +44,7 @@ impl RawGraph {
         context.bind()?;
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is valid.
-        unsafe { call!(&**context, cuGraphCreate(&mut raw, 0)) }?;
+        unsafe { call!(context, cuGraphCreate(&mut raw, 0)) }?;
         Ok(Self {
             raw,
             context: Arc::clone(context),
@@ -111,7 +112,7 @@ impl Drop for RawGraph {
     fn drop(&mut self) {
         // SAFETY: the graph is live and ours, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, cuGraphDestroy(self.raw)) });
+            .destroy(|| unsafe { call!(self.context, cuGraphDestroy(self.raw)) });
     }
 }
 
@@ -145,7 +146,7 @@ impl RawGraphExec {
         context.bind()?;
         let mut raw = ptr::null_mut();
         // SAFETY: `commands` keeps the graph alive, and the pointer is valid.
-        unsafe { call!(&**context, cuGraphInstantiateWithFlags(&mut raw, graph, 0)) }?;
+        unsafe { call!(context, cuGraphInstantiateWithFlags(&mut raw, graph, 0)) }?;
         Ok(Self {
             raw,
             context: Arc::clone(context),
@@ -153,10 +154,16 @@ impl RawGraphExec {
     }
 }
 
+impl CompiledGraph for RawGraphExec {
+    fn raw(&self) -> Box<dyn Any> {
+        Box::new(self.raw)
+    }
+}
+
 impl Drop for RawGraphExec {
     fn drop(&mut self) {
         // SAFETY: the graph is live and ours, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, cuGraphExecDestroy(self.raw)) });
+            .destroy(|| unsafe { call!(self.context, cuGraphExecDestroy(self.raw)) });
     }
 }

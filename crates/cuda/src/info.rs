@@ -2,9 +2,10 @@
 
 use std::ffi::CStr;
 
-use cuda_sys::{Api, CUdevice, CUdevice_attribute as Attribute, CUuuid};
+use cuda_sys::{CUdevice, CUdevice_attribute as Attribute, CUuuid};
 use offload_core::bytemuck;
 
+use crate::functions::Library;
 use crate::{
     Arithmetic, Backend, Capabilities, DeviceInfo, Error, ErrorKind, FloatSupport, Info, InfoValue,
     Platform, Result, Version,
@@ -49,18 +50,18 @@ const SECTIONS: &[Section] = &[
 ];
 
 /// Asks a started driver about one of its devices.
-pub(crate) struct Inquiry<'a> {
-    pub api: &'a Api,
+pub(crate) struct Query<'a> {
+    pub library: &'a Library,
     pub device: CUdevice,
 }
 
-impl Inquiry<'_> {
+impl Query<'_> {
     pub fn attribute(&self, attribute: Attribute) -> Result<u32> {
         let mut value = 0;
         // SAFETY: the pointer is valid.
         unsafe {
             call!(
-                self.api,
+                self.library,
                 cuDeviceGetAttribute(&mut value, attribute, self.device)
             )
         }?;
@@ -156,7 +157,7 @@ impl Inquiry<'_> {
         // SAFETY: the driver writes at most the length that it is given.
         unsafe {
             call!(
-                self.api,
+                self.library,
                 cuDeviceGetName(name.as_mut_ptr().cast(), 255, self.device)
             )
         }?;
@@ -169,7 +170,7 @@ impl Inquiry<'_> {
     fn uuid(&self) -> Result<String> {
         let mut uuid = CUuuid::default();
         // SAFETY: the pointer is valid.
-        unsafe { call!(self.api, cuDeviceGetUuid_v2(&mut uuid, self.device)) }?;
+        unsafe { call!(self.library, cuDeviceGetUuid_v2(&mut uuid, self.device)) }?;
         let hex = format!("{:032x}", u128::from_be_bytes(bytemuck::cast(uuid.bytes)));
         Ok([
             "GPU",
@@ -185,7 +186,7 @@ impl Inquiry<'_> {
     fn total_memory(&self) -> Result<u64> {
         let mut bytes = 0;
         // SAFETY: the pointer is valid.
-        unsafe { call!(self.api, cuDeviceTotalMem_v2(&mut bytes, self.device)) }?;
+        unsafe { call!(self.library, cuDeviceTotalMem_v2(&mut bytes, self.device)) }?;
         Ok(bytes as u64)
     }
 }

@@ -48,10 +48,12 @@ impl Context {
                            another thread would wait for a different stream";
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        Stream::new(self, |context| {
+        let queue = backend::Queue::new(&self.0, |context| {
             // SAFETY: the caller vouches for the stream.
-            Ok(unsafe { RawStream::import(context, raw, ownership) })
-        })
+            Ok(unsafe { RawStream::import(context, raw, ownership) }.into_queue())
+        })?;
+        let context = self.clone();
+        Ok(Stream { queue, context })
     }
 
     /// Wraps `len` elements of device memory that another library allocated.
@@ -72,7 +74,7 @@ impl Context {
         let owner = || match ownership {
             Ownership::Borrowed => Box::new(()) as _,
             // SAFETY: the caller hands the allocation over.
-            Ownership::Owned => unsafe { memory::adopt(self.0.share_driver(), address) },
+            Ownership::Owned => unsafe { memory::adopt(self.0.driver().clone(), address) },
         };
         // SAFETY: the caller vouches for the memory.
         unsafe { self.0.import(address, len, owner) }

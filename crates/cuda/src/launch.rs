@@ -2,27 +2,27 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use cuda_sys::CUresult;
 use cuda_sys::{
     CUDA_KERNEL_NODE_PARAMS_v1, CUfunction, CUfunction_attribute as Attribute, CUstream,
 };
-use offload_core::backend::{self, Dispatch, Expected, Record, RecordedKernel, Shape};
+use offload_core::backend::{self, Caller, Dispatch, Expected, KernelInfo, Shape};
 use offload_image::{Param, ParamKind};
 
 use crate::commands::StreamCommands;
-use crate::error::Caller;
+use crate::hal::Cuda;
 use crate::module::RawModule;
 use crate::raw_context::RawContext;
-use crate::{Args, Launch, Limits, Result, Signature, Stream, Untyped};
+use crate::{Result, Signature, Untyped};
 
 /// A `CUfunction`, which has no destructor: it lives as long as its module.
 pub(crate) struct RawFunction {
     raw: CUfunction,
     /// The dynamic shared memory that the driver is set to allow. It starts at 48 KiB or less.
     allowed_shared_bytes: AtomicU32,
-    most_shared_bytes: u32,
+    max_shared_bytes: u32,
 }
 
 // SAFETY: any thread may use a function, and the driver locks it itself.
@@ -31,11 +31,7 @@ unsafe impl Send for RawFunction {}
 unsafe impl Sync for RawFunction {}
 
 impl RawFunction {
-    fn find(
-        module: &RawModule,
-        name: &CStr,
-        declared: Option<&[Param]>,
-    ) -> Result<(Self, Expected, Limits)> {
+    pub fn find(module: &RawModule, name: &CStr) -> Result<(Self, KernelInfo)> {
         let context = &*module.context;
         context.bind()?;
         let mut raw = ptr::null_mut();
@@ -62,11 +58,12 @@ impl RawFunction {
         let function = Self {
             raw,
             allowed_shared_bytes,
-            most_shared_bytes: limits.shared_bytes,
+            max_shared_bytes: limits.shared_bytes,
         };
 
-        let can_ask = context.api().cuFuncGetParamInfo.is_some();
-        let expected = match declared {
+        let declared = module.declared.get(&*name.to_string_lossy());
+        let can_ask = context.library().cuFuncGetParamInfo.is_some();
+        let expected = match declared.and_then(|kernel| kernel.params.as_deref()) {
             Some(params)
                 if !can_ask || params.iter().any(|param| param.kind != ParamKind::Unknown) =>
             {
@@ -75,7 +72,14 @@ impl RawFunction {
             _ if can_ask => Expected::Image(function.ask_for_params(context)?),
             _ => Expected::Unknown,
         };
-        Ok((function, expected, limits))
+        Ok((
+            function,
+            KernelInfo {
+                expected,
+                limits,
+                required_group_size: None,
+            },
+        ))
     }
 
     /// Has the driver allow `bytes` of dynamic shared memory. `context` is current.
@@ -86,7 +90,7 @@ impl RawFunction {
         }
         // Going straight to the limit means that no thread can lower what another has raised.
         let (limit, attribute) = (
-            self.most_shared_bytes,
+            self.max_shared_bytes,
             Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
         );
         // SAFETY: the function is live.
@@ -134,9 +138,13 @@ impl RawFunction {
 
     /// # Safety
     ///
-    /// As [`Stream::launch`], and the stream is of the function's context.
+    /// As [`Hal::dispatch`](backend::Hal::dispatch).
     #[inline]
-    unsafe fn dispatch(&self, commands: &mut StreamCommands, dispatch: Dispatch<'_>) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        commands: &mut StreamCommands,
+        dispatch: Dispatch<'_>,
+    ) -> Result<()> {
         let Shape {
             groups: [gx, gy, gz],
             group_size: [x, y, z],
@@ -166,16 +174,17 @@ impl RawFunction {
         }
     }
 
-    /// Adds the launch to the graph that `commands` is building, or else dispatches it.
+    /// Adds the launch to the graph that `commands` is building.
     ///
     /// # Safety
     ///
-    /// As [`dispatch`](Self::dispatch), whenever the launch runs.
-    unsafe fn record(&self, commands: &mut StreamCommands, dispatch: Dispatch<'_>) -> Result<()> {
-        if commands.graph.is_none() {
-            // SAFETY: by the contract.
-            return unsafe { self.dispatch(commands, dispatch) };
-        }
+    /// As [`launch`](Self::launch), whenever the graph runs.
+    #[inline(never)]
+    pub unsafe fn add_to_graph(
+        &self,
+        commands: &mut StreamCommands,
+        dispatch: Dispatch<'_>,
+    ) -> Result<()> {
         let shape = dispatch.shape;
         let launch = CUDA_KERNEL_NODE_PARAMS_v1 {
             func: self.raw,
@@ -199,127 +208,70 @@ impl RawFunction {
         // The driver has no count, and refuses the index after the last.
         // SAFETY: the function is live, and the pointers are valid.
         while unsafe {
-            call!(context, cuFuncGetParamInfo(self.raw, params.len(), &mut offset, &mut size), or CUDA_ERROR_INVALID_VALUE)
+            call!(
+                context,
+                cuFuncGetParamInfo(self.raw, params.len(), &mut offset, &mut size),
+                allow = [CUresult::CUDA_ERROR_INVALID_VALUE]
+            )
         }? {
             params.push(Param::new(size, ParamKind::Unknown));
         }
         Ok(params)
     }
-}
 
-/// A kernel whose parameters fit `S`, from [`Module::kernel`](crate::Module::kernel).
-#[doc(alias = "Kernel")]
-pub struct Function<S = Untyped> {
-    pub(crate) function: Arc<RawFunction>,
-    pub(crate) kernel: backend::Kernel<RawModule, S>,
-}
-
-backend::kernel_methods!(Function);
-
-impl<S: Signature> Function<S> {
-    pub(crate) fn find(
-        module: &backend::Module<RawModule>,
-        name: &str,
-        declared: Option<&[Param]>,
-    ) -> Result<Self> {
-        let (function, kernel) = module.kernel(name, |module, name| {
-            RawFunction::find(module, name, declared)
-        })?;
-        Ok(Self {
-            function: Arc::new(function),
-            kernel,
-        })
+    /// Readies a question about groups with that much dynamic shared memory.
+    pub fn prepare_query(&self, context: &RawContext, shared_bytes: u32) -> Result<()> {
+        context.bind()?;
+        self.allow_shared(context, shared_bytes)
     }
 
-    /// The group size that keeps the device fullest, with `shared_bytes` of dynamic shared memory.
-    pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
-        let context = self.prepare_query(Launch::linear(1, 1).shared_bytes(shared_bytes))?;
-        let (mut groups, mut size) = (0, 0);
+    pub fn suggested_group_size(&self, context: &RawContext, shared_bytes: u32) -> Result<u32> {
+        self.prepare_query(context, shared_bytes)?;
+        let (raw, bytes, mut groups, mut size) = (self.raw, shared_bytes as usize, 0, 0);
         // SAFETY: the function is live, and the pointers are valid.
         unsafe {
             call!(
                 context,
-                cuOccupancyMaxPotentialBlockSize(
-                    &mut groups,
-                    &mut size,
-                    self.as_raw(),
-                    None,
-                    shared_bytes,
-                    0
-                )
+                cuOccupancyMaxPotentialBlockSize(&mut groups, &mut size, raw, None, bytes, 0)
             )
         }?;
         Ok(size.cast_unsigned())
     }
 
-    /// How many groups of that size, and with that much dynamic shared memory, one multiprocessor
-    /// runs at once.
-    pub fn max_active_groups(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
-        let context =
-            self.prepare_query(Launch::linear(1, group_size).shared_bytes(shared_bytes))?;
-        let (mut groups, size) = (0, group_size.cast_signed());
+    pub fn max_active_groups(&self, context: &RawContext, shape: Shape) -> Result<u32> {
+        self.prepare_query(context, shape.shared_bytes)?;
+        let (size, bytes) = (
+            shape.group_size[0].cast_signed(),
+            shape.shared_bytes as usize,
+        );
+        let mut groups = 0;
         // SAFETY: the function is live, and the pointer is valid.
         unsafe {
             call!(
                 context,
-                cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                    &mut groups,
-                    self.as_raw(),
-                    size,
-                    shared_bytes
-                )
+                cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut groups, self.raw, size, bytes)
             )
         }?;
         Ok(groups.cast_unsigned())
     }
+}
 
+/// A kernel whose parameters fit `S`, from [`Module::kernel`](crate::Module::kernel).
+#[doc(alias = "Kernel")]
+pub struct Function<S = Untyped>(pub(crate) backend::Kernel<Cuda, S>);
+
+backend::kernel_methods!(Function {
+    /// Calls `cuOccupancyMaxPotentialBlockSize`.
+    #[doc(alias = "cuOccupancyMaxPotentialBlockSize")]
+    fn suggested_group_size;
+    /// Calls `cuOccupancyMaxActiveBlocksPerMultiprocessor`.
+    #[doc(alias = "cuOccupancyMaxActiveBlocksPerMultiprocessor")]
+    fn max_active_groups;
+});
+
+impl<S: Signature> Function<S> {
     /// The driver's handle, which is valid while this value lives.
     pub fn as_raw(&self) -> CUfunction {
-        self.function.raw
-    }
-
-    pub(crate) fn prepare_query(&self, launch: Launch) -> Result<&RawContext> {
-        let shape = self.kernel.check(launch)?;
-        let context = &*self.kernel.owner().context;
-        context.bind()?;
-        self.function
-            .allow_shared(context, shape.map_or(0, |shape| shape.shared_bytes))?;
-        Ok(context)
-    }
-}
-
-impl<S: Signature> Record<S> for Function<S> {
-    fn to_recorded(&self) -> RecordedKernel<'_, S> {
-        let function = Arc::clone(&self.function);
-        // SAFETY: a CUDA context has no other commands. Whoever records a launch vouches for it, and
-        // a graph keeps the module loaded and is queued only in its context.
-        unsafe {
-            self.kernel
-                .recorded(move |stream, checked| function.record(stream, checked))
-        }
-    }
-}
-
-impl Stream {
-    /// Queues a kernel. Its buffers and its module are kept alive until it is done.
-    ///
-    /// # Safety
-    ///
-    /// With this geometry and these arguments, the kernel must touch only those arguments and any
-    /// [reached buffers](crate::Reaching), within their bounds, and its module's globals. It must
-    /// not write an [`In`](crate::In) argument, nor have data races. If its parameters
-    /// could not be checked at lookup, they must fit `S`.
-    #[inline]
-    pub unsafe fn launch<S: Signature>(
-        &self,
-        function: &Function<S>,
-        launch: Launch,
-        args: impl Args<S>,
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the kernel, and `launch` refuses one of another context.
-        self.queue
-            .launch(&function.kernel, launch, args, |stream, checked| unsafe {
-                function.function.dispatch(stream, checked)
-            })
+        self.0.raw().raw
     }
 }

@@ -32,7 +32,9 @@
 //! [`Context`] and [`Stream`] dereference to [`AnyContext`] and [`AnyQueue`], which have the
 //! operations that all of `offload`'s backends share: allocating, copying, filling and waiting.
 
-#[macro_use]
+#[macro_use(call, functions)]
+extern crate offload_core;
+
 mod error;
 
 mod commands;
@@ -41,7 +43,9 @@ mod cooperation;
 mod device;
 mod driver;
 mod event;
+mod functions;
 mod graph;
+mod hal;
 mod info;
 mod interop;
 mod jit_log;

@@ -165,7 +165,7 @@ impl<'a> Linker<'a> {
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
 
         let mut log = JitLog::new();
-        let cubin = context.health.undoing(|| {
+        let cubin = context.health.with_rollback(|| {
             let mut linker = RawLinker::create(context, &mut log)?;
             for (checked, input) in inputs.iter().zip(&self.inputs) {
                 // SAFETY: the caller trusts the input.

@@ -29,14 +29,14 @@ impl Drop for DeviceMemory {
     fn drop(&mut self) {
         // SAFETY: the memory is live and ours, by the invariant.
         self.context
-            .free(|| unsafe { call!(&*self.context, cuMemFree_v2(self.address)) });
+            .free(|| unsafe { call!(self.context, cuMemFree_v2(self.address)) });
     }
 }
 
 pub(crate) fn device(context: Arc<RawContext>, bytes: usize) -> Result<Allocation> {
     let mut address = 0;
     // SAFETY: the pointer is valid.
-    unsafe { call!(&*context, cuMemAlloc_v2(&mut address, bytes)) }?;
+    unsafe { call!(context, cuMemAlloc_v2(&mut address, bytes)) }?;
     Ok(allocation(
         address,
         None,
@@ -54,7 +54,7 @@ pub(crate) unsafe fn adopt(context: Arc<RawContext>, address: CUdeviceptr) -> Ow
 pub(crate) fn managed(context: Arc<RawContext>, bytes: usize) -> Result<Allocation> {
     let (mut address, flags) = (0, CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL.0);
     // SAFETY: the pointer is valid.
-    unsafe { call!(&*context, cuMemAllocManaged(&mut address, bytes, flags)) }?;
+    unsafe { call!(context, cuMemAllocManaged(&mut address, bytes, flags)) }?;
     let host = NonNull::new(ptr::with_exposed_provenance_mut(address as usize));
     Ok(allocation(
         address,
@@ -81,7 +81,7 @@ impl Drop for OrderedMemory {
         // stream can still use it, and the free comes after that.
         stream
             .context
-            .free(|| unsafe { call!(&*stream.context, cuMemFreeAsync(*address, stream.raw)) });
+            .free(|| unsafe { call!(stream.context, cuMemFreeAsync(*address, stream.raw)) });
     }
 }
 
@@ -90,7 +90,7 @@ pub(crate) fn ordered(stream: Arc<RawStream>, bytes: usize) -> Result<Allocation
     // SAFETY: the stream is live, and the pointer is valid.
     unsafe {
         call!(
-            &*stream.context,
+            stream.context,
             cuMemAllocAsync(&mut address, bytes, stream.raw)
         )
     }?;
@@ -116,7 +116,7 @@ impl Drop for PinnedMemory {
         let host = ptr::with_exposed_provenance_mut(self.host);
         // SAFETY: the memory is live and ours, by the invariant.
         self.context
-            .free(|| unsafe { call!(&*self.context, cuMemFreeHost(host)) });
+            .free(|| unsafe { call!(self.context, cuMemFreeHost(host)) });
     }
 }
 
@@ -126,7 +126,7 @@ pub(crate) fn pinned(context: Arc<RawContext>, bytes: usize) -> Result<Allocatio
         CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP,
     );
     // SAFETY: the pointer is valid.
-    unsafe { call!(&*context, cuMemHostAlloc(&mut host, bytes, flags)) }?;
+    unsafe { call!(context, cuMemHostAlloc(&mut host, bytes, flags)) }?;
     let memory = PinnedMemory {
         host: host.expose_provenance(),
         context,
@@ -154,7 +154,7 @@ impl Drop for Registration {
         let host = ptr::with_exposed_provenance_mut(self.host);
         // SAFETY: the registration is live and ours, by the invariant.
         self.context
-            .free(|| unsafe { call!(&*self.context, cuMemHostUnregister(host)) });
+            .free(|| unsafe { call!(self.context, cuMemHostUnregister(host)) });
     }
 }
 
@@ -171,7 +171,7 @@ pub(crate) unsafe fn registered(
         CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP,
     );
     // SAFETY: the caller keeps the memory valid.
-    unsafe { call!(&*context, cuMemHostRegister_v2(start, bytes, flags)) }?;
+    unsafe { call!(context, cuMemHostRegister_v2(start, bytes, flags)) }?;
     let registration = Registration {
         host: start.expose_provenance(),
         context,
@@ -181,7 +181,7 @@ pub(crate) unsafe fn registered(
     // SAFETY: the memory is registered, and the pointer is valid.
     unsafe {
         call!(
-            &*registration.context,
+            registration.context,
             cuMemHostGetDevicePointer_v2(&mut address, start, 0)
         )
     }?;

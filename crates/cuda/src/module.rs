@@ -1,17 +1,19 @@
 //! Modules.
 
+use std::collections::HashMap;
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::Arc;
 
 use cuda_sys::CUmodule;
 use offload_core::backend::{self, ErrorExt, Symbols};
-use offload_core::bytemuck::{self, Pod};
-use offload_image::Description;
+use offload_core::bytemuck;
+use offload_image::{Description, Kernel};
 
+use crate::hal::Cuda;
 use crate::jit_log::JitLog;
 use crate::raw_context::RawContext;
-use crate::{Buffer, Context, Error, ErrorKind, Function, KernelName, Result, Signature};
+use crate::{Context, Error, ErrorKind, Function, Result};
 
 /// A copy of `image`. The driver reads a binary's headers in place, so they have to be aligned.
 pub(crate) fn aligned(image: &[u8]) -> Vec<u64> {
@@ -29,6 +31,8 @@ pub(crate) fn aligned(image: &[u8]) -> Vec<u64> {
 pub(crate) struct RawModule {
     pub raw: CUmodule,
     pub context: Arc<RawContext>,
+    /// The kernels as the image declares them, by name.
+    pub declared: HashMap<String, Kernel>,
 }
 
 // SAFETY: any thread may use a module, and the driver locks it itself.
@@ -51,14 +55,31 @@ impl RawModule {
         // SAFETY: the caller vouches for the image, and the log outlives the call.
         let module = unsafe {
             call!(
-                &*context,
+                context,
                 cuModuleLoadDataEx(&mut raw, image, count, options, values)
             )
         }
-        .map(|()| Self { raw, context });
+        .map(|()| Self {
+            raw,
+            context,
+            declared: HashMap::new(),
+        });
 
         let log = log.text();
         Ok((module.map_err(|error| error.with_log(&log))?, log))
+    }
+
+    pub fn find_global(&self, name: &CStr) -> Result<(u64, usize)> {
+        self.context.bind()?;
+        let (name, mut address, mut bytes) = (name.as_ptr(), 0, 0);
+        // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
+        unsafe {
+            call!(
+                self.context,
+                cuModuleGetGlobal_v2(&mut address, &mut bytes, self.raw, name)
+            )
+        }?;
+        Ok((address, bytes))
     }
 }
 
@@ -66,7 +87,7 @@ impl Drop for RawModule {
     fn drop(&mut self) {
         // SAFETY: the module is live and ours, by the invariant.
         self.context
-            .free(|| unsafe { call!(&*self.context, cuModuleUnload(self.raw)) });
+            .free(|| unsafe { call!(self.context, cuModuleUnload(self.raw)) });
     }
 }
 
@@ -86,13 +107,20 @@ fn name_versions(error: Error, context: &Context, image: &Description) -> Error 
 ///
 /// It stays loaded for as long as any of its functions, globals or launches needs it.
 #[derive(Debug)]
-pub struct Module {
-    module: backend::Module<RawModule>,
-    /// The kernels as the image declares them.
-    declared: Vec<offload_image::Kernel>,
-}
+pub struct Module(backend::Module<Cuda>);
 
-backend::module_methods!(Module);
+backend::module_methods!(Module {
+    /// PTX tells the size and the kind of each parameter, and a binary only the size. Calls
+    /// `cuModuleGetFunction`.
+    #[doc(alias = "function", alias = "cuModuleGetFunction")]
+    fn kernel -> Function;
+    /// That is a `__device__` or `__constant__` variable. Calls `cuModuleGetGlobal`.
+    #[doc(alias = "cuModuleGetGlobal")]
+    fn global;
+    /// Calls `cuModuleUnload`.
+    #[doc(alias = "cuModuleUnload")]
+    fn close;
+});
 
 impl Module {
     /// # Safety
@@ -101,61 +129,26 @@ impl Module {
     pub(crate) unsafe fn load(context: &Context, image: &[u8]) -> Result<Self> {
         let image = context.device().select(image)?;
         let mut log = String::new();
-        let mut module = backend::Module::load(context, || {
+        let mut module = backend::Module::load(&context.0, || {
             // SAFETY: the caller trusts the image. `select` has checked a binary's bounds, and has
             // put a NUL after PTX.
-            let (module, jit_log) =
-                unsafe { RawModule::load(context.0.share_driver(), &image.bytes) }
+            let (mut module, jit_log) =
+                unsafe { RawModule::load(context.0.driver().clone(), &image.bytes) }
                     .map_err(|error| name_versions(error, context, &image.description))?;
             log = jit_log;
-            Ok((module, Symbols::from(&image.description)))
+            let symbols = Symbols::from(&image.description);
+            let kernels = image.description.kernels.into_iter();
+            module
+                .declared
+                .extend(kernels.map(|kernel| (kernel.name.clone(), kernel)));
+            Ok((module, symbols))
         })?;
         module.log = log;
-        Ok(Self {
-            module,
-            declared: image.description.kernels,
-        })
-    }
-
-    /// Looks up a kernel, and checks that its parameters fit `S`.
-    ///
-    /// PTX tells the size and the kind of each parameter, and a binary only the size.
-    #[doc(alias = "function")]
-    pub fn kernel<'a, S: Signature>(
-        &self,
-        name: impl Into<KernelName<'a, S>>,
-    ) -> Result<Function<S>> {
-        let name = name.into().as_str();
-        let declared = self.declared.iter().find(|kernel| kernel.name == name);
-        Function::find(
-            &self.module,
-            name,
-            declared.and_then(|kernel| kernel.params.as_deref()),
-        )
-    }
-
-    /// Looks up a `__device__` or `__constant__` variable, as an array of `T`.
-    ///
-    /// Every launch from this module counts as a use of it.
-    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
-        let find = |module: &RawModule, name: &CStr| {
-            module.context.bind()?;
-            let (mut address, mut bytes) = (0, 0);
-            // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
-            unsafe {
-                call!(
-                    &*module.context,
-                    cuModuleGetGlobal_v2(&mut address, &mut bytes, module.raw, name.as_ptr())
-                )
-            }?;
-            Ok((address, bytes))
-        };
-        // SAFETY: a global's address and size hold for as long as its module is loaded.
-        unsafe { self.module.global(name, find) }
+        Ok(Self(module))
     }
 
     /// The driver's handle. It stays ours.
     pub fn as_raw(&self) -> CUmodule {
-        self.module.owner().raw
+        self.0.raw().raw
     }
 }

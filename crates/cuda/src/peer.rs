@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use cuda_sys::CUresult;
 use offload_core::backend::{Health, lock};
 
 use crate::raw_context::RawContext;
@@ -21,8 +22,14 @@ impl RawContext {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         // SAFETY: `peer` is a live context of the same driver, or the check above would have failed.
-        unsafe { call!(self, cuCtxEnablePeerAccess(peer.raw, 0), or CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) }
-            .map(drop)
+        unsafe {
+            call!(
+                self,
+                cuCtxEnablePeerAccess(peer.raw, 0),
+                allow = [CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED]
+            )
+        }
+        .map(drop)
     }
 
     /// Enables peer access before the first copy to or from `peer`. The copy works without it, so

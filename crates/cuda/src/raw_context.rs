@@ -4,15 +4,15 @@ use std::any::Any;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use cuda_sys::{Api, CUcontext, CUresult, CUstreamCaptureMode};
+use cuda_sys::{CUcontext, CUstreamCaptureMode};
 use offload_core::backend::{
-    self, Allocation, Commands, ContextDriver, Health, Owner, QueueDriver, Request,
+    self, Allocation, Caller, Commands, CompiledGraph, ContextDriver, Health, Request,
 };
 
-use crate::error::{self, Caller};
+use crate::functions::Library;
 use crate::graph::RawGraphExec;
+use crate::hal::Cuda;
 use crate::peer::Peers;
-use crate::stream::RawStream;
 use crate::{Device, DeviceInfo, Error, ErrorKind, MemoryUsage, Ownership, Result, memory};
 
 /// # Invariants
@@ -43,13 +43,13 @@ unsafe impl Send for RawContext {}
 unsafe impl Sync for RawContext {}
 
 impl RawContext {
-    pub fn retain_primary(device: Device) -> Result<backend::Context<Self>> {
+    pub fn retain_primary(device: Device) -> Result<backend::Context<Cuda>> {
         Self::set_up(|health| {
             let mut raw = ptr::null_mut();
             // SAFETY: the device is this driver's, and the pointer is valid.
             unsafe {
                 call!(
-                    device.driver.as_raw(),
+                    device.driver.0.library,
                     cuDevicePrimaryCtxRetain(&mut raw, device.as_raw())
                 )
             }?;
@@ -60,7 +60,7 @@ impl RawContext {
                 peers: Peers::default(),
                 origin: Origin::Retained { id: None },
             };
-            if context.api().cuCtxGetId.is_some() {
+            if context.library().cuCtxGetId.is_some() {
                 context.origin = Origin::Retained {
                     id: Some(context.id()?),
                 };
@@ -69,13 +69,13 @@ impl RawContext {
         })
     }
 
-    pub fn create(device: Device) -> Result<backend::Context<Self>> {
+    pub fn create(device: Device) -> Result<backend::Context<Cuda>> {
         Self::set_up(|health| {
             let mut raw = ptr::null_mut();
             // SAFETY: the device is this driver's, and the pointer is valid.
             unsafe {
                 call!(
-                    device.driver.as_raw(),
+                    device.driver.0.library,
                     cuCtxCreate_v2(&mut raw, 0, device.as_raw())
                 )
             }?;
@@ -99,24 +99,24 @@ impl RawContext {
         device: Device,
         raw: CUcontext,
         ownership: Ownership,
-    ) -> backend::Context<Self> {
+    ) -> backend::Context<Cuda> {
         let origin = match ownership {
             Ownership::Borrowed => Origin::Borrowed,
             Ownership::Owned => Origin::Created,
         };
-        backend::Context::new(Arc::new(Self {
+        backend::Context::new(Self {
             raw,
             device,
             health: Arc::default(),
             peers: Peers::default(),
             origin,
-        }))
+        })
     }
 
-    fn set_up(make: impl FnOnce(Arc<Health>) -> Result<Self>) -> Result<backend::Context<Self>> {
+    fn set_up(make: impl FnOnce(Arc<Health>) -> Result<Self>) -> Result<backend::Context<Cuda>> {
         let health = Arc::<Health>::default();
-        let context = health.undoing(|| make(Arc::clone(&health)))?;
-        Ok(backend::Context::new(Arc::new(context)))
+        let context = health.with_rollback(|| make(Arc::clone(&health)))?;
+        Ok(backend::Context::new(context))
     }
 
     /// Makes the context current. Other libraries change that, so every call starts here.
@@ -257,27 +257,25 @@ impl Drop for RawContext {
         self.note_unless_lost(|| match self.origin {
             // SAFETY: this gives up our own retain, by the invariant.
             Origin::Retained { .. } => unsafe {
-                call!(&*self, cuDevicePrimaryCtxRelease_v2(self.device.as_raw()))
+                call!(self, cuDevicePrimaryCtxRelease_v2(self.device.as_raw()))
             },
             // SAFETY: the context is ours, by the invariant, and each of its handles kept it alive.
-            Origin::Created => unsafe { call!(&*self, cuCtxDestroy_v2(self.raw)) },
+            Origin::Created => unsafe { call!(self, cuCtxDestroy_v2(self.raw)) },
             Origin::Borrowed => Ok(()),
         });
     }
 }
 
 impl Caller for RawContext {
+    type Library = Library;
+
     #[inline]
-    fn api(&self) -> &Api {
-        self.device.driver.as_raw()
+    fn library(&self) -> &Library {
+        &self.device.driver.0.library
     }
 
-    #[cold]
-    fn failure(&self, function: &'static str, status: CUresult) -> Error {
-        match error::from_status(function, status) {
-            fatal if fatal.kind() == ErrorKind::DeviceLost => self.health.lose(fatal),
-            error => error,
-        }
+    fn on_loss(&self, cause: Error) -> Error {
+        self.health.lose(cause)
     }
 }
 
@@ -312,10 +310,6 @@ unsafe impl ContextDriver for RawContext {
         unsafe { memory::registered(self, host, bytes) }
     }
 
-    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
-        Ok(RawStream::create(self, 0)?.into_queue().erase())
-    }
-
     fn memory_usage(&self) -> Result<MemoryUsage> {
         self.bind()?;
         let (mut free, mut total) = (0, 0);
@@ -329,7 +323,7 @@ unsafe impl ContextDriver for RawContext {
     fn compile(
         self: Arc<Self>,
         record: &dyn Fn(&mut dyn Commands) -> Result<()>,
-    ) -> Result<Option<Owner>> {
+    ) -> Result<Option<Box<dyn CompiledGraph>>> {
         Ok(Some(Box::new(RawGraphExec::compile(&self, record)?)))
     }
 

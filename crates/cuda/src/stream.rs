@@ -4,12 +4,14 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cuda_sys::{CU_STREAM_LEGACY, CUevent_flags, CUstream, CUstream_flags};
+use cuda_sys::CUresult;
+use cuda_sys::{CU_STREAM_LEGACY, CUstream, CUstream_flags};
 use offload_core::backend::{self, Progress, QueueDriver};
 
 use crate::commands::StreamCommands;
+use crate::hal::Cuda;
 use crate::raw_context::RawContext;
-use crate::{Context, Event, Ownership, Result};
+use crate::{Context, Event, Function, Ownership, Result};
 
 /// The owner of a `CUstream`.
 ///
@@ -37,7 +39,7 @@ impl RawStream {
         // SAFETY: the pointer is valid.
         unsafe {
             call!(
-                &*context,
+                context,
                 cuStreamCreateWithPriority(&mut raw, flags, priority)
             )
         }?;
@@ -98,12 +100,18 @@ unsafe impl Progress for RawStream {
     fn is_idle(&self) -> Result<bool> {
         self.context.bind()?;
         // SAFETY: the stream is live, by the invariant.
-        unsafe { call!(&*self.context, cuStreamQuery(self.raw), or CUDA_ERROR_NOT_READY) }
+        unsafe {
+            call!(
+                self.context,
+                cuStreamQuery(self.raw),
+                allow = [CUresult::CUDA_ERROR_NOT_READY]
+            )
+        }
     }
 
     fn wait_idle(&self) -> Result<()> {
         // SAFETY: the stream is live, by the invariant.
-        let wait = || unsafe { call!(&*self.context, cuStreamSynchronize(self.raw)) };
+        let wait = || unsafe { call!(self.context, cuStreamSynchronize(self.raw)) };
         self.context.wait(self.is_legacy(), wait)
     }
 }
@@ -114,48 +122,25 @@ unsafe impl Progress for RawStream {
 #[derive(Debug)]
 #[doc(alias = "Queue")]
 pub struct Stream {
-    pub(crate) queue: backend::Queue<StreamCommands>,
-    raw: CUstream,
-    context: Context,
+    pub(crate) queue: backend::Queue<Cuda>,
+    pub(crate) context: Context,
 }
 
-// SAFETY: `raw` is only handed out, and any thread may use a stream. The rest is `Send` and `Sync`.
-unsafe impl Send for Stream {}
-// SAFETY: as above.
-unsafe impl Sync for Stream {}
-
-backend::queue_methods!(Stream in Context);
+backend::queue_methods!(Stream in Context {
+    /// Calls `cuLaunchKernel`.
+    #[doc(alias = "cuLaunchKernel")]
+    fn launch(Function);
+    /// Calls `cuEventCreate` and `cuEventRecord`.
+    #[doc(alias = "cuEventCreate", alias = "cuEventRecord")]
+    fn event -> Event;
+    /// Calls `cuStreamSynchronize` and `cuStreamDestroy`.
+    #[doc(alias = "cuStreamDestroy")]
+    fn close;
+});
 
 impl Stream {
-    pub(crate) fn new(
-        context: &Context,
-        make: impl FnOnce(Arc<RawContext>) -> Result<RawStream>,
-    ) -> Result<Self> {
-        let mut raw = ptr::null_mut();
-        let queue = backend::Queue::new(context, || {
-            let stream = make(context.0.share_driver())?;
-            raw = stream.raw;
-            Ok(stream.into_queue())
-        })?;
-        Ok(Self {
-            queue,
-            raw,
-            context: context.clone(),
-        })
-    }
-
-    /// Records an event, which notes the time at which the work so far is done.
-    pub fn event(&self) -> Result<Event> {
-        // SAFETY: an event recorded on this stream is done only when the earlier work is.
-        unsafe {
-            self.queue
-                .mark(|stream| stream.record(CUevent_flags::CU_EVENT_BLOCKING_SYNC))
-        }
-        .map(Event)
-    }
-
     /// The driver's handle. It stays ours, and work on it is tracked only inside [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> CUstream {
-        self.raw
+        self.queue.raw()
     }
 }

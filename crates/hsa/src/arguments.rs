@@ -3,7 +3,7 @@
 use offload_core::backend::Shape;
 use offload_image::amdgpu::{HiddenKind, KernelInfo};
 
-use crate::kernarg_ring::MOST_BYTES;
+use crate::kernarg_ring::MAX_BYTES;
 use crate::locals::Locals;
 use crate::{Argument, Error, ErrorKind, Result, packet};
 
@@ -43,10 +43,10 @@ impl Layout {
         // Even a kernel without arguments gets an address inside the ring.
         let bytes = kernel.kernarg_size.max(bytes as usize).max(1);
         let alignment = kernel.kernarg_align.max(alignment as usize);
-        if bytes.max(alignment) > MOST_BYTES {
+        if bytes.max(alignment) > MAX_BYTES {
             let message = format!(
                 "kernel `{name}` takes {bytes} bytes of arguments, aligned to {alignment}, but the \
-                 limit for both is {MOST_BYTES}"
+                 limit for both is {MAX_BYTES}"
             );
             return Err(Error::new(ErrorKind::TooLarge, message));
         }

@@ -10,11 +10,10 @@ use std::sync::Arc;
 
 use hsa_sys::{hsa_agent_t, hsa_queue_t, hsa_signal_t, hsa_status_t as Status};
 use offload_core::backend::{
-    Callback, CallbackThread, Commands, Marker, Place, Purpose, QueueDriver, Shape,
+    Callback, CallbackThread, Caller, Commands, Marker, Place, Purpose, QueueDriver, Shape,
 };
 
 use crate::arguments::Layout;
-use crate::error::Caller;
 use crate::event::RawEvent;
 use crate::kernarg_ring::KernargRing;
 use crate::packet::{Code, Packet};
@@ -257,7 +256,7 @@ unsafe impl Commands for QueueCommands {
         Ok(())
     }
 
-    fn fails_whole(&self) -> bool {
+    fn submission_is_atomic(&self) -> bool {
         true
     }
 

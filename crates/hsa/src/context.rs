@@ -2,7 +2,7 @@
 
 use offload_core::backend;
 
-use crate::raw_context::RawContext;
+use crate::hal::Hsa;
 use crate::{Agent, Executable, Priority, Queue, Result};
 
 /// Memory, queues and executables that work together on one agent, from [`Agent::context`] or
@@ -12,24 +12,21 @@ use crate::{Agent, Executable, Priority, Queue, Result};
 /// last of its queues, events, executables and buffers are gone. [`AnyContext`](crate::AnyContext) has the methods
 /// that allocate.
 #[derive(Clone, Debug)]
-pub struct Context(pub(crate) backend::Context<RawContext>);
+pub struct Context(pub(crate) backend::Context<Hsa>);
 
-backend::context_methods!(Context);
+backend::context_methods!(Context {
+    /// Each is a hardware queue, of which an agent has few, so keep it for reuse. Calls
+    /// `hsa_queue_create` and `hsa_amd_queue_set_priority`.
+    #[doc(alias = "hsa_queue_create", alias = "hsa_amd_queue_set_priority")]
+    fn queue_with_priority(Priority) -> Queue;
+    /// HSA has no contexts, so that is all: `hsa_amd_memory_pool_free` and `hsa_signal_destroy`.
+    fn close;
+});
 
 impl Context {
     /// The context's agent.
     pub fn device(&self) -> Agent {
         self.0.driver().agent
-    }
-
-    /// A new queue. Each is a hardware queue, of which an agent has few, so keep it for reuse.
-    pub fn queue(&self) -> Result<Queue> {
-        self.queue_with_priority(Priority::Normal)
-    }
-
-    /// A new queue, whose kernels the agent favours or puts off.
-    pub fn queue_with_priority(&self, priority: Priority) -> Result<Queue> {
-        Queue::new(self, priority)
     }
 
     /// Loads an AMDGPU code object of version 4, 5 or 6. With the `bundle` feature, this also picks

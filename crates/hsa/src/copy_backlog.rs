@@ -15,7 +15,7 @@ use crate::Result;
 use crate::progress::QueueProgress;
 
 /// Each takes two packets. The rest are left for the runtime's other users.
-const MOST_PENDING: usize = 28;
+const MAX_PENDING: usize = 28;
 
 /// For each of the newest such copies, oldest first, its queue and the step that ends it.
 type Copies = VecDeque<(Weak<QueueProgress>, u64)>;
@@ -44,7 +44,7 @@ impl CopyBacklog {
     /// `None` if that copy does not go on its queue.
     pub fn wait_for_room(&self, [to, from]: [hsa_agent_t; 2]) -> Result<Option<Vacancy<'_>>> {
         let takes_a_kernel = to == from || !self.uses_copy_engines;
-        (takes_a_kernel.then(|| self.wait_until_at_most(MOST_PENDING - 1))).transpose()
+        (takes_a_kernel.then(|| self.wait_until_at_most(MAX_PENDING - 1))).transpose()
     }
 
     /// Blocks until none of our copies is on the runtime's queue, or the agent is lost.

@@ -8,8 +8,9 @@ use offload_core::backend::{self, WeakContext};
 use offload_image::amdgpu::{self, Selected, Support};
 
 use crate::copy_backlog::CopyBacklog;
-use crate::driver::Library;
-use crate::info::{self, Inquiry};
+use crate::functions::Library;
+use crate::hal::Hsa;
+use crate::info::{self, AgentQuery};
 use crate::loss::Loss;
 use crate::occupancy::ComputeUnit;
 use crate::raw_context::RawContext;
@@ -29,11 +30,11 @@ pub(crate) struct Host {
 
 impl Host {
     /// `None` for a node that has processors but no memory.
-    fn read(inquiry: Inquiry<'_>) -> Result<Option<Self>> {
-        let pools = MemoryPool::read_all(inquiry)?;
+    fn read(query: AgentQuery<'_>) -> Result<Option<Self>> {
+        let pools = MemoryPool::read_all(query)?;
         let kernarg_pool = MemoryPool::choose(&pools, &[PoolKind::Kernarg]);
         Ok(kernarg_pool.map(|kernarg_pool| Self {
-            agent: inquiry.agent,
+            agent: query.agent,
             // GPUs do not cache kernarg memory, so it is only the second choice.
             pinned_pool: MemoryPool::choose(&pools, &[PoolKind::FineGrained])
                 .unwrap_or(kernarg_pool),
@@ -41,7 +42,7 @@ impl Host {
         }))
     }
 
-    fn nearest(hosts: &[Self], gpu: Inquiry<'_>) -> Result<Self> {
+    fn nearest(hosts: &[Self], gpu: AgentQuery<'_>) -> Result<Self> {
         let nearest = query::if_known(gpu.get(info::NEAREST_CPU))?;
         let host = hosts.iter().find(|host| Some(host.agent.handle) == nearest);
         host.or(hosts.first()).copied().ok_or_else(|| {
@@ -62,14 +63,14 @@ pub(crate) struct AgentRecord {
     /// The other GPUs that can be granted access to `device_pool`.
     open_to: Vec<hsa_agent_t>,
     pub profile: hsa_profile_t,
-    pub most_packets: u32,
+    pub max_packets: u32,
     /// Over all dimensions.
-    pub most_grid_items: u64,
+    pub max_grid_items: u64,
     pub compute_unit: ComputeUnit,
     pub loss: Arc<Loss>,
     pub watchdog: Watchdog,
     pub copy_backlog: CopyBacklog,
-    shared_context: Mutex<WeakContext<RawContext>>,
+    shared_context: Mutex<WeakContext<Hsa>>,
 }
 
 impl AgentRecord {
@@ -80,10 +81,10 @@ impl AgentRecord {
             query::list(|visit, data| unsafe { call!(library, hsa_iterate_agents(visit, data)) })?;
         let (mut hosts, mut gpus) = (Vec::new(), Vec::new());
         for agent in agents {
-            let inquiry = Inquiry { library, agent };
-            match inquiry.device_type()? {
-                DeviceType::HSA_DEVICE_TYPE_CPU => hosts.extend(Host::read(inquiry)?),
-                DeviceType::HSA_DEVICE_TYPE_GPU => gpus.push(inquiry),
+            let query = AgentQuery { library, agent };
+            match query.device_type()? {
+                DeviceType::HSA_DEVICE_TYPE_CPU => hosts.extend(Host::read(query)?),
+                DeviceType::HSA_DEVICE_TYPE_GPU => gpus.push(query),
                 _ => {}
             }
         }
@@ -99,27 +100,27 @@ impl AgentRecord {
         gpus.iter().enumerate().map(read).collect()
     }
 
-    fn read(inquiry: Inquiry<'_>, index: usize, version: Version, host: Host) -> Result<Self> {
-        let (isas, pools) = (Isa::read_all(inquiry)?, MemoryPool::read_all(inquiry)?);
-        let mut info = inquiry.info(index, version, &isas, &pools)?;
+    fn read(query: AgentQuery<'_>, index: usize, version: Version, host: Host) -> Result<Self> {
+        let (isas, pools) = (Isa::read_all(query)?, MemoryPool::read_all(query)?);
+        let mut info = query.info(index, version, &isas, &pools)?;
         let kinds = [PoolKind::CoarseGrained, PoolKind::FineGrained];
         let device_pool = MemoryPool::choose(&pools, &kinds).ok_or_else(|| {
             let message = format!("{info} has no memory pool; hide it with ROCR_VISIBLE_DEVICES");
             Error::new(ErrorKind::Unavailable, message)
         })?;
         info.total_memory = device_pool.size();
-        info.max_allocation = device_pool.max_allocation(inquiry.library)?;
-        let profile = hsa_profile_t(inquiry.get(info::PROFILE)?);
+        info.max_allocation = device_pool.max_allocation(query.library)?;
+        let profile = hsa_profile_t(query.get(info::PROFILE)?);
         Ok(Self {
-            raw: inquiry.agent,
+            raw: query.agent,
             profile,
-            most_grid_items: isas.first().map_or(u64::MAX, |isa| isa.most_grid_items),
-            most_packets: inquiry.get(info::MOST_PACKETS)?,
+            max_grid_items: isas.first().map_or(u64::MAX, |isa| isa.max_grid_items),
+            max_packets: query.get(info::MAX_PACKETS)?,
             compute_unit: ComputeUnit {
-                wavefronts: inquiry.get(info::WAVEFRONTS)?,
+                wavefronts: query.get(info::WAVEFRONTS)?,
                 shared_bytes: info.limits.shared_bytes,
             },
-            loss: Arc::new(Loss::new(inquiry.agent)),
+            loss: Arc::new(Loss::new(query.agent)),
             watchdog: Watchdog::new(),
             copy_backlog: CopyBacklog::new(&info.architecture, profile),
             open_to: Vec::new(),

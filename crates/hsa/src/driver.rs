@@ -9,67 +9,12 @@ use offload_core::backend::{BoundsSink, Discover, Drivers, Health};
 use offload_core::bytemuck::Pod;
 
 use crate::device::AgentRecord;
+use crate::functions::Library;
 use crate::{Agent, Error, ErrorKind, Result, Version, error, loss, query};
 
 static RUNTIMES: Drivers<RuntimeRecord> = Drivers::empty();
 
-/// Lists every function that this crate calls. ROCm 5.2 has them all.
-macro_rules! functions {
-    ($($function:ident)*) => {
-        const FUNCTIONS: &[&str] = &[$(stringify!($function)),*];
-
-        #[allow(non_upper_case_globals)]
-        pub(crate) mod required {
-            $(pub const $function: () = ();)*
-        }
-
-        fn first_missing(api: &Api) -> Option<&'static str> {
-            $(if api.$function.is_none() { return Some(stringify!($function)); })*
-            None
-        }
-    };
-}
-
-functions! {
-    hsa_init hsa_shut_down hsa_system_get_info hsa_amd_register_system_event_handler
-    hsa_iterate_agents hsa_agent_get_info hsa_agent_iterate_isas hsa_isa_get_info_alt
-    hsa_amd_agent_iterate_memory_pools hsa_amd_memory_pool_get_info
-    hsa_amd_agent_memory_pool_get_info
-    hsa_amd_memory_pool_allocate hsa_amd_memory_pool_free hsa_amd_agents_allow_access
-    hsa_amd_memory_lock hsa_amd_memory_unlock hsa_amd_memory_async_copy hsa_amd_pointer_info
-    hsa_signal_create hsa_signal_destroy hsa_signal_load_scacquire hsa_signal_store_screlease
-    hsa_signal_silent_store_relaxed hsa_signal_wait_scacquire
-    hsa_queue_create hsa_queue_destroy hsa_amd_queue_set_priority
-    hsa_queue_load_read_index_scacquire hsa_queue_store_write_index_relaxed
-    hsa_amd_profiling_set_profiler_enabled hsa_amd_profiling_get_dispatch_time
-    hsa_code_object_reader_create_from_memory hsa_code_object_reader_destroy
-    hsa_executable_create_alt hsa_executable_destroy hsa_executable_load_agent_code_object
-    hsa_executable_freeze hsa_executable_get_symbol_by_name hsa_executable_symbol_get_info
-}
-
-/// A function table that can be called without further checks.
-///
-/// # Invariants
-///
-/// It has every function in [`required`].
-pub(crate) struct Library(Api);
-
 impl Library {
-    fn new(api: Api) -> Result<Self> {
-        match first_missing(&api) {
-            None => Ok(Self(api)),
-            Some(function) => Err(Error::new(
-                ErrorKind::Unavailable,
-                format!("it lacks {function}, so it is not the runtime of ROCm 5.2 or later"),
-            )),
-        }
-    }
-
-    #[inline]
-    pub fn api(&self) -> &Api {
-        &self.0
-    }
-
     /// # Safety
     ///
     /// The runtime has started, and `T` is the attribute's type.
@@ -142,7 +87,7 @@ impl Discover for RuntimeRecord {
 
     fn start((api, bounds): Self::Library) -> Result<Self> {
         let (library, health) = (Library::new(api)?, Health::default());
-        let (system, agents) = health.undoing(|| {
+        let (system, agents) = health.with_rollback(|| {
             error::initialise(&library)?;
             let started = Started(&library, &health);
             let system = System::read(&started)?;
@@ -175,7 +120,7 @@ pub struct Runtime(pub(crate) &'static RuntimeRecord);
 impl Runtime {
     /// The names of all the runtime functions that this crate calls.
     #[doc(hidden)]
-    pub const FUNCTIONS: &[&str] = FUNCTIONS;
+    pub const FUNCTIONS: &[&str] = Library::FUNCTIONS;
 
     /// The installed runtime, or the one whose path is in `OFFLOAD_HSA_LIBRARY`.
     pub fn system() -> Result<Self> {
@@ -218,7 +163,7 @@ impl Runtime {
     /// The runtime's function table, for calls that this crate does not wrap.
     #[inline]
     pub fn as_raw(self) -> &'static Api {
-        self.0.library.api()
+        &self.0.library
     }
 }
 

@@ -1,47 +1,10 @@
-//! Calls the runtime, and turns its status codes into errors.
+//! Turns the runtime's status codes into errors.
 
 use hsa_sys::hsa_status_t as Status;
 use offload_core::backend::ErrorExt;
 
-use crate::driver::Library;
+use crate::functions::Library;
 use crate::{Error, ErrorKind, Result};
-
-/// Calls a runtime function, and gives what it returns.
-macro_rules! invoke {
-    ($caller:expr, $function:ident($($argument:expr),* $(,)?)) => {{
-        // Naming the constant proves that `Library::new` has checked for the function.
-        let () = $crate::driver::required::$function;
-        let api = $crate::error::Caller::library($caller).api();
-        api.$function.unwrap_unchecked()($($argument),*)
-    }};
-}
-
-/// Calls a runtime function that returns a status.
-macro_rules! call {
-    ($caller:expr, $function:ident $arguments:tt) => {{
-        let caller = $caller;
-        match invoke!(caller, $function $arguments) {
-            hsa_sys::hsa_status_t::HSA_STATUS_SUCCESS => Ok(()),
-            status => Err($crate::error::Caller::failure(caller, stringify!($function), status)),
-        }
-    }};
-}
-
-/// Whoever a call is made for: a context, which a fatal code loses, or the bare runtime.
-pub(crate) trait Caller {
-    fn library(&self) -> &Library;
-
-    fn failure(&self, function: &'static str, status: Status) -> Error {
-        from_status(function, status)
-    }
-}
-
-impl Caller for Library {
-    #[inline]
-    fn library(&self) -> &Library {
-        self
-    }
-}
 
 /// The name comes from our own table, so describing a failed start calls nothing.
 #[cold]

@@ -1,11 +1,13 @@
 //! Events.
 
+use std::any::Any;
 use std::time::Duration;
 
 use hsa_sys::{hsa_amd_profiling_dispatch_time_t, hsa_signal_t};
 use offload_core::backend::{self, Marker, Purpose, Timestamp};
 
 use crate::Result;
+use crate::hal::Hsa;
 use crate::signal::Signal;
 
 /// The completion signal of one barrier packet. Other queues can wait for it, and the agent writes
@@ -44,6 +46,10 @@ unsafe impl Marker for RawEvent {
         self.signal.wait(0, self.purpose)
     }
 
+    fn raw(&self) -> Box<dyn Any> {
+        Box::new(self.signal.raw())
+    }
+
     fn may_drop_while_pending(&self) -> bool {
         self.signal.context().health.is_lost()
     }
@@ -60,9 +66,15 @@ impl Timestamp for RawEvent {
 
 /// A signal with a timestamp, from [`Queue::event`](crate::Queue::event).
 #[derive(Debug)]
-pub struct Event(pub(crate) backend::Event<RawEvent>);
+pub struct Event(pub(crate) backend::Event<Hsa>);
 
-backend::event_methods!(Event);
+backend::event_methods!(Event {
+    /// Calls `hsa_amd_profiling_get_dispatch_time`.
+    #[doc(alias = "hsa_amd_profiling_get_dispatch_time")]
+    fn duration_since;
+    /// Its signal goes back to the context's pool.
+    fn close;
+});
 
 impl Event {
     /// The runtime's signal, which goes from one to zero. It stays ours, and must not be changed.

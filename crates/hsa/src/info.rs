@@ -5,7 +5,7 @@ use hsa_sys::{
 };
 use offload_core::bytemuck::Pod;
 
-use crate::driver::Library;
+use crate::functions::Library;
 use crate::{
     Arithmetic, Backend, DeviceInfo, FloatSupport, Info, InfoValue, Isa, Limits, MemoryPool,
     Platform, PoolKind, Result, Version, query,
@@ -30,8 +30,8 @@ attributes! {
     GROUP_ITEMS: u32 = Standard::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE;
     GROUP_SIZE: [u16; 3] = Standard::HSA_AGENT_INFO_WORKGROUP_MAX_DIM;
     GRID_SIZE: [u32; 3] = Standard::HSA_AGENT_INFO_GRID_MAX_DIM;
-    MOST_QUEUES: u32 = Standard::HSA_AGENT_INFO_QUEUES_MAX;
-    MOST_PACKETS: u32 = Standard::HSA_AGENT_INFO_QUEUE_MAX_SIZE;
+    MAX_QUEUES: u32 = Standard::HSA_AGENT_INFO_QUEUES_MAX;
+    MAX_PACKETS: u32 = Standard::HSA_AGENT_INFO_QUEUE_MAX_SIZE;
     CACHE_BYTES: [u32; 4] = Standard::HSA_AGENT_INFO_CACHE_SIZE;
     PRODUCT: [u8; 64] = Amd::HSA_AMD_AGENT_INFO_PRODUCT_NAME;
     UUID: [u8; 21] = Amd::HSA_AMD_AGENT_INFO_UUID;
@@ -52,12 +52,12 @@ attributes! {
 
 /// Asks a started runtime about one of its agents.
 #[derive(Clone, Copy)]
-pub(crate) struct Inquiry<'a> {
+pub(crate) struct AgentQuery<'a> {
     pub library: &'a Library,
     pub agent: hsa_agent_t,
 }
 
-impl Inquiry<'_> {
+impl AgentQuery<'_> {
     pub fn get<T: Pod>(self, attribute: Attribute<T>) -> Result<T> {
         // SAFETY: the agent is this runtime's, and `T` is the attribute's type.
         query::value(|value| unsafe {
@@ -147,8 +147,8 @@ impl Inquiry<'_> {
             ("l2_cache_bytes", caches[1]),
         ];
         let queues = [
-            ("count", self.get(MOST_QUEUES)?),
-            ("packets", self.get(MOST_PACKETS)?),
+            ("count", self.get(MAX_QUEUES)?),
+            ("packets", self.get(MAX_PACKETS)?),
         ];
         Ok(vec![
             Info::new("isas", numbered(isas)),

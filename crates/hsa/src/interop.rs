@@ -31,7 +31,7 @@ impl Context {
             Ownership::Borrowed => Box::new(()) as _,
             Ownership::Owned => {
                 // SAFETY: the caller hands the allocation over.
-                Box::new(unsafe { PoolMemory::adopt(self.0.share_driver(), address) }) as _
+                Box::new(unsafe { PoolMemory::adopt(self.0.driver().clone(), address) }) as _
             }
         };
         // SAFETY: the caller vouches for the memory.

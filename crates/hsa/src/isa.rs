@@ -2,7 +2,7 @@
 
 use hsa_sys::{hsa_isa_info_t as Attribute, hsa_isa_t};
 
-use crate::info::Inquiry;
+use crate::info::AgentQuery;
 use crate::{Result, query};
 
 /// An instruction set that an agent runs, from [`Agent::isas`](crate::Agent::isas).
@@ -11,11 +11,11 @@ pub struct Isa {
     raw: hsa_isa_t,
     name: String,
     /// Over all dimensions. The agent's attribute for this is deprecated, and has only 32 bits.
-    pub(crate) most_grid_items: u64,
+    pub(crate) max_grid_items: u64,
 }
 
 impl Isa {
-    pub(crate) fn read_all(Inquiry { library, agent }: Inquiry<'_>) -> Result<Vec<Self>> {
+    pub(crate) fn read_all(AgentQuery { library, agent }: AgentQuery<'_>) -> Result<Vec<Self>> {
         // SAFETY: the agent is this runtime's, and the visitor goes with its data.
         let handles = query::list(|visit, data| unsafe {
             call!(library, hsa_agent_iterate_isas(agent, visit, data))
@@ -34,13 +34,13 @@ impl Isa {
             let name = query::text(&name);
             let attribute = Attribute::HSA_ISA_INFO_GRID_MAX_SIZE;
             // SAFETY: this is a `uint64_t`.
-            let most_grid_items = query::value(|value| unsafe {
+            let max_grid_items = query::value(|value| unsafe {
                 call!(library, hsa_isa_get_info_alt(raw, attribute, value))
             })?;
             Ok(Self {
                 raw,
                 name,
-                most_grid_items,
+                max_grid_items,
             })
         };
         handles.into_iter().map(read).collect()

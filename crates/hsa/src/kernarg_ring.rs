@@ -16,7 +16,7 @@ const SECTIONS: usize = 4;
 const SECTION_BYTES: usize = 128 << 10;
 
 /// The most that a launch's arguments, and their alignment, can be. A section holds any such block.
-pub(crate) const MOST_BYTES: usize = SECTION_BYTES / 2;
+pub(crate) const MAX_BYTES: usize = SECTION_BYTES / 2;
 
 /// # Invariants
 ///
@@ -42,7 +42,7 @@ impl KernargRing {
     }
 
     /// A zeroed block for the next step's arguments, and its address. `bytes` and `alignment` are
-    /// at most [`MOST_BYTES`], and `alignment` is a power of two.
+    /// at most [`MAX_BYTES`], and `alignment` is a power of two.
     #[inline]
     pub fn reserve(
         &mut self,

@@ -1,26 +1,27 @@
 //! Kernels, and launching them.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hsa_sys::{hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t};
-use offload_core::backend::{self, Dispatch, Expected, Record, RecordedKernel, Shape};
+use offload_core::backend::{self, Dispatch, Expected, Shape};
 use offload_image::amdgpu::{KernelInfo, Role};
 
 use crate::arguments::Layout;
 use crate::commands::QueueCommands;
+use crate::hal::Hsa;
 use crate::locals::Locals;
 use crate::module::RawExecutable;
-use crate::occupancy::{ComputeUnit, Demand};
+use crate::occupancy::Demand;
 use crate::packet::Code;
 use crate::raw_context::RawContext;
-use crate::{Args, Error, ErrorKind, Launch, Limits, Priority, Queue, Result, Signature, Untyped};
+use crate::{Error, ErrorKind, Priority, Result, Signature, Untyped};
 
 /// The stack of a kernel that recurses or calls through pointers, until it is given another size.
 const DEFAULT_STACK_BYTES: u32 = 1 << 10;
 /// The most private memory that every GPU can give an item: 8191 KiB for a wavefront of 64.
-const MOST_PRIVATE_BYTES: u32 = (8191 << 10) / 64;
+const MAX_PRIVATE_BYTES: u32 = (8191 << 10) / 64;
 
 /// A kernel's symbol, which has no destructor: it lives as long as its executable.
 #[derive(Debug)]
@@ -31,13 +32,22 @@ pub(crate) struct RawKernel {
     layout: Layout,
     /// `None` if the compiler could bound the stack.
     stack_bytes: Option<AtomicU32>,
-    required_group_size: Option<[u32; 3]>,
+    pub max_group_items: u32,
     wavefront_size: u32,
-    most_grid_items: u64,
+    max_grid_items: u64,
 }
 
 impl RawKernel {
-    fn find(executable: &RawExecutable, declared: &KernelInfo) -> Result<(Self, Expected, Limits)> {
+    pub fn find(executable: &RawExecutable, name: &CStr) -> Result<(Self, backend::KernelInfo)> {
+        let missing = || Error::new(ErrorKind::NotFound, format!("{name:?} has no metadata"));
+        let declared = executable.declared.get(&*name.to_string_lossy());
+        Self::new(executable, declared.ok_or_else(missing)?)
+    }
+
+    fn new(
+        executable: &RawExecutable,
+        declared: &KernelInfo,
+    ) -> Result<(Self, backend::KernelInfo)> {
         let name = CString::new(declared.symbol.as_str())
             .map_err(|cause| Error::new(ErrorKind::InvalidImage, cause))?;
         let symbol = executable.symbol(&name)?;
@@ -80,15 +90,24 @@ impl RawKernel {
             code,
             layout,
             stack_bytes: (declared.uses_dynamic_stack).then(|| DEFAULT_STACK_BYTES.into()),
-            required_group_size: declared.required_workgroup_size,
+            max_group_items: limits.group_items,
             wavefront_size: declared.wavefront_size,
-            most_grid_items: executable.context.agent.record.most_grid_items,
+            max_grid_items: executable.context.agent.record.max_grid_items,
         };
-        Ok((
-            kernel,
-            Expected::WithLocal(Some(declared.params.clone())),
+        let info = backend::KernelInfo {
+            expected: Expected::WithLocal(declared.params.clone()),
             limits,
-        ))
+            required_group_size: declared.required_workgroup_size,
+        };
+        Ok((kernel, info))
+    }
+
+    /// What a group takes of a compute unit, with that much dynamic shared memory.
+    pub fn demand(&self, shared_bytes: u32) -> Demand {
+        Demand {
+            wavefront_size: self.wavefront_size,
+            shared_bytes: self.code.static_shared_bytes + shared_bytes,
+        }
     }
 
     /// The kernels in `role`, which is that of constructors or of destructors.
@@ -103,7 +122,7 @@ impl RawKernel {
                 let message = format!("`{name}` runs at load or unload, but has parameters");
                 return Err(Error::new(ErrorKind::InvalidImage, message));
             }
-            Self::find(executable, declared).map(|(kernel, ..)| kernel)
+            Self::new(executable, declared).map(|(kernel, ..)| kernel)
         };
         declared
             .iter()
@@ -136,7 +155,7 @@ impl RawKernel {
 
     /// The private memory of each item, with the stack that it has now.
     #[inline]
-    fn private_bytes(&self) -> u32 {
+    pub fn private_bytes(&self) -> u32 {
         let stack = self.stack_bytes.as_ref();
         let stack_bytes = stack.map_or(0, |bytes| bytes.load(Ordering::Relaxed));
         self.code.private_bytes.saturating_add(stack_bytes)
@@ -144,24 +163,19 @@ impl RawKernel {
 
     /// # Safety
     ///
-    /// As [`Queue::launch`], with `private_bytes` for each item. The queue is of the kernel's context.
+    /// As [`Hal::dispatch`](backend::Hal::dispatch), with `private_bytes` for each item.
     #[inline]
-    unsafe fn dispatch(
+    pub unsafe fn dispatch(
         &self,
         private_bytes: u32,
         commands: &mut QueueCommands,
         launch: Dispatch<'_>,
     ) -> Result<()> {
-        let given = launch.shape.group_size;
-        if let Some(required) = self.required_group_size.filter(|size| *size != given) {
-            let message = format!("the kernel was built for groups of {required:?}, not {given:?}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
         // A shape's items are known to fit in 64 bits.
         let volume = |[x, y, z]: [u32; 3]| u64::from(x) * u64::from(y) * u64::from(z);
-        let items = volume(launch.shape.groups) * volume(given);
-        if items > self.most_grid_items {
-            return Err(too_many_items(items, self.most_grid_items));
+        let items = volume(launch.shape.groups) * volume(launch.shape.group_size);
+        if items > self.max_grid_items {
+            return Err(too_many_items(items, self.max_grid_items));
         }
         let code = Code {
             private_bytes,
@@ -187,56 +201,28 @@ fn too_many_items(items: u64, limit: u64) -> Error {
 }
 
 /// A kernel whose parameters fit `S`, from [`Executable::kernel`](crate::Executable::kernel).
-pub struct Kernel<S = Untyped> {
-    symbol: Arc<RawKernel>,
-    kernel: backend::Kernel<RawExecutable, S>,
-}
+pub struct Kernel<S = Untyped>(pub(crate) backend::Kernel<Hsa, S>);
 
-backend::kernel_methods!(Kernel);
+backend::kernel_methods!(Kernel {
+    /// It is worked out from the agent's wavefront slots and shared memory, with no runtime call.
+    fn suggested_group_size;
+    /// It counts wavefront slots and shared memory. A kernel with many registers may get fewer.
+    fn max_active_groups;
+});
 
 impl<S: Signature> Kernel<S> {
-    pub(crate) fn find(
-        module: &backend::Module<RawExecutable>,
-        name: &str,
-        declared: &[KernelInfo],
-    ) -> Result<Self> {
-        let (symbol, kernel) = module.kernel(name, |executable, _| {
-            let declared = declared.iter().find(|kernel| kernel.name == name);
-            let missing = || Error::new(ErrorKind::NotFound, format!("`{name}` has no metadata"));
-            RawKernel::find(executable, declared.ok_or_else(missing)?)
-        })?;
-        let symbol = Arc::new(symbol);
-        Ok(Self { symbol, kernel })
-    }
-
-    /// The group size that keeps the agent fullest, with `shared_bytes` of dynamic shared memory.
-    pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
-        let (unit, demand) = self.prepare_query(1, shared_bytes)?;
-        Ok(match self.symbol.required_group_size {
-            Some(size) => size.into_iter().fold(1, u32::saturating_mul),
-            None => unit.best_group_size(demand, self.limits().group_items),
-        })
-    }
-
-    /// How many groups of that size, and with that much dynamic shared memory, one compute unit has
-    /// the wavefront slots and the shared memory for. A kernel with many registers may get fewer.
-    pub fn max_active_groups(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
-        let (unit, demand) = self.prepare_query(group_size, shared_bytes)?;
-        Ok(unit.active_groups(demand, group_size))
-    }
-
     /// Gives each item of later launches `bytes` of stack, in place of 1024. A launch that has been
     /// recorded keeps the stack that it had then.
     ///
     /// This matters only where the compiler could not bound the stack: with recursion, or calls
     /// through pointers. In a code object of version 4 the compiler's own guess stands.
     pub fn set_stack_bytes(&self, bytes: u32) -> Result<()> {
-        let limit = MOST_PRIVATE_BYTES.saturating_sub(self.symbol.code.private_bytes);
+        let limit = MAX_PRIVATE_BYTES.saturating_sub(self.0.raw().code.private_bytes);
         if !(1..=limit).contains(&bytes) {
             let message = format!("the stack has {bytes} bytes, but must have from 1 to {limit}");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        if let Some(stack_bytes) = &self.symbol.stack_bytes {
+        if let Some(stack_bytes) = &self.0.raw().stack_bytes {
             stack_bytes.store(bytes, Ordering::Relaxed);
         }
         Ok(())
@@ -244,56 +230,6 @@ impl<S: Signature> Kernel<S> {
 
     /// The runtime's handle, which is valid while this value lives.
     pub fn as_raw(&self) -> hsa_executable_symbol_t {
-        self.symbol.raw
-    }
-
-    fn prepare_query(&self, group_size: u32, shared_bytes: usize) -> Result<(ComputeUnit, Demand)> {
-        let context = &self.kernel.owner().context;
-        context.health.check()?;
-        (self.kernel).check(Launch::linear(1, group_size).shared_bytes(shared_bytes))?;
-        let demand = Demand {
-            wavefront_size: self.symbol.wavefront_size,
-            shared_bytes: self.symbol.code.static_shared_bytes + shared_bytes as u32,
-        };
-        Ok((context.agent.record.compute_unit, demand))
-    }
-}
-
-impl<S: Signature> Record<S> for Kernel<S> {
-    fn to_recorded(&self) -> RecordedKernel<'_, S> {
-        // Replaying is safe, so nothing may shrink the stack after the launch has been vouched for.
-        let (symbol, private_bytes) = (Arc::clone(&self.symbol), self.symbol.private_bytes());
-        // SAFETY: an HSA context has no other commands. Whoever records a launch vouches for it,
-        // and a graph keeps the executable loaded and is queued only in its context.
-        unsafe {
-            (self.kernel)
-                .recorded(move |queue, checked| symbol.dispatch(private_bytes, queue, checked))
-        }
-    }
-}
-
-impl Queue {
-    /// Queues a kernel. Its buffers and its executable are kept alive until it is done.
-    ///
-    /// # Safety
-    ///
-    /// With this geometry and these arguments, the kernel must touch only those arguments and any
-    /// [reached buffers](crate::Reaching), within their bounds, and its executable's globals. It must
-    /// not write an [`In`](crate::In) argument, have data races, or overflow its
-    /// [stack](Kernel::set_stack_bytes).
-    #[inline]
-    pub unsafe fn launch<S: Signature>(
-        &self,
-        kernel: &Kernel<S>,
-        launch: Launch,
-        args: impl Args<S>,
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the kernel, and `launch` refuses one of another context.
-        self.queue
-            .launch(&kernel.kernel, launch, args, |queue, checked| unsafe {
-                kernel
-                    .symbol
-                    .dispatch(kernel.symbol.private_bytes(), queue, checked)
-            })
+        self.0.raw().raw
     }
 }

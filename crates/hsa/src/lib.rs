@@ -32,8 +32,11 @@
 //! [`Context`] and [`Queue`] dereference to [`AnyContext`] and [`AnyQueue`], which have the
 //! operations that all of `offload`'s backends share: allocating, copying, filling and waiting.
 
+#[macro_use(call, functions)]
+extern crate offload_core;
+
 #[macro_use]
-mod error;
+mod functions;
 
 mod arguments;
 mod commands;
@@ -41,7 +44,9 @@ mod context;
 mod copy_backlog;
 mod device;
 mod driver;
+mod error;
 mod event;
+mod hal;
 mod info;
 mod interop;
 mod isa;
@@ -71,12 +76,12 @@ pub use isa::Isa;
 pub use launch::Kernel;
 pub use memory_pool::{MemoryPool, PoolKind};
 pub use module::Executable;
+#[doc(inline)]
+pub use offload_core::Version;
 pub use offload_core::bytemuck;
 #[doc(inline)]
 pub use offload_core::portable::*;
 #[cfg(feature = "bundle")]
 #[doc(inline)]
 pub use offload_core::{HostGlobal, HostKernel, Image, host};
-#[doc(inline)]
-pub use offload_core::{Priority, Version};
 pub use queue::Queue;

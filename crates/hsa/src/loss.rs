@@ -17,7 +17,7 @@ use hsa_sys::{
 use offload_core::backend::{ErrorExt, Health, lock};
 
 use crate::device::AgentRecord;
-use crate::driver::Library;
+use crate::functions::Library;
 use crate::progress::{Watchlist, push_weak};
 use crate::{Error, ErrorKind, Result, error};
 
@@ -52,7 +52,7 @@ impl Loss {
     }
 
     /// The health of a new context, which will be lost along with the agent.
-    pub fn enrol(&self) -> Result<Arc<Health>> {
+    pub fn register_context(&self) -> Result<Arc<Health>> {
         let (health, mut state) = (Arc::<Health>::default(), lock(&self.state));
         if let Some(cause) = &state.cause {
             return Err(health.lose(cause.clone()));

@@ -37,7 +37,7 @@ impl PoolMemory {
         // SAFETY: the pool is this runtime's, and the pointer is valid.
         unsafe {
             call!(
-                &*context,
+                context,
                 hsa_amd_memory_pool_allocate(pool, bytes, 0, &mut start)
             )
         }?;
@@ -227,7 +227,7 @@ pub(crate) unsafe fn locked(
     // SAFETY: the caller keeps the memory valid, and the other pointers are valid for the call.
     unsafe {
         call!(
-            &*context,
+            context,
             hsa_amd_memory_lock(start, bytes, &mut agent, 1, &mut mapped)
         )
     }?;

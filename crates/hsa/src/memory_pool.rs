@@ -8,8 +8,8 @@ use hsa_sys::{
 use offload_core::backend::ALIGNMENT;
 use offload_core::bytemuck::Pod;
 
-use crate::driver::Library;
-use crate::info::Inquiry;
+use crate::functions::Library;
+use crate::info::AgentQuery;
 use crate::{Result, query};
 
 /// What the memory in a [`MemoryPool`] is like.
@@ -36,7 +36,7 @@ pub struct MemoryPool {
 
 impl MemoryPool {
     /// The agent's pools, without those that this crate could not use.
-    pub(crate) fn read_all(Inquiry { library, agent }: Inquiry<'_>) -> Result<Vec<Self>> {
+    pub(crate) fn read_all(AgentQuery { library, agent }: AgentQuery<'_>) -> Result<Vec<Self>> {
         // SAFETY: the agent is this runtime's, and the visitor goes with its data.
         let handles = query::list(|visit, data| unsafe {
             call!(

@@ -1,5 +1,6 @@
 //! Code object readers, executables and their symbols.
 
+use std::collections::HashMap;
 use std::ffi::CStr;
 use std::sync::Arc;
 use std::{mem, ptr};
@@ -12,10 +13,10 @@ use offload_core::backend::{self, ErrorExt, Symbols};
 use offload_core::bytemuck::{self, Pod};
 use offload_image::amdgpu::{KernelInfo, Role};
 
+use crate::hal::Hsa;
 use crate::launch::RawKernel;
-
 use crate::raw_context::RawContext;
-use crate::{Buffer, Context, ErrorKind, Kernel, KernelName, Result, Signature, query, watchdog};
+use crate::{Context, ErrorKind, Kernel, Result, query, watchdog};
 
 /// The owner of a code object reader, and of the bytes that it reads in place.
 ///
@@ -39,7 +40,7 @@ impl Reader {
         // SAFETY: the bytes outlive the reader, and the other pointer is valid.
         unsafe {
             call!(
-                &*context,
+                context,
                 hsa_code_object_reader_create_from_memory(start, image.len(), &mut raw)
             )
         }?;
@@ -74,6 +75,8 @@ pub(crate) struct RawExecutable {
     reader: Reader,
     /// Empty until the constructors have run.
     destructors: Vec<RawKernel>,
+    /// The kernels as the metadata declares them, by name.
+    pub declared: HashMap<String, KernelInfo>,
     pub context: Arc<RawContext>,
 }
 
@@ -94,7 +97,7 @@ impl RawExecutable {
         // SAFETY: the pointer is valid.
         unsafe {
             call!(
-                &*context,
+                context,
                 hsa_executable_create_alt(profile, rounding, no_options, &mut raw)
             )
         }?;
@@ -102,6 +105,7 @@ impl RawExecutable {
             raw,
             reader,
             destructors: Vec::new(),
+            declared: HashMap::new(),
             context,
         };
         let context = &*executable.context;
@@ -137,6 +141,17 @@ impl RawExecutable {
         }
         self.destructors = destructors;
         Ok(())
+    }
+
+    pub fn find_global(&self, name: &CStr) -> Result<(u64, usize)> {
+        let symbol = self.symbol(name)?;
+        // SAFETY: this is a `uint64_t`.
+        let address =
+            unsafe { symbol.get(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS) }?;
+        // SAFETY: this is a `uint32_t`.
+        let bytes: u32 =
+            unsafe { symbol.get(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE) }?;
+        Ok((address, bytes as usize))
     }
 
     pub fn symbol(&self, name: &CStr) -> Result<Symbol<'_>> {
@@ -201,13 +216,21 @@ impl Symbol<'_> {
 /// It stays loaded for as long as any of its kernels, globals or launches needs it.
 #[derive(Debug)]
 #[doc(alias = "Module")]
-pub struct Executable {
-    module: backend::Module<RawExecutable>,
-    /// The kernels as the metadata declares them.
-    declared: Vec<KernelInfo>,
-}
+pub struct Executable(backend::Module<Hsa>);
 
-backend::module_methods!(Executable);
+backend::module_methods!(Executable {
+    /// It has its name in the source. The metadata tells the size of each parameter, and whether it
+    /// is a pointer. A kernel that needs the host's help while it runs, as for `printf`, is refused as
+    /// `Unsupported`. Calls `hsa_executable_get_symbol_by_name`.
+    #[doc(alias = "hsa_executable_get_symbol_by_name")]
+    fn kernel -> Kernel;
+    /// Calls `hsa_executable_get_symbol_by_name` and `hsa_executable_symbol_get_info`.
+    #[doc(alias = "hsa_executable_symbol_get_info")]
+    fn global;
+    /// Runs the destructors of its globals, and calls `hsa_executable_destroy`.
+    #[doc(alias = "hsa_executable_destroy")]
+    fn close;
+});
 
 impl Executable {
     /// # Safety
@@ -215,52 +238,23 @@ impl Executable {
     /// As [`Context::load`].
     pub(crate) unsafe fn load(context: &Context, image: &[u8]) -> Result<Self> {
         let image = context.device().select(image)?;
-        let module = backend::Module::load(context, || {
+        let module = backend::Module::load(&context.0, || {
             // SAFETY: the caller trusts the image, and `select` has checked its bounds.
             let mut executable =
-                unsafe { RawExecutable::load(context.0.share_driver(), &image.bytes) }?;
+                unsafe { RawExecutable::load(context.0.driver().clone(), &image.bytes) }?;
             // SAFETY: as above, and nobody else has the executable yet.
             unsafe { executable.construct(&image.kernels) }?;
+            let kernels = image.kernels.into_iter();
+            executable
+                .declared
+                .extend(kernels.map(|kernel| (kernel.name.clone(), kernel)));
             Ok((executable, Symbols::from(&image.description)))
-        })?;
-        Ok(Self {
-            module,
-            declared: image.kernels,
-        })
-    }
-
-    /// Looks up a kernel by its name in the source, and checks that its parameters fit `S`. The
-    /// metadata tells the size of each, and whether it is a pointer.
-    ///
-    /// A kernel that needs the host's help while it runs, as for `printf`, is refused.
-    pub fn kernel<'a, S: Signature>(
-        &self,
-        name: impl Into<KernelName<'a, S>>,
-    ) -> Result<Kernel<S>> {
-        Kernel::find(&self.module, name.into().as_str(), &self.declared)
-    }
-
-    /// Looks up a variable, as an array of `T`.
-    ///
-    /// Every launch from this executable counts as a use of it.
-    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
-        let find = |executable: &RawExecutable, name: &CStr| {
-            let symbol = executable.symbol(name)?;
-            // SAFETY: these are a `uint64_t` and a `uint32_t`.
-            let (address, bytes): (u64, u32) = unsafe {
-                (
-                    symbol.get(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS)?,
-                    symbol.get(Attribute::HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)?,
-                )
-            };
-            Ok((address, bytes as usize))
-        };
-        // SAFETY: a variable's address and size hold for as long as its executable is loaded.
-        unsafe { self.module.global(name, find) }
+        });
+        module.map(Self)
     }
 
     /// The runtime's handle. It stays ours.
     pub fn as_raw(&self) -> hsa_executable_t {
-        self.module.owner().raw
+        self.0.raw().raw
     }
 }

@@ -4,17 +4,15 @@ use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use hsa_sys::hsa_status_t;
-use offload_core::backend::{self, Allocation, ContextDriver, Health, QueueDriver, Request};
+use offload_core::backend::{self, Allocation, Caller, ContextDriver, Health, Request};
 
-use crate::commands::QueueCommands;
-use crate::driver::Library;
-use crate::error::{self, Caller};
-use crate::info::{self, Inquiry};
+use crate::functions::Library;
+use crate::hal::Hsa;
+use crate::info::{self, AgentQuery};
 use crate::memory::{self, Grants};
 use crate::progress::Watchlist;
 use crate::signal::SignalPool;
-use crate::{Agent, DeviceInfo, Error, ErrorKind, MemoryUsage, Priority, Result, query};
+use crate::{Agent, DeviceInfo, Error, ErrorKind, MemoryUsage, Result, query};
 
 #[derive(Debug)]
 pub(crate) struct RawContext {
@@ -26,14 +24,14 @@ pub(crate) struct RawContext {
 }
 
 impl RawContext {
-    pub fn create(agent: Agent) -> Result<backend::Context<Self>> {
-        Ok(backend::Context::new(Arc::new(Self {
+    pub fn create(agent: Agent) -> Result<backend::Context<Hsa>> {
+        Ok(backend::Context::new(Self {
             agent,
-            health: agent.record.loss.enrol()?,
+            health: agent.record.loss.register_context()?,
             signals: SignalPool::default(),
             grants: Grants::default(),
             queues: Watchlist::default(),
-        })))
+        }))
     }
 
     /// Runs the destructor of one of the context's handles, and returns whether the handle is gone.
@@ -60,7 +58,7 @@ impl RawContext {
     #[cold]
     pub fn look_for_failures(self: &Arc<Self>) -> Result<()> {
         self.queues.look_for_failures()?;
-        self.agent.record.watchdog.make_round(self)
+        self.agent.record.watchdog.check_if_due(self)
     }
 
     /// `driver`, if it is an HSA context too.
@@ -76,17 +74,15 @@ impl Drop for RawContext {
 }
 
 impl Caller for RawContext {
+    type Library = Library;
+
     #[inline]
     fn library(&self) -> &Library {
         &self.agent.runtime.0.library
     }
 
-    #[cold]
-    fn failure(&self, function: &'static str, status: hsa_status_t) -> Error {
-        match error::from_status(function, status) {
-            fatal if fatal.kind() == ErrorKind::DeviceLost => self.lose(fatal),
-            error => error,
-        }
+    fn on_loss(&self, cause: Error) -> Error {
+        self.lose(cause)
     }
 }
 
@@ -116,13 +112,9 @@ unsafe impl ContextDriver for RawContext {
         unsafe { memory::locked(self, host, bytes) }
     }
 
-    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
-        Ok(QueueCommands::create(self, Priority::Normal)?.erase())
-    }
-
     fn memory_usage(&self) -> Result<MemoryUsage> {
         let (library, agent) = (self.library(), self.agent.as_raw());
-        let free = Inquiry { library, agent }.get(info::FREE_BYTES);
+        let free = AgentQuery { library, agent }.get(info::FREE_BYTES);
         let free = match query::if_known(free) {
             Ok(Some(free)) => free,
             Ok(None) => {

@@ -35,7 +35,7 @@ unsafe impl Send for Ring {}
 impl Ring {
     pub fn create(context: Arc<RawContext>, priority: Priority) -> Result<Self> {
         let (agent, record) = (context.agent.as_raw(), context.agent.record);
-        let size = PACKETS.min(record.most_packets);
+        let size = PACKETS.min(record.max_packets);
         // Threads take turns under the queue's lock, so the runtime sees a single producer.
         let kind = hsa_queue_type_t::HSA_QUEUE_TYPE_SINGLE.0;
         let (on_error, loss) = (loss::on_queue_error, Arc::as_ptr(&record.loss));
@@ -43,7 +43,7 @@ impl Ring {
         // SAFETY: the pointer is valid, and the callback's data lives as long as the process.
         unsafe {
             call!(
-                &*context,
+                context,
                 hsa_queue_create(
                     agent,
                     size,
@@ -64,17 +64,12 @@ impl Ring {
         };
         // Events need this, and the agent may not notice it once the queue has been used.
         // SAFETY: the queue is live.
-        unsafe {
-            call!(
-                &*ring.context,
-                hsa_amd_profiling_set_profiler_enabled(raw, 1)
-            )
-        }?;
+        unsafe { call!(ring.context, hsa_amd_profiling_set_profiler_enabled(raw, 1)) }?;
         if priority != Priority::Normal {
             // SAFETY: the queue is live.
             unsafe {
                 call!(
-                    &*ring.context,
+                    ring.context,
                     hsa_amd_queue_set_priority(raw, raw_priority(priority))
                 )
             }?;
@@ -119,12 +114,8 @@ impl Ring {
         let mut backlog = size / 4;
         loop {
             // SAFETY: the queue is live, by the invariant.
-            self.read = unsafe {
-                invoke!(
-                    &*self.context,
-                    hsa_queue_load_read_index_scacquire(self.raw)
-                )
-            };
+            self.read =
+                unsafe { invoke!(self.context, hsa_queue_load_read_index_scacquire(self.raw)) };
             if self.has_room(slots) {
                 return Ok(());
             }
@@ -147,7 +138,7 @@ fn raw_priority(priority: Priority) -> RawPriority {
 impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: the queue is live and ours, by the invariant.
-        (self.context).destroy(|| unsafe { call!(&*self.context, hsa_queue_destroy(self.raw)) });
+        (self.context).destroy(|| unsafe { call!(self.context, hsa_queue_destroy(self.raw)) });
     }
 }
 

@@ -43,15 +43,10 @@ impl Signal {
         let mut raw = idle.unwrap_or_default();
         if idle.is_some() {
             // SAFETY: the signal is live, and nobody waits for it. Queueing work publishes this.
-            unsafe { invoke!(&**context, hsa_signal_silent_store_relaxed(raw, value)) };
+            unsafe { invoke!(context, hsa_signal_silent_store_relaxed(raw, value)) };
         } else {
             // SAFETY: the pointer is valid, and an empty list of consumers allows any.
-            unsafe {
-                call!(
-                    &**context,
-                    hsa_signal_create(value, 0, ptr::null(), &mut raw)
-                )
-            }?;
+            unsafe { call!(context, hsa_signal_create(value, 0, ptr::null(), &mut raw)) }?;
         }
         let context = Arc::clone(context);
         Ok(Self { raw, context })
@@ -70,7 +65,7 @@ impl Signal {
     /// The value, which is not negative.
     pub fn load(&self) -> Result<i64> {
         // SAFETY: the signal is live, by the invariant.
-        self.vet(unsafe { invoke!(&*self.context, hsa_signal_load_scacquire(self.raw)) })
+        self.checked(unsafe { invoke!(self.context, hsa_signal_load_scacquire(self.raw)) })
     }
 
     /// Whether the value has come down to `target`. Fails if it never will.
@@ -95,11 +90,11 @@ impl Signal {
             // SAFETY: the signal is live, by the invariant.
             let value = unsafe {
                 invoke!(
-                    &*self.context,
+                    self.context,
                     hsa_signal_wait_scacquire(self.raw, below, bound, timeout, state)
                 )
             };
-            if self.vet(value)? <= target {
+            if self.checked(value)? <= target {
                 return Ok(());
             }
             self.context.look_for_failures()?;
@@ -113,14 +108,14 @@ impl Signal {
         move || {
             context.health.check()?;
             // SAFETY: `context` keeps the signal live, by the invariant.
-            unsafe { invoke!(&*context, hsa_signal_store_screlease(raw, 0)) };
+            unsafe { invoke!(context, hsa_signal_store_screlease(raw, 0)) };
             Ok(())
         }
     }
 
     /// Passes on a value that was read, unless it is a failure or came after one.
     #[inline]
-    fn vet(&self, value: i64) -> Result<i64> {
+    fn checked(&self, value: i64) -> Result<i64> {
         self.context.health.check()?;
         if value < 0 {
             let message = format!("a copy or other work failed, and set its signal to {value}");

@@ -37,7 +37,7 @@ impl Watchdog {
     }
 
     /// Loses the agent of `context` if a round is due, and finds it stuck.
-    pub fn make_round(&self, context: &Arc<RawContext>) -> Result<()> {
+    pub fn check_if_due(&self, context: &Arc<RawContext>) -> Result<()> {
         // Whatever another thread's round finds, this thread learns at its next look.
         let Ok(mut last_round) = self.last_round.try_lock() else {
             return Ok(());

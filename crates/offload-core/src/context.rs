@@ -1,39 +1,39 @@
 //! A context: the owner of a device's memory, its pool and its queues.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
-use crate::backend::{ContextDriver, Deferrable, Health};
+use crate::backend::{ContextDriver, Deferrable, Hal, Health, Queue, QueueDriver};
 use crate::memory::directory::Directory;
 use crate::memory::pool::{Pool, PoolStats};
-use crate::sync::{HotLock, Mutex, lock};
-use crate::tracking::roster::Roster;
+use crate::sync::{Mutex, lock};
+use crate::tracking::queue_set::QueueSet;
 use crate::tracking::timeline::Timeline;
-use crate::{DeviceInfo, Error, Result, cleanup};
+use crate::{DeviceInfo, Error, Priority, Result, cleanup};
 
 /// What a context's handles, buffers and queues all keep alive.
 pub(crate) struct SharedContext {
     pub health: Arc<Health>,
     pub info: &'static DeviceInfo,
     /// Held from checking an aliased resource's past uses to recording the new one.
-    pub alias_order: HotLock<()>,
+    pub alias_order: Mutex<()>,
     pub directory: Directory,
-    pub roster: Mutex<Roster>,
+    pub queue_set: Mutex<QueueSet>,
     // Declared before the driver, so that idle blocks go before the context does.
     pub pool: Pool,
+    pub create_queue: Box<dyn Fn() -> Result<QueueDriver> + Send + Sync>,
     pub driver: Arc<dyn ContextDriver>,
 }
 
 impl SharedContext {
-    /// Lists a queue on which this context's memory may be parked.
+    /// Lists a queue that may hold deferred drops of this context's memory.
     pub fn adopt(&self, queue: &Arc<Timeline>) {
-        lock(&self.roster).add(queue);
+        lock(&self.queue_set).add(queue);
     }
 
     pub fn queues(&self) -> Vec<Arc<Timeline>> {
-        lock(&self.roster).all()
+        lock(&self.queue_set).all()
     }
 }
 
@@ -92,7 +92,10 @@ impl AnyContext {
     /// Gives the pool's idle blocks back to the driver.
     pub fn trim_pool(&self) -> Result<()> {
         self.0.health.check()?;
-        self.0.queues().iter().for_each(|queue| queue.reap());
+        self.0
+            .queues()
+            .iter()
+            .for_each(|queue| queue.release_finished());
         cleanup::merge(self.0.pool.trim())
     }
 
@@ -118,55 +121,43 @@ impl fmt::Debug for AnyContext {
 }
 
 /// A context as its backend sees it.
-///
-/// # Invariants
-///
-/// The driver behind `any` is a `D`.
-pub struct Context<D> {
+pub struct Context<H: Hal> {
+    // Declared first, so that `any` is the last to hold it.
+    driver: Arc<H::Context>,
     any: AnyContext,
-    driver: PhantomData<Arc<D>>,
 }
 
-impl<D: ContextDriver> Context<D> {
+impl<H: Hal> Context<H> {
     /// Puts a pool and tracking on top of a driver's context.
-    pub fn new(driver: Arc<D>) -> Self {
-        let health = Arc::clone(driver.health());
-        Self::from_any(AnyContext(Deferrable::new(Arc::new(SharedContext {
+    pub fn new(driver: H::Context) -> Self {
+        let (health, driver) = (Arc::clone(driver.health()), Arc::new(driver));
+        let for_queues = Arc::clone(&driver);
+        let shared = SharedContext {
             info: driver.info(),
-            alias_order: HotLock::new(()),
+            alias_order: Mutex::new(()),
             directory: Directory::default(),
-            roster: Mutex::default(),
+            queue_set: Mutex::default(),
             pool: Pool::new(Arc::clone(&health)),
             health,
-            driver,
-        }))))
-    }
-
-    /// The caller upholds the invariant.
-    fn from_any(any: AnyContext) -> Self {
-        Self {
-            any,
-            driver: PhantomData,
-        }
+            create_queue: Box::new(move || {
+                H::create_queue(Arc::clone(&for_queues), Priority::Normal.into())
+                    .map(QueueDriver::erase)
+            }),
+            driver: Arc::clone(&driver) as _,
+        };
+        let any = AnyContext(Deferrable::new(Arc::new(shared)));
+        Self { driver, any }
     }
 
     /// The driver's context.
     #[inline]
-    pub fn driver(&self) -> &D {
-        // SAFETY: the driver is a `D`, by the invariant, and `self` keeps it alive.
-        unsafe { &*Arc::as_ptr(&self.any.0.driver).cast::<D>() }
+    pub fn driver(&self) -> &Arc<H::Context> {
+        &self.driver
     }
 
-    /// The driver's context, for a child to keep alive.
-    pub fn share_driver(&self) -> Arc<D> {
-        let driver = Arc::into_raw(Arc::clone(&self.any.0.driver));
-        // SAFETY: the pointer comes from an `Arc` that was made as an `Arc<D>`, by the invariant.
-        unsafe { Arc::from_raw(driver.cast::<D>()) }
-    }
-
-    /// A reference that does not keep the context alive.
-    fn downgrade(&self) -> WeakContext<D> {
-        WeakContext(Arc::downgrade(&self.any.0), PhantomData)
+    /// A new queue.
+    pub fn queue(&self, priority: H::Priority) -> Result<Queue<H>> {
+        Queue::new(self, |context| H::create_queue(context, priority))
     }
 
     /// Drops the handle, and returns what failed if it was the last thing to hold the context.
@@ -175,16 +166,14 @@ impl<D: ContextDriver> Context<D> {
     }
 }
 
-impl<D> Clone for Context<D> {
+impl<H: Hal> Clone for Context<H> {
     fn clone(&self) -> Self {
-        Self {
-            any: self.any.clone(),
-            driver: PhantomData,
-        }
+        let (driver, any) = (Arc::clone(&self.driver), self.any.clone());
+        Self { driver, any }
     }
 }
 
-impl<D> Deref for Context<D> {
+impl<H: Hal> Deref for Context<H> {
     type Target = AnyContext;
 
     #[inline]
@@ -193,37 +182,41 @@ impl<D> Deref for Context<D> {
     }
 }
 
-impl<D> fmt::Debug for Context<D> {
+impl<H: Hal> fmt::Debug for Context<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.any.fmt(f)
     }
 }
 
 /// Lets everyone who asks for a device's default context share one, without keeping it alive.
-pub struct WeakContext<D>(Weak<SharedContext>, PhantomData<Arc<D>>);
+pub struct WeakContext<H: Hal>(Weak<SharedContext>, Weak<H::Context>);
 
-impl<D: ContextDriver> WeakContext<D> {
+impl<H: Hal> WeakContext<H> {
     /// The context in `slot` if it is still alive, or else a new one from `create`.
     pub fn share(
         slot: &Mutex<Self>,
-        create: impl FnOnce() -> Result<Context<D>>,
-    ) -> Result<Context<D>> {
+        create: impl FnOnce() -> Result<Context<H>>,
+    ) -> Result<Context<H>> {
         crate::process::enter()?;
         let mut slot = lock(slot);
-        match slot.0.upgrade() {
-            Some(shared) => Ok(Context::from_any(AnyContext(Deferrable::new(shared)))),
-            None => create().inspect(|context| *slot = context.downgrade()),
+        if let Some(shared) = slot.0.upgrade()
+            && let Some(driver) = slot.1.upgrade()
+        {
+            let any = AnyContext(Deferrable::new(shared));
+            return Ok(Context { driver, any });
         }
+        create()
+            .inspect(|new| *slot = Self(Arc::downgrade(&new.any.0), Arc::downgrade(&new.driver)))
     }
 }
 
-impl<D> Default for WeakContext<D> {
+impl<H: Hal> Default for WeakContext<H> {
     fn default() -> Self {
-        Self(Weak::new(), PhantomData)
+        Self(Weak::new(), Weak::new())
     }
 }
 
-impl<D> fmt::Debug for WeakContext<D> {
+impl<H: Hal> fmt::Debug for WeakContext<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("WeakContext")
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::shield::trace;
+use crate::user_code::trace;
 
 /// The result of any fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -58,6 +58,18 @@ pub enum Releaser {
 }
 
 /// A failure, with the driver call, its code and the build log where there are any.
+///
+/// # Any call's errors
+///
+/// A function's `# Errors` section has what is particular to it. Any call that reaches a driver can
+/// also fail with one of these:
+///
+/// - [`DeviceLost`](ErrorKind::DeviceLost) once a kernel has faulted, with that first cause.
+/// - [`Panicked`](ErrorKind::Panicked) on a queue or a buffer whose callback or CPU kernel panicked.
+/// - [`InCallback`](ErrorKind::InCallback) in a callback, and [`Forked`](ErrorKind::Forked) in a
+///   forked child.
+/// - [`Driver`](ErrorKind::Driver) or [`OutOfMemory`](ErrorKind::OutOfMemory), with the driver's
+///   [call](Self::call) and [code](Self::code).
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 

@@ -1,30 +1,49 @@
 //! A point in a queue that the host, a task or another queue can wait for.
 
+use std::any::type_name;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
-use crate::backend::{Health, Point};
+use crate::backend::{Deferrable, Health, Marker, Point};
+use crate::error::invalid;
 use crate::sync::{Mutex, lock};
 use crate::tracking::waiters::{self, Waiter};
 use crate::{AnyQueue, Result};
 
 /// The longest that a wait with a timeout sleeps between two polls.
-const LONGEST_NAP: Duration = Duration::from_millis(1);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 /// Done when all work that was on its queue before it is done.
 ///
 /// A fence guards nothing: dropping or forgetting one never frees memory early. It can be awaited
 /// on any executor.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Fence {
     pub(crate) point: Point,
     pub(crate) health: Arc<Health>,
+    /// The queue releases the marker once it is done, unless `as_raw` has handed it out.
+    lent: std::sync::Mutex<Option<Deferrable<Arc<dyn Marker>>>>,
+}
+
+impl Clone for Fence {
+    fn clone(&self) -> Self {
+        Self::new(self.point, Arc::clone(&self.health))
+    }
 }
 
 impl Fence {
+    pub(crate) fn new(point: Point, health: Arc<Health>) -> Self {
+        let lent = Default::default();
+        Self {
+            point,
+            health,
+            lent,
+        }
+    }
+
     /// Whether the work is done. It waits neither for the device nor for a thread that is adding work.
     /// Only on HSA, where a fault can go unreported, may it block for some seconds to look for one.
     pub fn is_done(&self) -> Result<bool> {
@@ -49,16 +68,40 @@ impl Fence {
 
     /// Blocks until the work is done or `timeout` has passed, and returns whether it is done.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        // CUDA has no timed wait. Napping for a share of the time so far bounds the overshoot.
+        // CUDA has no timed wait. Sleeping for a share of the time so far bounds the overshoot.
         let start = Instant::now();
         while !self.is_done()? {
             let elapsed = start.elapsed();
             let Some(left) = timeout.checked_sub(elapsed) else {
                 return Ok(false);
             };
-            thread::sleep((elapsed / 8).min(LONGEST_NAP).min(left));
+            thread::sleep((elapsed / 8).min(MAX_POLL_INTERVAL).min(left));
         }
         Ok(true)
+    }
+
+    /// The driver's event, for another library to wait for: a `CUevent`, an `hsa_signal_t` or a
+    /// `ze_event_handle_t`. It is valid while this value lives, and must not be set or reset.
+    ///
+    /// `None` means that the work is known to be done, and that the event has been released.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `R` is not the backend's type of event.
+    /// The CPU has none. Otherwise it fails as [`wait`](Self::wait) does.
+    pub fn as_raw<R: 'static>(&self) -> Result<Option<R>> {
+        self.health.check()?;
+        let mut lent = lock(&self.lent);
+        if lent.is_none()
+            && let Some(timeline) = self.point.pending_on()?
+        {
+            *lent = timeline.marker_for(self.point.serial)?.map(Deferrable::new);
+        }
+        match lent.as_ref().map(|marker| marker.raw().downcast()) {
+            Some(Ok(raw)) => Ok(Some(*raw)),
+            Some(Err(_)) => Err(invalid!("the fence has no `{}`", type_name::<R>())),
+            None => self.point.check().map(|()| None),
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, OnceLock};
 
 use crate::error::ErrorExt;
-use crate::shield::trace;
 use crate::sync::lock;
+use crate::user_code::trace;
 use crate::{Error, ErrorKind, Releaser, Result, cleanup, process};
 
 /// How many cleanup failures a context keeps. The earliest are kept: they explain the rest.
@@ -59,7 +59,7 @@ impl Health {
 
     /// Runs a step that makes several handles. If it fails, the handles made so far are dropped,
     /// newest first, and the error also carries whatever failed in those drops.
-    pub fn undoing<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn with_rollback<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
         let (result, failures) = cleanup::collect(step);
         match result {
             Err(error) if !failures.is_empty() => Err(error.followed_by(failures)),

@@ -12,7 +12,7 @@
 //!   context, and a queue refuses what it cannot reach.
 //! - A queue numbers its work. A resource remembers the number of its last use and last write on
 //!   each queue, so tracking needs no driver call and no lock beyond the queue's own.
-//! - A resource dropped while busy is parked on a queue and freed when that queue gets there.
+//! - A resource dropped while busy is handed to a queue, which frees it when that work is done.
 //! - Raw owners only implement `Drop`, and report failures to their context. `close` and the undoing
 //!   of a failed step are the same drops, run while those reports are collected.
 
@@ -26,17 +26,16 @@ mod fence;
 mod health;
 #[cfg(feature = "host")]
 pub mod host;
-mod hot_lock;
 mod info;
 mod kernel;
 mod memory;
 mod process;
 mod queue;
-mod shield;
 mod spawn;
 #[cfg_attr(loom, path = "sync_under_loom.rs")]
 mod sync;
 mod tracking;
+mod user_code;
 mod version;
 
 // Last, so that rustdoc lists a queue's everyday methods first.
@@ -47,7 +46,6 @@ pub use bytemuck;
 pub use host::{HostGlobal, HostKernel, Image};
 #[doc(inline)]
 pub use portable::*;
-pub use queue::priority::Priority;
 pub use version::Version;
 
 /// The items that every backend crate re-exports.
@@ -74,4 +72,5 @@ pub mod portable {
     pub use crate::queue::AnyQueue;
     pub use crate::queue::Side;
     pub use crate::queue::download::Download;
+    pub use crate::queue::priority::Priority;
 }

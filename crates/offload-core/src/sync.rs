@@ -1,13 +1,9 @@
 //! Locking that survives a panic elsewhere, and the primitives that `--cfg loom` replaces.
 
-pub(crate) use std::hint::spin_loop;
-use std::sync::PoisonError;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64};
-pub(crate) use std::sync::{Condvar, Mutex, MutexGuard, OnceLock};
+pub(crate) use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{PoisonError, TryLockError};
 pub(crate) use std::thread;
-use std::time::Duration;
-
-pub(crate) use crate::hot_lock::{HotGuard, HotLock};
 
 /// Locks `mutex`, ignoring poison: destructors lock while unwinding, and must not panic again.
 #[inline]
@@ -15,7 +11,12 @@ pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Unlocks `bed`, and sleeps until `alarm` rings or `longest` has passed.
-pub(crate) fn nap(alarm: &Condvar, bed: MutexGuard<'_, ()>, longest: Duration) {
-    drop(alarm.wait_timeout(bed, longest));
+/// Like [`lock`], but gives `None` if another thread has the lock.
+#[inline]
+pub fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    match mutex.try_lock() {
+        Ok(guard) => Some(guard),
+        Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
+    }
 }

@@ -5,9 +5,7 @@
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError};
-use std::time::Duration;
 
-pub(crate) use loom::hint::spin_loop;
 pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU64};
 pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
 pub(crate) use loom::thread;
@@ -17,10 +15,8 @@ pub fn lock<M: AnyMutex>(mutex: &M) -> M::Guard<'_> {
     mutex.acquire()
 }
 
-/// Loom has no timeouts, so every nap ends by itself once the other threads have had a turn.
-pub(crate) fn nap(_: &Condvar, bed: MutexGuard<'_, ()>, _: Duration) {
-    drop(bed);
-    thread::yield_now();
+pub fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    mutex.try_lock().ok()
 }
 
 pub trait AnyMutex {
@@ -95,25 +91,5 @@ impl<T> Default for OnceLock<T> {
             is_set: AtomicBool::new(false),
             setting: Mutex::new(()),
         }
-    }
-}
-
-/// The real lock has an interleaving test of its own. Its spinning would multiply the orders of the
-/// others, so there loom's mutex stands in.
-pub(crate) struct HotLock<T>(Mutex<T>);
-
-pub(crate) type HotGuard<'a, T> = MutexGuard<'a, T>;
-
-impl<T> HotLock<T> {
-    pub fn new(value: T) -> Self {
-        Self(Mutex::new(value))
-    }
-
-    pub fn lock(&self) -> HotGuard<'_, T> {
-        lock(&self.0)
-    }
-
-    pub fn try_lock(&self) -> Option<HotGuard<'_, T>> {
-        self.0.try_lock().ok()
     }
 }

@@ -3,11 +3,11 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use offload_core::backend::{self, Allocation, ContextDriver, Health, QueueDriver, Request};
+use offload_core::backend::{self, Allocation, ContextDriver, Health, Request};
 
-use crate::commands::HostCommands;
+use crate::hal::Cpu;
 use crate::memory::HostMemory;
-use crate::{Device, DeviceInfo, Image, MemoryUsage, Module, Queue, Result, device};
+use crate::{Device, DeviceInfo, Image, MemoryUsage, Module, Priority, Queue, Result, device};
 
 #[derive(Debug, Default)]
 pub(crate) struct HostContext(Arc<Health>);
@@ -37,10 +37,6 @@ unsafe impl ContextDriver for HostContext {
         })
     }
 
-    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
-        HostCommands::start().map(QueueDriver::erase)
-    }
-
     fn memory_usage(&self) -> Result<MemoryUsage> {
         Ok(device::memory_usage())
     }
@@ -60,19 +56,18 @@ unsafe impl ContextDriver for HostContext {
 
 /// A context on the host, from [`Device::context`]. [`AnyContext`](crate::AnyContext) has the methods that allocate.
 #[derive(Clone, Debug)]
-pub struct Context(pub(crate) backend::Context<HostContext>);
+pub struct Context(pub(crate) backend::Context<Cpu>);
 
-backend::context_methods!(Context);
+backend::context_methods!(Context {
+    /// Each has a thread of its own. The CPU treats all priorities alike.
+    fn queue_with_priority(Priority) -> Queue;
+    fn close;
+});
 
 impl Context {
     /// The context's device.
     pub fn device(&self) -> Device {
         Device::host()
-    }
-
-    /// A new queue, with a thread of its own.
-    pub fn queue(&self) -> Result<Queue> {
-        Queue::new(self)
     }
 
     /// Loads the host kernels of `image`, with a fresh copy of its globals.

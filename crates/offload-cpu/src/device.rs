@@ -2,13 +2,14 @@
 
 use std::env::consts::ARCH;
 use std::num::NonZero;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex};
 use std::{fmt, thread};
 
 use offload_core::backend::{self, WeakContext};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use crate::context::HostContext;
+use crate::hal::Cpu;
 use crate::{
     Arithmetic, Backend, Context, DeviceInfo, Error, ErrorKind, FloatSupport, Image, Info,
     InfoValue, MemoryUsage, Platform, Result,
@@ -19,7 +20,7 @@ const GROUP_ITEMS: u32 = 1024;
 const SHARED_BYTES: u32 = 1 << 20;
 
 static INFO: LazyLock<DeviceInfo> = LazyLock::new(read_info);
-static SHARED_CONTEXT: LazyLock<Mutex<WeakContext<HostContext>>> = LazyLock::new(Mutex::default);
+static SHARED_CONTEXT: LazyLock<Mutex<WeakContext<Cpu>>> = LazyLock::new(Mutex::default);
 
 /// The host processor.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,9 +46,12 @@ impl Device {
     /// A new context that nobody else shares.
     pub fn create_context(self) -> Result<Context> {
         backend::enter()?;
-        Ok(Context(backend::Context::new(Arc::new(
-            HostContext::default(),
-        ))))
+        Ok(Context(backend::Context::new(HostContext::default())))
+    }
+
+    /// Always `false`: there is one host device, and no device is its own peer.
+    pub fn can_access_peer(self, _peer: Self) -> Result<bool> {
+        Ok(false)
     }
 
     /// Fails unless `image` has something for the host.

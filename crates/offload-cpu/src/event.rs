@@ -7,6 +7,7 @@ use offload_core::backend::{self, Marker, Timestamp};
 
 use crate::Result;
 use crate::commands::Job;
+use crate::hal::Cpu;
 use crate::worker::Worker;
 
 /// Done when a worker has done a number of jobs.
@@ -63,6 +64,9 @@ impl Timestamp for HostMarker {
 
 /// A point in a queue, with a timestamp, from [`Queue::event`](crate::Queue::event).
 #[derive(Debug)]
-pub struct Event(pub(crate) backend::Event<HostMarker>);
+pub struct Event(pub(crate) backend::Event<Cpu>);
 
-backend::event_methods!(Event);
+backend::event_methods!(Event {
+    fn duration_since;
+    fn close;
+});

@@ -174,7 +174,7 @@ impl Grid {
     /// No panic may reach rayon, which aborts if dropping the payload of a second one panics too.
     fn run_batch(&self, numbers: Range<u64>) -> Result<()> {
         let name = self.code.kernel.name();
-        backend::shield(format_args!("kernel `{name}`"), || self.run_groups(numbers))?
+        backend::run_user_code(format_args!("kernel `{name}`"), || self.run_groups(numbers))?
     }
 
     /// Runs the groups with these numbers, counting with x fastest.

@@ -34,6 +34,7 @@ mod context;
 mod device;
 mod event;
 mod grid;
+mod hal;
 mod launch;
 mod memory;
 mod module;

@@ -1,23 +1,22 @@
 //! Host kernels, with a copy of their globals.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::AtomicPtr;
 
-use offload_core::backend::{self, Expected, Symbols};
-use offload_core::bytemuck::Pod;
+use offload_core::backend::{self, Symbols};
 
+use crate::grid::Code;
+use crate::hal::Cpu;
 use crate::memory::HostMemory;
-use crate::{
-    Buffer, Context, Device, Error, ErrorKind, HostGlobal, HostKernel, Image, Kernel, KernelName,
-    Result, Signature,
-};
+use crate::{Context, Error, ErrorKind, HostKernel, Image, Kernel, Result};
 
 #[derive(Debug)]
 pub(crate) struct HostModule {
-    kernels: Vec<HostKernel>,
-    globals: Vec<(HostGlobal, HostMemory)>,
+    kernels: HashMap<String, HostKernel>,
+    /// Each global's memory, and its size.
+    globals: HashMap<String, (HostMemory, usize)>,
     /// The globals, as kernels get them. The pointers are atomic only so as to be `Send` and `Sync`.
-    pub global_table: Vec<AtomicPtr<u8>>,
+    global_table: Vec<AtomicPtr<u8>>,
 }
 
 impl HostModule {
@@ -60,21 +59,32 @@ impl HostModule {
                     .as_ptr()
                     .copy_from_nonoverlapping(initial.as_ptr(), initial.len())
             };
-            Ok((*global, memory))
+            Ok((memory, initial.len()))
         });
         let globals = globals.collect::<Result<Vec<_>>>()?;
         let global_table = globals
             .iter()
-            .map(|(_, memory)| AtomicPtr::new(memory.start().as_ptr()))
+            .map(|(memory, _)| AtomicPtr::new(memory.start().as_ptr()))
             .collect();
-        Ok((
-            Self {
-                kernels: image.host_kernels().to_vec(),
-                globals,
-                global_table,
-            },
-            symbols,
-        ))
+        let kernels = image.host_kernels().iter().copied();
+        let module = Self {
+            kernels: symbols.kernels.iter().cloned().zip(kernels).collect(),
+            globals: symbols.globals.iter().cloned().zip(globals).collect(),
+            global_table,
+        };
+        Ok((module, symbols))
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<Code> {
+        Ok(Code {
+            kernel: *self.kernels.get(name).ok_or_else(|| not_found(name))?,
+            globals: self.global_table.as_ptr().expose_provenance(),
+        })
+    }
+
+    pub fn global(&self, name: &str) -> Result<(u64, usize)> {
+        let (memory, bytes) = self.globals.get(name).ok_or_else(|| not_found(name))?;
+        Ok((memory.address(), *bytes))
     }
 }
 
@@ -82,53 +92,18 @@ impl HostModule {
 ///
 /// It stays loaded for as long as any of its kernels, globals or launches needs it.
 #[derive(Debug)]
-pub struct Module {
-    module: backend::Module<HostModule>,
-}
+pub struct Module(backend::Module<Cpu>);
 
-backend::module_methods!(Module);
+backend::module_methods!(Module {
+    fn kernel -> Kernel;
+    fn global;
+    fn close;
+});
 
 impl Module {
     pub(crate) fn load(context: &Context, image: Image<'_>) -> Result<Self> {
         context.device().check_image(image)?;
-        backend::Module::load(context, || HostModule::new(image)).map(|module| Self { module })
-    }
-
-    /// Looks up a kernel, and checks that its parameters fit `S`.
-    pub fn kernel<'a, S: Signature>(
-        &self,
-        name: impl Into<KernelName<'a, S>>,
-    ) -> Result<Kernel<S>> {
-        let name = name.into().as_str();
-        let (code, kernel) = self.module.kernel(name, |module, _| {
-            let code = *module
-                .kernels
-                .iter()
-                .find(|kernel| kernel.name() == name)
-                .ok_or_else(|| not_found(name))?;
-            Ok((
-                code,
-                Expected::Host(code.parameters()),
-                Device::host().info().limits,
-            ))
-        })?;
-        Ok(Kernel { code, kernel })
-    }
-
-    /// Looks up a global, as an array of `T`. Every launch from this module counts as a use of it.
-    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
-        // SAFETY: the module owns the global's memory, which is as long as its initial value.
-        unsafe {
-            self.module.global(name, |module, _| {
-                let found = module
-                    .globals
-                    .iter()
-                    .find(|(global, _)| global.name() == name);
-                found
-                    .map(|(global, memory)| (memory.address(), global.initial().len()))
-                    .ok_or_else(|| not_found(name))
-            })
-        }
+        backend::Module::load(&context.0, || HostModule::new(image)).map(Self)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::spin::Spinner;
 
 /// Whoever adds a job to a backlog this long first waits for half of it.
-const MOST_PENDING: u64 = 4096;
+const MAX_PENDING: u64 = 4096;
 
 /// A line of jobs with one consumer.
 pub(crate) struct Worker<Job> {
@@ -59,8 +59,8 @@ impl<Job> Worker<Job> {
     }
 
     pub fn add(&self, job: Job) {
-        if !self.has_done(self.added().saturating_sub(MOST_PENDING)) {
-            self.wait(self.added() - MOST_PENDING / 2);
+        if !self.has_done(self.added().saturating_sub(MAX_PENDING)) {
+            self.wait(self.added() - MAX_PENDING / 2);
         }
         let mut line = lock(&self.line);
         line.pending.push_back(job);

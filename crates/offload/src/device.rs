@@ -8,7 +8,8 @@ use offload_core::bytemuck::Pod;
 use crate::module::BackendModule;
 use crate::queue::BackendQueue;
 use crate::{
-    AnyContext, Buffer, DeviceInfo, Error, ErrorKind, HostBuffer, Image, Module, Queue, Result,
+    AnyContext, Buffer, DeviceInfo, Error, ErrorKind, HostBuffer, Image, Module, Priority, Queue,
+    Result,
 };
 
 per_backend! {
@@ -61,9 +62,14 @@ impl Device {
 
     /// A new queue.
     pub fn queue(&self) -> Result<Queue> {
+        self.queue_with_priority(Priority::Normal)
+    }
+
+    /// A new queue, whose work the device favours or puts off.
+    pub fn queue_with_priority(&self, priority: Priority) -> Result<Queue> {
         let context = self.backend_context()?;
         Ok(Queue(
-            dispatch!(context, BackendContext(context) -> BackendQueue => context.queue()?),
+            dispatch!(context, BackendContext(context) -> BackendQueue => context.queue_with_priority(priority)?),
         ))
     }
 

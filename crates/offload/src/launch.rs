@@ -47,6 +47,11 @@ impl<S: Signature> Kernel<S> {
         dispatch!(&self.0, BackendKernel(kernel) => kernel.limits())
     }
 
+    /// The one group size that the kernel can be launched with, if its image names one.
+    pub fn required_group_size(&self) -> Option<[u32; 3]> {
+        dispatch!(&self.0, BackendKernel(kernel) => kernel.required_group_size())
+    }
+
     /// A group size that keeps the device full, with `shared_bytes` of dynamic shared memory.
     pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
         dispatch!(&self.0, BackendKernel(kernel) => kernel.suggested_group_size(shared_bytes))

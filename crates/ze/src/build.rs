@@ -7,6 +7,7 @@ use std::sync::Arc;
 use offload_core::bytemuck::{self, Pod};
 use offload_image::spirv::Selected;
 use offload_image::{Description, Format};
+use ze_sys::ze_result_t as Status;
 use ze_sys::{ze_module_constants_t, ze_module_format_t, ze_module_handle_t};
 
 use crate::build_log::BuildLog;
@@ -215,7 +216,7 @@ impl RawModule {
         unsafe {
             BuildLog::capture(context, |log| {
                 call!(
-                    &**context,
+                    context,
                     zeModuleCreate(context.raw, device, &desc, &mut raw, log)
                 )?;
                 Ok(Self {
@@ -250,10 +251,7 @@ impl RawModule {
         }
         // SAFETY: the module is live, and there is room for `count` names.
         let names = count_then_fill(c"".as_ptr(), |count, names| unsafe {
-            call!(
-                &*self.context,
-                zeModuleGetKernelNames(self.raw, count, names)
-            )
+            call!(self.context, zeModuleGetKernelNames(self.raw, count, names))
         })?;
         // SAFETY: each name ends in a NUL, and lives as long as the module.
         let names = names
@@ -270,8 +268,14 @@ impl RawModule {
         let (name, mut start, mut bytes) = (name.as_ptr(), ptr::null_mut(), 0);
         // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
         let found = unsafe {
-            call!(&*self.context, zeModuleGetGlobalPointer(self.raw, name, &mut bytes, &mut start),
-                or ZE_RESULT_ERROR_INVALID_GLOBAL_NAME | ZE_RESULT_ERROR_INVALID_ARGUMENT)
+            call!(
+                self.context,
+                zeModuleGetGlobalPointer(self.raw, name, &mut bytes, &mut start),
+                allow = [
+                    Status::ZE_RESULT_ERROR_INVALID_GLOBAL_NAME,
+                    Status::ZE_RESULT_ERROR_INVALID_ARGUMENT
+                ]
+            )
         }?;
         Ok(found.then(|| (start.expose_provenance() as u64, bytes)))
     }
@@ -279,10 +283,7 @@ impl RawModule {
     pub fn native_binary(&self) -> Result<Vec<u8>> {
         // SAFETY: the module is live, and there is room for `size` bytes.
         count_then_fill(0, |size, bytes| unsafe {
-            call!(
-                &*self.context,
-                zeModuleGetNativeBinary(self.raw, size, bytes)
-            )
+            call!(self.context, zeModuleGetNativeBinary(self.raw, size, bytes))
         })
     }
 }
@@ -291,6 +292,6 @@ impl Drop for RawModule {
     fn drop(&mut self) {
         // SAFETY: the module is live and ours, by the invariant, and each of its kernels kept it alive.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, zeModuleDestroy(self.raw)) });
+            .destroy(|| unsafe { call!(self.context, zeModuleDestroy(self.raw)) });
     }
 }

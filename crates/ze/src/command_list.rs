@@ -25,7 +25,7 @@ const PATTERNS_PER_OLD_LIST: u32 = 64;
 /// Appends a command, and counts it.
 macro_rules! append {
     ($list:ident, $function:ident $arguments:tt) => {
-        call!(&*$list.context, $function $arguments).map(|()| $list.appended += 1)
+        call!($list.context, $function $arguments).map(|()| $list.appended += 1)
     };
 }
 
@@ -67,7 +67,7 @@ impl RawCommandList {
         // SAFETY: the context and the device are live, and the pointers are valid.
         unsafe {
             call!(
-                &**context,
+                context,
                 zeCommandListCreateImmediate(context.raw, device, &desc, &mut raw)
             )
         }?;
@@ -82,7 +82,7 @@ impl RawCommandList {
         // SAFETY: the context and the device are live, and the pointers are valid.
         unsafe {
             call!(
-                &**context,
+                context,
                 zeCommandListCreate(context.raw, device, &desc, &mut raw)
             )
         }?;
@@ -175,7 +175,7 @@ impl RawCommandList {
     pub unsafe fn fill(&mut self, to: Place<'_>, pattern: &[u8], bytes: usize) -> Result<bool> {
         let (pattern, len) = (pattern.as_ptr().cast(), pattern.len());
         if !len.is_power_of_two()
-            || len > self.group.longest_pattern
+            || len > self.group.max_pattern_bytes
             || !to.address.is_multiple_of(len as u64)
         {
             return Ok(false);
@@ -318,7 +318,7 @@ impl RawCommandList {
     /// Ends the recording of a regular list.
     pub fn close(&mut self) -> Result<()> {
         // SAFETY: the list is live, and ours to change.
-        unsafe { call!(&*self.context, zeCommandListClose(self.raw)) }
+        unsafe { call!(self.context, zeCommandListClose(self.raw)) }
     }
 }
 
@@ -329,6 +329,6 @@ impl Drop for RawCommandList {
         }
         // SAFETY: the list is live, ours and idle, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, zeCommandListDestroy(self.raw)) });
+            .destroy(|| unsafe { call!(self.context, zeCommandListDestroy(self.raw)) });
     }
 }

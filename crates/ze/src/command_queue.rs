@@ -4,6 +4,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use offload_core::backend::Purpose;
+use ze_sys::ze_result_t as Status;
 use ze_sys::{ze_command_list_handle_t, ze_command_queue_handle_t, ze_fence_handle_t};
 
 use crate::Result;
@@ -34,7 +35,7 @@ impl CommandQueue {
         // SAFETY: the context and the device are live, and the pointers are valid.
         unsafe {
             call!(
-                &**context,
+                context,
                 zeCommandQueueCreate(context.raw, device, &desc, &mut raw)
             )
         }?;
@@ -47,7 +48,7 @@ impl Drop for CommandQueue {
     fn drop(&mut self) {
         // SAFETY: the queue is live and ours, and has neither fences nor work, by the invariant.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, zeCommandQueueDestroy(self.raw)) });
+            .destroy(|| unsafe { call!(self.context, zeCommandQueueDestroy(self.raw)) });
     }
 }
 
@@ -75,7 +76,7 @@ impl RawFence {
             ptr::null_mut(),
         );
         // SAFETY: the queue is live, and the pointers are valid.
-        unsafe { call!(&*queue.context, zeFenceCreate(queue.raw, &desc, &mut raw)) }?;
+        unsafe { call!(queue.context, zeFenceCreate(queue.raw, &desc, &mut raw)) }?;
         Ok(Self {
             raw,
             pending: false,
@@ -125,7 +126,11 @@ impl RawFence {
         let context = &*self.queue.context;
         // SAFETY: the fence is live.
         context.unless_stuck(|| unsafe {
-            call!(context, zeFenceHostSynchronize(self.raw, nanoseconds), or ZE_RESULT_NOT_READY)
+            call!(
+                context,
+                zeFenceHostSynchronize(self.raw, nanoseconds),
+                allow = [Status::ZE_RESULT_NOT_READY]
+            )
         })
     }
 }

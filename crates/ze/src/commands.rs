@@ -2,21 +2,22 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
-use std::{mem, ptr};
 
 use offload_core::backend::{
     Callback, CallbackThread, Commands, Marker, Place, Purpose, QueueDriver,
 };
 
 use crate::command_queue::CommandQueue;
+use crate::context::ContextParts;
 use crate::engine::HardwareQueue;
 use crate::event::{Signal, Stamp};
 use crate::event_pool::{PooledEvent, Role};
-use crate::graph::CompiledGraph;
+use crate::graph::GraphList;
 use crate::shared_list::SharedList;
-use crate::{Engine, Error, ErrorKind, Result, Side};
+use crate::{Engine, Error, ErrorKind, Priority, Result, Side};
 
 /// The side of a queue that adds work.
 #[derive(Debug)]
@@ -59,13 +60,25 @@ impl QueueCommands {
         }
     }
 
-    /// Makes a queue of an immediate list.
-    pub fn queue(list: SharedList, hardware: HardwareQueue) -> QueueDriver<Self> {
-        let list = Arc::new(list);
-        QueueDriver {
+    /// Makes a queue of the immediate list that `make` gives for the least used of `engine`'s
+    /// hardware queues.
+    pub fn create(
+        parts: Arc<ContextParts>,
+        engine: Engine,
+        priority: Priority,
+        make: impl FnOnce(Arc<ContextParts>, &HardwareQueue) -> Result<SharedList>,
+    ) -> Result<QueueDriver<Self>> {
+        let hardware = parts
+            .context
+            .device
+            .record
+            .engines
+            .least_used(engine, priority);
+        let list = Arc::new(make(parts, &hardware)?);
+        Ok(QueueDriver {
             commands: Box::new(Self::new(Arc::clone(&list), Some(hardware))),
             progress: list,
-        }
+        })
     }
 
     /// # Safety
@@ -155,15 +168,17 @@ unsafe impl Commands for QueueCommands {
     }
 
     fn can_replay(&mut self, compiled: &dyn Any) -> Result<bool> {
-        let graph = compiled.downcast_ref::<CompiledGraph>();
+        let graph = compiled.downcast_ref::<GraphList>();
         let graph = graph.filter(|_| self.list.group.engine == Engine::Compute);
-        graph.map_or(Ok(false), CompiledGraph::is_idle)
+        graph.map_or(Ok(false), GraphList::is_idle)
     }
 
     unsafe fn replay(&mut self, compiled: &dyn Any) -> Result<()> {
-        // SAFETY: `can_replay` has found it to be an idle `CompiledGraph` for this engine. The
-        // caller vouches for the rest.
-        unsafe { (*ptr::from_ref(compiled).cast::<CompiledGraph>()).replay(self) }
+        let graph = compiled.downcast_ref::<GraphList>();
+        let graph =
+            graph.ok_or_else(|| Error::new(ErrorKind::InvalidInput, "not a command list"))?;
+        // SAFETY: `can_replay` has found it idle, and for this engine. The caller vouches for the rest.
+        unsafe { graph.replay(self) }
     }
 
     unsafe fn prefetch(&mut self, place: Place<'_>, bytes: usize, to: Side) -> Result<()> {
@@ -176,7 +191,7 @@ unsafe impl Commands for QueueCommands {
             .append(|list| unsafe { list.prefetch(place, bytes) })
     }
 
-    fn fails_whole(&self) -> bool {
+    fn submission_is_atomic(&self) -> bool {
         !self.failed_half_way
     }
 

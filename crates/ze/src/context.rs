@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use offload_core::backend::{
-    self, Allocation, Commands, ContextDriver, Health, Owner, QueueDriver, Request,
+    self, Allocation, Commands, CompiledGraph, ContextDriver, Health, Request,
 };
 use ze_sys::ze_context_handle_t;
 
-use crate::commands::QueueCommands;
 use crate::event_pool::EventPool;
-use crate::graph::CompiledGraph;
+use crate::graph::GraphList;
+use crate::hal::LevelZero;
 use crate::host_pool::HostPool;
 use crate::memory::{self, RawMemory};
 use crate::raw_context::RawContext;
@@ -30,7 +30,7 @@ pub(crate) struct ContextParts {
 }
 
 impl ContextParts {
-    pub fn create(device: Device) -> Result<backend::Context<Self>> {
+    pub fn create(device: Device) -> Result<backend::Context<LevelZero>> {
         Self::set_up(|health| RawContext::create(device, health))
     }
 
@@ -41,7 +41,7 @@ impl ContextParts {
         device: Device,
         raw: ze_context_handle_t,
         ownership: Ownership,
-    ) -> Result<backend::Context<Self>> {
+    ) -> Result<backend::Context<LevelZero>> {
         // SAFETY: the caller vouches for the context.
         let context =
             Self::set_up(|health| Ok(unsafe { RawContext::borrow(device, raw, health) }))?;
@@ -54,9 +54,9 @@ impl ContextParts {
 
     fn set_up(
         make: impl FnOnce(Arc<Health>) -> Result<RawContext>,
-    ) -> Result<backend::Context<Self>> {
+    ) -> Result<backend::Context<LevelZero>> {
         let health = Arc::<Health>::default();
-        let parts = health.undoing(|| {
+        let parts = health.with_rollback(|| {
             let context = Arc::new(make(Arc::clone(&health))?);
             let event_pool = Arc::new(EventPool::create(&context)?);
             let host_pool = Arc::new(HostPool::create(&context)?);
@@ -66,7 +66,7 @@ impl ContextParts {
                 context,
             })
         })?;
-        Ok(backend::Context::new(Arc::new(parts)))
+        Ok(backend::Context::new(parts))
     }
 }
 
@@ -90,13 +90,6 @@ unsafe impl ContextDriver for ContextParts {
         unsafe { memory::registered(&self.context, host, bytes) }
     }
 
-    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
-        let engines = &self.context.device.record.engines;
-        let hardware = engines.least_used(Engine::Compute, Priority::Normal);
-        let list = SharedList::immediate(self, &hardware)?;
-        Ok(QueueCommands::queue(list, hardware).erase())
-    }
-
     fn memory_usage(&self) -> Result<MemoryUsage> {
         // Only the separate Sysman API knows what other processes hold.
         let ours = self
@@ -114,8 +107,8 @@ unsafe impl ContextDriver for ContextParts {
     fn compile(
         self: Arc<Self>,
         record: &dyn Fn(&mut dyn Commands) -> Result<()>,
-    ) -> Result<Option<Owner>> {
-        Ok(Some(Box::new(CompiledGraph::compile(self, record)?)))
+    ) -> Result<Option<Box<dyn CompiledGraph>>> {
+        Ok(Some(Box::new(GraphList::compile(self, record)?)))
     }
 
     /// Longer patterns depend on the engine, and on what an old driver's list already holds.
@@ -133,24 +126,21 @@ unsafe impl ContextDriver for ContextParts {
 /// Clones share one context. It is destroyed when the last clone and the last of its queues,
 /// events, graphs, modules and buffers are gone. [`AnyContext`](crate::AnyContext) has the methods that allocate.
 #[derive(Clone, Debug)]
-pub struct Context(pub(crate) backend::Context<ContextParts>);
+pub struct Context(pub(crate) backend::Context<LevelZero>);
 
-backend::context_methods!(Context);
+backend::context_methods!(Context {
+    /// It is on the compute engine. Calls `zeCommandListCreateImmediate`.
+    #[doc(alias = "zeCommandListCreateImmediate")]
+    fn queue_with_priority(Priority) -> Queue;
+    /// Calls `zeContextDestroy`.
+    #[doc(alias = "zeContextDestroy")]
+    fn close;
+});
 
 impl Context {
     /// The context's device.
     pub fn device(&self) -> Device {
         self.raw().device
-    }
-
-    /// A new queue on the compute engine.
-    pub fn queue(&self) -> Result<Queue> {
-        self.queue_with_priority(Priority::Normal)
-    }
-
-    /// A new queue on the compute engine, whose work the device favours or puts off.
-    pub fn queue_with_priority(&self, priority: Priority) -> Result<Queue> {
-        self.queue_on(Engine::Compute, priority)
     }
 
     /// A new queue on `engine`.

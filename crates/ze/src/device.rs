@@ -6,12 +6,14 @@ use std::{fmt, ptr};
 
 use offload_core::backend::{self, WeakContext};
 use offload_image::spirv::Selected;
-use ze_sys::{Api, ze_device_handle_t};
+use ze_sys::ze_device_handle_t;
 
 use crate::context::ContextParts;
 use crate::driver::{DriverRecord, unpack_version};
 use crate::engine::Engines;
 use crate::error::count_then_fill;
+use crate::functions::Library;
+use crate::hal::LevelZero;
 use crate::info::Properties;
 use crate::timer::Timer;
 use crate::{Context, DeviceInfo, Driver, Result, Version};
@@ -30,7 +32,7 @@ pub(crate) struct DeviceRecord {
     pub reaches_all_host_memory: bool,
     /// The device memory that all of our contexts hold.
     pub allocated_bytes: AtomicU64,
-    default_context: Mutex<WeakContext<ContextParts>>,
+    default_context: Mutex<WeakContext<LevelZero>>,
 }
 
 // SAFETY: any number of threads may use a device's handle at once.
@@ -40,19 +42,19 @@ unsafe impl Sync for DeviceRecord {}
 
 impl DeviceRecord {
     pub fn read(
-        api: &Api,
+        library: &Library,
         driver: &DriverRecord,
         raw: ze_device_handle_t,
         index: usize,
     ) -> Result<Self> {
-        let properties = Properties::read(api, driver.api_version, raw)?;
+        let properties = Properties::read(library, driver.api_version, raw)?;
         // SAFETY: the device is live, and there is room for `count` handles.
         let sub_devices = count_then_fill(ptr::null_mut(), |count, parts| unsafe {
-            call!(api, zeDeviceGetSubDevices(raw, count, parts))
+            call!(library, zeDeviceGetSubDevices(raw, count, parts))
         })?;
         let sub_devices: Vec<_> = sub_devices
             .into_iter()
-            .map(|part| Self::read(api, driver, part, index))
+            .map(|part| Self::read(library, driver, part, index))
             .collect::<Result<_>>()?;
         Ok(Self {
             raw,

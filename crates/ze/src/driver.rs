@@ -12,7 +12,7 @@ use crate::device::DeviceRecord;
 use crate::error::count_then_fill;
 use crate::external_pointers::ExternalPointers;
 use crate::info::text;
-use crate::loader::Library;
+use crate::loader::OpenLoader;
 use crate::{Device, Loader, Result, Version};
 
 /// The first API with in-order immediate lists. Waiting for a list came one version earlier.
@@ -53,16 +53,16 @@ unsafe impl Sync for DriverRecord {}
 
 impl DriverRecord {
     /// Reads all of a driver or none of it. Its devices are numbered from `first_index`.
-    pub fn read(library: &Library, raw: ze_driver_handle_t, first_index: usize) -> Result<Self> {
-        let api = &library.api;
+    pub fn read(loader: &OpenLoader, raw: ze_driver_handle_t, first_index: usize) -> Result<Self> {
+        let library = &loader.library;
         let mut api_version = ze_api_version_t::default();
         // SAFETY: the driver has started, and the pointer is valid.
-        unsafe { call!(api, zeDriverGetApiVersion(raw, &mut api_version)) }?;
+        unsafe { call!(library, zeDriverGetApiVersion(raw, &mut api_version)) }?;
         let api_version = unpack_version(api_version.0);
 
         let mut properties = tagged!(ze_driver_properties_t: ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
         // SAFETY: as above.
-        unsafe { call!(api, zeDriverGetProperties(raw, &mut properties)) }?;
+        unsafe { call!(library, zeDriverGetProperties(raw, &mut properties)) }?;
         // The API only promises that the number rises. This is how Intel packs it.
         let [major, minor, high, low] = properties.driverVersion.to_be_bytes();
         let build = u16::from_be_bytes([high, low]);
@@ -70,20 +70,23 @@ impl DriverRecord {
         let blank = ze_driver_extension_properties_t::default();
         // SAFETY: there is room for `count` extensions.
         let extensions = count_then_fill(blank, |count, extensions| unsafe {
-            call!(api, zeDriverGetExtensionProperties(raw, count, extensions))
+            call!(
+                library,
+                zeDriverGetExtensionProperties(raw, count, extensions)
+            )
         })?;
 
-        let unwrapped = library.unwrapped(raw)?;
+        let unwrapped = loader.unwrapped(raw)?;
         let mut driver = Self {
             raw,
             api_version,
-            bounds: library.bounds,
+            bounds: loader.bounds,
             version: format!("{major}.{minor}.{build}"),
             extensions: extensions.iter().map(|found| text(&found.name)).collect(),
             in_order_lists: api_version >= IN_ORDER_LISTS
-                && api.zeCommandListHostSynchronize.is_some(),
+                && library.zeCommandListHostSynchronize.is_some(),
             has_wrapped_handles: unwrapped != raw,
-            external_pointers: ExternalPointers::find(api, raw, unwrapped)?,
+            external_pointers: ExternalPointers::find(library, raw, unwrapped)?,
             // A driver that was built from source may have no number.
             translates_imports: api_version < IN_ORDER_LISTS
                 && (1..HOST_ADDRESSES_SINCE).contains(&build),
@@ -91,11 +94,11 @@ impl DriverRecord {
         };
         // SAFETY: there is room for `count` handles.
         let devices = count_then_fill(ptr::null_mut(), |count, devices| unsafe {
-            call!(api, zeDeviceGet(raw, count, devices))
+            call!(library, zeDeviceGet(raw, count, devices))
         })?;
         driver.devices = (first_index..)
             .zip(devices)
-            .map(|(index, device)| DeviceRecord::read(api, &driver, device, index))
+            .map(|(index, device)| DeviceRecord::read(library, &driver, device, index))
             .collect::<Result<_>>()?;
         Ok(driver)
     }

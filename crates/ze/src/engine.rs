@@ -28,7 +28,7 @@ pub enum Engine {
 pub(crate) struct QueueGroup {
     pub engine: Engine,
     pub ordinal: u32,
-    pub longest_pattern: usize,
+    pub max_pattern_bytes: usize,
     hardware_queues: u32,
 }
 
@@ -86,7 +86,7 @@ impl Engines {
             Some(QueueGroup {
                 engine,
                 ordinal,
-                longest_pattern: group.maxMemoryFillPatternSize,
+                max_pattern_bytes: group.maxMemoryFillPatternSize,
                 hardware_queues: group.numQueues,
             })
         };

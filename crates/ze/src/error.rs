@@ -1,33 +1,11 @@
-//! Calls the driver, and turns its status codes into errors.
+//! The conventions of the API's calls, and its status codes as errors.
 
 use std::ptr;
 
 use offload_core::backend::ErrorExt;
-use ze_sys::{Api, ze_result_t as Status};
+use ze_sys::ze_result_t as Status;
 
 use crate::{Error, ErrorKind, Result};
-
-/// The name of a function, from [`listed`](crate::loader::listed).
-#[derive(Clone, Copy)]
-pub(crate) struct Function(pub &'static str);
-
-/// Calls a driver function. With `or CODE`, that code gives `Ok(false)` and success `Ok(true)`.
-macro_rules! call {
-    ($caller:expr, $function:ident $arguments:tt) => {
-        call!($caller, $function $arguments, or ZE_RESULT_SUCCESS).map(drop)
-    };
-    ($caller:expr, $function:ident($($argument:expr),* $(,)?), or $($tolerated:ident)|+) => {{
-        let (caller, name) = ($caller, $crate::loader::listed::$function);
-        match $crate::error::Caller::api(caller).$function {
-            Some(function) => match function($($argument),*) {
-                ze_sys::ze_result_t::ZE_RESULT_SUCCESS => Ok(true),
-                status if [$(ze_sys::ze_result_t::$tolerated),+].contains(&status) => Ok(false),
-                status => Err($crate::error::Caller::failure(caller, name, status)),
-            },
-            None => Err($crate::error::missing(name)),
-        }
-    }};
-}
 
 /// One of the API's structs, with its `stype` and the given fields. The others are zero.
 macro_rules! tagged {
@@ -38,21 +16,6 @@ macro_rules! tagged {
             ..Default::default()
         }
     };
-}
-
-/// Whoever a call is made for: a context, which a fatal code loses, or the bare loader.
-pub(crate) trait Caller {
-    fn api(&self) -> &Api;
-
-    fn failure(&self, function: Function, status: Status) -> Error {
-        from_status(function, status)
-    }
-}
-
-impl Caller for Api {
-    fn api(&self) -> &Api {
-        self
-    }
 }
 
 /// Makes a call that gives a count, and then again to fill that many copies of `blank`.
@@ -77,25 +40,9 @@ pub(crate) fn count_then_fill<T: Clone, Count: Copy + Default + TryInto<usize>>(
     Ok(items)
 }
 
-/// Checks the status of a function that is not in the loader's table.
-pub(crate) fn succeeded(caller: &impl Caller, function: Function, status: Status) -> Result<()> {
-    match status {
-        Status::ZE_RESULT_SUCCESS => Ok(()),
-        _ => Err(caller.failure(function, status)),
-    }
-}
-
 #[cold]
-pub(crate) fn from_status(Function(function): Function, status: Status) -> Error {
+pub(crate) fn from_status(function: &'static str, status: Status) -> Error {
     Error::driver(kind_of(status), function, status.0.into(), status.name())
-}
-
-#[cold]
-pub(crate) fn missing(Function(function): Function) -> Error {
-    Error::new(
-        ErrorKind::Unsupported,
-        format!("the loader lacks {function}"),
-    )
 }
 
 fn kind_of(status: Status) -> ErrorKind {

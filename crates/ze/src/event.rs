@@ -1,5 +1,6 @@
 //! Events that mark a point in a queue.
 
+use std::any::Any;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use offload_core::backend::{self, Marker, Purpose, Timestamp, lock};
 use ze_sys::ze_event_handle_t;
 
 use crate::event_pool::PooledEvent;
+use crate::hal::LevelZero;
 use crate::host_pool::HostSlot;
 use crate::progress::{EndTime, Ended};
 use crate::timer::Reading;
@@ -101,6 +103,10 @@ unsafe impl Marker for Signal {
         context.wait(self.purpose, |nanoseconds| self.is_done_within(nanoseconds))
     }
 
+    fn raw(&self) -> Box<dyn Any> {
+        Box::new(self.event.as_raw())
+    }
+
     fn may_drop_while_pending(&self) -> bool {
         !self.is_awaited.load(Ordering::Relaxed) || self.event.context().health.is_lost()
     }
@@ -130,9 +136,14 @@ impl Timestamp for Signal {
 /// The device's counter wraps, with 32 bits at 19.2 MHz after 223 seconds. The host's clock
 /// tells how often it did between two events. If the host saw too little of when they passed,
 /// `duration_since` fails as [`Unsupported`](ErrorKind::Unsupported).
-pub struct Event(pub(crate) backend::Event<Signal>);
+pub struct Event(pub(crate) backend::Event<LevelZero>);
 
-backend::event_methods!(Event);
+backend::event_methods!(Event {
+    /// Calls `zeEventHostSynchronize`. It fails as `Unsupported` if a wrap leaves two answers.
+    fn duration_since;
+    /// It goes back to the context's pool.
+    fn close;
+});
 
 impl Event {
     /// The driver's handle. It stays ours, must not be signalled or reset, and is reused once this

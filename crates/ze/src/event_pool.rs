@@ -9,6 +9,7 @@ use std::ptr;
 use std::sync::{Arc, Mutex, Weak};
 
 use offload_core::backend::{Purpose, lock};
+use ze_sys::ze_result_t as Status;
 use ze_sys::{
     ze_event_handle_t, ze_event_pool_flag_t, ze_event_pool_handle_t, ze_event_scope_flag_t,
 };
@@ -54,7 +55,7 @@ impl RawEventPool {
         // SAFETY: the context and the one device are live, and the pointers are valid.
         unsafe {
             call!(
-                &**context,
+                context,
                 zeEventPoolCreate(context.raw, &desc, 1, &mut device, &mut raw)
             )
         }?;
@@ -67,7 +68,7 @@ impl Drop for RawEventPool {
     fn drop(&mut self) {
         // SAFETY: the pool is live and ours, by the invariant, and each of its events kept it alive.
         self.context
-            .destroy(|| unsafe { call!(&*self.context, zeEventPoolDestroy(self.raw)) });
+            .destroy(|| unsafe { call!(self.context, zeEventPoolDestroy(self.raw)) });
     }
 }
 
@@ -122,7 +123,7 @@ impl Stock {
         });
         let (pool, mut raw) = (Arc::clone(&self.newest), ptr::null_mut());
         // SAFETY: the pool is live and locked, the index is free, and the pointers are valid.
-        unsafe { call!(&*pool.context, zeEventCreate(pool.raw, &desc, &mut raw)) }?;
+        unsafe { call!(pool.context, zeEventCreate(pool.raw, &desc, &mut raw)) }?;
         self.next_index += 1;
         Ok(RawEvent { raw, pool })
     }
@@ -183,7 +184,7 @@ impl PooledEvent {
 
     pub fn signal(&self) -> Result<()> {
         // SAFETY: the event is live.
-        unsafe { call!(&**self.context(), zeEventHostSignal(self.as_raw())) }
+        unsafe { call!(self.context(), zeEventHostSignal(self.as_raw())) }
     }
 
     /// # Safety
@@ -191,7 +192,7 @@ impl PooledEvent {
     /// No queued work signals the event or waits for it.
     pub unsafe fn reset(&self) -> Result<()> {
         // SAFETY: the event is live, and the caller vouches that it is idle.
-        unsafe { call!(&**self.context(), zeEventHostReset(self.as_raw())) }
+        unsafe { call!(self.context(), zeEventHostReset(self.as_raw())) }
     }
 
     pub fn is_signalled(&self) -> Result<bool> {
@@ -207,8 +208,11 @@ impl PooledEvent {
         let context = &**self.context();
         // SAFETY: the event is live.
         context.unless_stuck(|| unsafe {
-            call!(context, zeEventHostSynchronize(self.as_raw(), nanoseconds),
-                or ZE_RESULT_NOT_READY)
+            call!(
+                context,
+                zeEventHostSynchronize(self.as_raw(), nanoseconds),
+                allow = [Status::ZE_RESULT_NOT_READY]
+            )
         })
     }
 }

@@ -3,16 +3,17 @@
 use std::ffi::{CStr, c_void};
 use std::{mem, ptr};
 
-use ze_sys::{Api, ze_driver_handle_t, ze_result_t};
+use offload_core::backend::Caller;
+use ze_sys::ze_driver_handle_t;
+use ze_sys::ze_result_t as Status;
 
 use crate::Result;
-use crate::error::succeeded;
-use crate::loader::listed;
+use crate::functions::Library;
 use crate::memory::pointer;
 use crate::raw_context::RawContext;
 
-type Import = unsafe extern "C" fn(ze_driver_handle_t, *mut c_void, usize) -> ze_result_t;
-type Release = unsafe extern "C" fn(ze_driver_handle_t, *mut c_void) -> ze_result_t;
+type Import = unsafe extern "C" fn(ze_driver_handle_t, *mut c_void, usize) -> Status;
+type Release = unsafe extern "C" fn(ze_driver_handle_t, *mut c_void) -> Status;
 
 /// One driver's functions for importing and releasing memory.
 #[derive(Clone, Copy)]
@@ -30,19 +31,25 @@ unsafe impl Sync for ExternalPointers {}
 
 impl ExternalPointers {
     pub fn find(
-        api: &Api,
+        library: &Library,
         driver: ze_driver_handle_t,
         unwrapped: ze_driver_handle_t,
     ) -> Result<Option<Self>> {
-        if api.zeDriverGetExtensionFunctionAddress.is_none() {
+        if library.zeDriverGetExtensionFunctionAddress.is_none() {
             return Ok(None);
         }
         let address_of = |name: &CStr| {
             let (name, mut address) = (name.as_ptr(), ptr::null_mut());
             // SAFETY: the driver is live, the name ends in a NUL, and the pointer is valid.
             unsafe {
-                call!(api, zeDriverGetExtensionFunctionAddress(driver, name, &mut address),
-                    or ZE_RESULT_ERROR_INVALID_ARGUMENT | ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
+                call!(
+                    library,
+                    zeDriverGetExtensionFunctionAddress(driver, name, &mut address),
+                    allow = [
+                        Status::ZE_RESULT_ERROR_INVALID_ARGUMENT,
+                        Status::ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
+                    ]
+                )
             }
             .map(|found| if found { address } else { ptr::null_mut() })
         };
@@ -66,7 +73,8 @@ impl ExternalPointers {
     pub unsafe fn import(self, context: &RawContext, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the driver is live, and the caller keeps the memory valid.
         let status = unsafe { (self.import)(self.driver, pointer(address), bytes) };
-        succeeded(context, listed::zexDriverImportExternalPointer, status)
+        let function = context.library().zexDriverImportExternalPointer();
+        context.check_status(function, status, []).map(drop)
     }
 
     /// # Safety
@@ -75,6 +83,7 @@ impl ExternalPointers {
     pub unsafe fn release(self, context: &RawContext, address: u64) -> Result<()> {
         // SAFETY: the driver is live, and the caller vouches for the address.
         let status = unsafe { (self.release)(self.driver, pointer(address)) };
-        succeeded(context, listed::zexDriverReleaseImportedPointer, status)
+        let function = context.library().zexDriverReleaseImportedPointer();
+        context.check_status(function, status, []).map(drop)
     }
 }

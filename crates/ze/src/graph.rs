@@ -3,10 +3,11 @@
 //! A regular list runs on a command queue, which knows nothing of the immediate list behind a
 //! [`Queue`](crate::Queue). Events tie it into that list's order, so it is tracked like other work.
 
+use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex};
 
-use offload_core::backend::{Commands, lock};
+use offload_core::backend::{Commands, CompiledGraph, lock};
 
 use crate::command_list::RawCommandList;
 use crate::command_queue::RawFence;
@@ -46,7 +47,7 @@ impl Executable {
 
     /// # Safety
     ///
-    /// As [`CompiledGraph::replay`].
+    /// As [`GraphList::replay`].
     unsafe fn execute(&mut self, commands: &mut QueueCommands) -> Result<()> {
         let queue = commands.command_queue()?;
         let fence = match self.fence.take() {
@@ -64,7 +65,7 @@ impl Executable {
             unsafe { list.signal(&self.start) }.map(|()| list.appended)
         })?;
         self.pending = true;
-        // SAFETY: the list and the fence are idle, and `CompiledGraph` waits for the fence.
+        // SAFETY: the list and the fence are idle, and `GraphList` waits for the fence.
         let started = unsafe { fence.execute(self.list.raw) };
         started.inspect_err(|_| {
             // A marker that was reset can read as signalled.
@@ -92,9 +93,9 @@ impl Executable {
 }
 
 /// Owns an [`Executable`], and leaks it if the device cannot be shown to have let go of it.
-pub(crate) struct CompiledGraph(ManuallyDrop<Mutex<Executable>>);
+pub(crate) struct GraphList(ManuallyDrop<Mutex<Executable>>);
 
-impl CompiledGraph {
+impl GraphList {
     pub fn compile(
         parts: Arc<ContextParts>,
         record: &dyn Fn(&mut dyn Commands) -> Result<()>,
@@ -137,7 +138,13 @@ impl CompiledGraph {
     }
 }
 
-impl Drop for CompiledGraph {
+impl CompiledGraph for GraphList {
+    fn raw(&self) -> Box<dyn Any> {
+        Box::new(lock(&self.0).list.raw)
+    }
+}
+
+impl Drop for GraphList {
     fn drop(&mut self) {
         let mut executable = lock(&self.0);
         let context = Arc::clone(&executable.list.context);

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use offload_core::bytemuck;
 use ze_sys::{
-    Api, ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ze_command_queue_group_properties_t,
+    ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ze_command_queue_group_properties_t,
     ze_command_queue_group_property_flag_t as GroupFlag, ze_device_cache_properties_t,
     ze_device_compute_properties_t, ze_device_fp_flag_t as FloatFlag, ze_device_handle_t,
     ze_device_memory_access_properties_t, ze_device_memory_properties_t,
@@ -15,6 +15,7 @@ use ze_sys::{
 
 use crate::driver::{DriverRecord, unpack_version};
 use crate::error::count_then_fill;
+use crate::functions::Library;
 use crate::timer::{Resolution, Timer};
 use crate::{
     Arithmetic, Backend, Capabilities, DeviceInfo, FloatSupport, Info, InfoValue, Platform, Result,
@@ -38,12 +39,12 @@ pub(crate) struct Properties {
 }
 
 impl Properties {
-    pub fn read(api: &Api, api_version: Version, raw: ze_device_handle_t) -> Result<Self> {
+    pub fn read(library: &Library, api_version: Version, raw: ze_device_handle_t) -> Result<Self> {
         macro_rules! one {
             ($function:ident, $blank:expr) => {{
                 let mut properties = $blank;
                 // SAFETY: the device is live, and the pointer is valid.
-                unsafe { call!(api, $function(raw, &mut properties)) }?;
+                unsafe { call!(library, $function(raw, &mut properties)) }?;
                 properties
             }};
         }
@@ -51,7 +52,7 @@ impl Properties {
             ($function:ident, $blank:expr) => {
                 // SAFETY: the device is live, and there is room for `count` structs.
                 count_then_fill($blank, |count, all| unsafe {
-                    call!(api, $function(raw, count, all))
+                    call!(library, $function(raw, count, all))
                 })?
             };
         }

@@ -34,6 +34,9 @@
 //! [`Context`] and [`Queue`] dereference to [`AnyContext`] and [`AnyQueue`], which have the
 //! operations that all of `offload`'s backends share: allocating, copying, filling and waiting.
 
+#[macro_use(call, functions)]
+extern crate offload_core;
+
 #[macro_use]
 mod error;
 
@@ -50,7 +53,9 @@ mod engine;
 mod event;
 mod event_pool;
 mod external_pointers;
+mod functions;
 mod graph;
+mod hal;
 mod host_pool;
 mod info;
 mod interop;
@@ -74,14 +79,14 @@ pub use event::Event;
 pub use launch::Kernel;
 pub use loader::Loader;
 pub use module::Module;
+#[doc(inline)]
+pub use offload_core::Version;
 pub use offload_core::bytemuck;
 #[doc(inline)]
 pub use offload_core::portable::*;
 #[cfg(feature = "bundle")]
 #[doc(inline)]
 pub use offload_core::{HostGlobal, HostKernel, Image, host};
-#[doc(inline)]
-pub use offload_core::{Priority, Version};
 pub use queue::Queue;
 pub use ze_sys as sys;
 

@@ -5,85 +5,38 @@ use std::io;
 use std::path::Path;
 use std::{fmt, ptr};
 
-use offload_core::backend::{BoundsSink, Discover, Drivers, ErrorExt};
-use ze_sys::{Api, ze_driver_handle_t, ze_init_driver_type_flag_t, ze_init_flag_t, ze_result_t};
+use offload_core::backend::{BoundsSink, Caller, Discover, Drivers, ErrorExt};
+use ze_sys::ze_result_t as Status;
+use ze_sys::{Api, ze_driver_handle_t, ze_init_driver_type_flag_t, ze_init_flag_t};
 
 use crate::driver::DriverRecord;
-use crate::error::{count_then_fill, succeeded};
+use crate::error::count_then_fill;
+use crate::functions::Library;
 use crate::{Device, Driver, Error, ErrorKind, Result};
 
 static LOADERS: Drivers<LoaderRecord> = Drivers::empty();
 
-/// Lists every function that this crate calls: those of API 1.0, then ones that it can do without.
-macro_rules! functions {
-    (required: $($required:ident)* ; optional: $($optional:ident)*) => {
-        const FUNCTIONS: &[&str] = &[$(stringify!($required),)* $(stringify!($optional),)*];
-
-        /// A call takes its function's name from here, so one that is not listed does not compile,
-        /// and one that is listed and never made is dead code.
-        #[allow(non_upper_case_globals)]
-        pub(crate) mod listed {
-            use crate::error::Function;
-
-            $(pub const $required: Function = Function(stringify!($required));)*
-            $(pub const $optional: Function = Function(stringify!($optional));)*
-        }
-
-        fn first_missing(api: &Api) -> Option<&'static str> {
-            $(if api.$required.is_none() { return Some(stringify!($required)); })*
-            None
-        }
-    };
-}
-
-functions! {
-    required:
-        zeInit zeDriverGet zeDriverGetApiVersion zeDriverGetProperties
-        zeDriverGetExtensionProperties
-        zeDeviceGet zeDeviceGetSubDevices zeDeviceGetProperties zeDeviceGetComputeProperties
-        zeDeviceGetModuleProperties zeDeviceGetCommandQueueGroupProperties
-        zeDeviceGetMemoryProperties zeDeviceGetMemoryAccessProperties zeDeviceGetCacheProperties
-        zeDeviceGetStatus
-        zeContextCreate zeContextDestroy zeContextMakeMemoryResident
-        zeCommandQueueCreate zeCommandQueueDestroy zeCommandQueueExecuteCommandLists
-        zeFenceCreate zeFenceDestroy zeFenceHostSynchronize zeFenceReset
-        zeCommandListCreate zeCommandListCreateImmediate zeCommandListClose zeCommandListDestroy
-        zeCommandListAppendBarrier zeCommandListAppendMemoryCopy zeCommandListAppendMemoryFill
-        zeCommandListAppendLaunchKernel zeCommandListAppendWriteGlobalTimestamp
-        zeCommandListAppendMemoryPrefetch
-        zeEventPoolCreate zeEventPoolDestroy zeEventCreate zeEventDestroy zeEventHostReset
-        zeEventHostSignal zeEventHostSynchronize
-        zeMemAllocDevice zeMemAllocHost zeMemAllocShared zeMemFree
-        zeModuleCreate zeModuleDestroy zeModuleDynamicLink zeModuleGetGlobalPointer
-        zeModuleGetKernelNames zeModuleGetNativeBinary zeModuleBuildLogGetString
-        zeModuleBuildLogDestroy zeKernelSetIndirectAccess
-        zeKernelCreate zeKernelDestroy zeKernelGetProperties zeKernelSetArgumentValue
-        zeKernelSetGroupSize zeKernelSuggestGroupSize zeKernelSuggestMaxCooperativeGroupCount;
-    optional:
-        zeDriverGetExtensionFunctionAddress zeCommandListHostSynchronize zeInitDrivers
-        zelLoaderTranslateHandle zexDriverImportExternalPointer zexDriverReleaseImportedPointer
-}
-
 /// `zelLoaderTranslateHandle`, from `ze_loader.h`.
-type TranslateHandle = unsafe extern "C" fn(u32, *mut c_void, *mut *mut c_void) -> ze_result_t;
+type TranslateHandle = unsafe extern "C" fn(u32, *mut c_void, *mut *mut c_void) -> Status;
 const ZEL_HANDLE_DRIVER: u32 = 0;
 
 /// An opened loader.
-pub(crate) struct Library {
-    pub api: Api,
+pub(crate) struct OpenLoader {
+    pub library: Library,
     /// A driver that is opened directly lacks this, and wraps no handle.
     translate_handle: Option<TranslateHandle>,
     pub bounds: BoundsSink,
 }
 
-impl Library {
+impl OpenLoader {
     /// The driver's own handle. A loader that has several drivers may give out wrappers instead.
     pub fn unwrapped(&self, driver: ze_driver_handle_t) -> Result<ze_driver_handle_t> {
         let mut own = driver.cast();
         if let Some(translate) = self.translate_handle {
             // SAFETY: the handle is a driver's, and the pointer is valid.
             let status = unsafe { translate(ZEL_HANDLE_DRIVER, driver.cast(), &mut own) };
-            succeeded(&self.api, listed::zelLoaderTranslateHandle, status)?;
+            let function = self.library.zelLoaderTranslateHandle();
+            self.library.check_status(function, status, [])?;
         }
         Ok(own.cast())
     }
@@ -91,7 +44,7 @@ impl Library {
 
 /// What discovery found. It lives as long as the process, because the library is never closed.
 pub(crate) struct LoaderRecord {
-    api: Api,
+    pub library: Library,
     drivers: Vec<DriverRecord>,
     failures: Vec<Error>,
 }
@@ -102,9 +55,9 @@ impl Discover for LoaderRecord {
     const LIBRARIES: &[&str] = ze_sys::LIBRARY_NAMES;
     const REMEDY: &str = "Install the Level Zero loader and Intel's GPU driver, \
                           or give the loader's path in OFFLOAD_ZE_LIBRARY";
-    type Library = Library;
+    type Library = (Api, Option<TranslateHandle>, BoundsSink);
 
-    unsafe fn open(path: &OsStr) -> Result<Library, impl fmt::Display> {
+    unsafe fn open(path: &OsStr) -> Result<Self::Library, impl fmt::Display> {
         // SAFETY: the caller vouches for the library, and so for the function's signature. `Api`
         // never closes the library, so the function outlives this second handle to it.
         unsafe {
@@ -116,22 +69,19 @@ impl Discover for LoaderRecord {
                 .get(b"zelLoaderTranslateHandle")
                 .ok()
                 .map(|found| *found);
-            io::Result::Ok(Library {
-                api,
-                translate_handle,
-                bounds: BoundsSink::of(path),
-            })
+            io::Result::Ok((api, translate_handle, BoundsSink::of(path)))
         }
     }
 
-    fn start(library: Library) -> Result<Self> {
-        if let Some(function) = first_missing(&library.api) {
-            let message = format!("it lacks {function}, so it is not a Level Zero loader");
-            return Err(Error::new(ErrorKind::Unavailable, message));
-        }
+    fn start((api, translate_handle, bounds): Self::Library) -> Result<Self> {
+        let loader = OpenLoader {
+            library: Library::new(api)?,
+            translate_handle,
+            bounds,
+        };
         let (mut drivers, mut failures, mut devices) = (Vec::new(), Vec::new(), 0);
-        for (position, raw) in initialise(&library.api)?.into_iter().enumerate() {
-            match DriverRecord::read(&library, raw, devices) {
+        for (position, raw) in initialise(&loader.library)?.into_iter().enumerate() {
+            match DriverRecord::read(&loader, raw, devices) {
                 Ok(driver) => {
                     devices += driver.devices.len();
                     drivers.push(driver);
@@ -150,7 +100,7 @@ impl Discover for LoaderRecord {
                 .unwrap_or_else(|| Error::new(ErrorKind::Unavailable, "no device was found")));
         }
         Ok(Self {
-            api: library.api,
+            library: loader.library,
             drivers,
             failures,
         })
@@ -158,16 +108,22 @@ impl Discover for LoaderRecord {
 }
 
 /// Starts the GPU drivers, and lists them. Handles from the two ways of doing so must not be mixed.
-fn initialise(api: &Api) -> Result<Vec<ze_driver_handle_t>> {
-    if api.zeInitDrivers.is_some() {
+fn initialise(library: &Library) -> Result<Vec<ze_driver_handle_t>> {
+    if library.zeInitDrivers.is_some() {
         let mut wanted = tagged!(ze_init_driver_type_desc_t: ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC {
             flags: ze_init_driver_type_flag_t::ZE_INIT_DRIVER_TYPE_FLAG_GPU.0,
         });
         let drivers = count_then_fill(ptr::null_mut(), |count, drivers| {
             // SAFETY: there is room for `count` handles, and the other pointers are valid.
             let known = unsafe {
-                call!(api, zeInitDrivers(count, drivers, &mut wanted),
-                    or ZE_RESULT_ERROR_UNSUPPORTED_FEATURE | ZE_RESULT_ERROR_UNINITIALIZED)
+                call!(
+                    library,
+                    zeInitDrivers(count, drivers, &mut wanted),
+                    allow = [
+                        Status::ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                        Status::ZE_RESULT_ERROR_UNINITIALIZED
+                    ]
+                )
             }?;
             // A new loader has the function even if none of its drivers does.
             if !known {
@@ -180,14 +136,16 @@ fn initialise(api: &Api) -> Result<Vec<ze_driver_handle_t>> {
         }
     }
     // SAFETY: `zeInit` has no preconditions.
-    unsafe { call!(api, zeInit(ze_init_flag_t::ZE_INIT_FLAG_GPU_ONLY.0)) }.map_err(|cause| {
-        let advice = "no driver found a GPU; check that Intel's driver is installed, \
+    unsafe { call!(library, zeInit(ze_init_flag_t::ZE_INIT_FLAG_GPU_ONLY.0)) }.map_err(
+        |cause| {
+            let advice = "no driver found a GPU; check that Intel's driver is installed, \
                       and on Linux that you may open /dev/dri/renderD*";
-        cause.explained(ErrorKind::Unavailable, advice)
-    })?;
+            cause.explained(ErrorKind::Unavailable, advice)
+        },
+    )?;
     // SAFETY: there is room for `count` handles.
     count_then_fill(ptr::null_mut(), |count, drivers| unsafe {
-        call!(api, zeDriverGet(count, drivers))
+        call!(library, zeDriverGet(count, drivers))
     })
 }
 
@@ -195,12 +153,12 @@ fn initialise(api: &Api) -> Result<Vec<ze_driver_handle_t>> {
 ///
 /// Each library is started once. A failure is remembered, and is the answer to every later attempt.
 #[derive(Clone, Copy)]
-pub struct Loader(&'static LoaderRecord);
+pub struct Loader(pub(crate) &'static LoaderRecord);
 
 impl Loader {
     /// The names of all the loader's and the drivers' functions that this crate calls.
     #[doc(hidden)]
-    pub const FUNCTIONS: &[&str] = FUNCTIONS;
+    pub const FUNCTIONS: &[&str] = Library::FUNCTIONS;
 
     /// The installed loader, or the one whose path is in `OFFLOAD_ZE_LIBRARY`.
     pub fn system() -> Result<Self> {
@@ -251,7 +209,7 @@ impl Loader {
     /// The loader's function table, for calls that this crate does not wrap.
     #[inline]
     pub fn as_raw(self) -> &'static Api {
-        &self.0.api
+        &self.0.library
     }
 }
 

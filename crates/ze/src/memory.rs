@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use offload_core::backend::{ALIGNMENT, Allocation, Owner, Request};
+use ze_sys::ze_result_t as Status;
 use ze_sys::{
     ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ze_relaxed_allocation_limits_exp_flag_t as Relax,
 };
@@ -85,8 +86,14 @@ impl RawMemory {
             // A driver that does not manage residency says that it is uninitialized.
             // SAFETY: the context, the device and the allocation are live.
             unsafe {
-                call!(caller, zeContextMakeMemoryResident(raw, owner, start, bytes),
-                    or ZE_RESULT_ERROR_UNSUPPORTED_FEATURE | ZE_RESULT_ERROR_UNINITIALIZED)
+                call!(
+                    caller,
+                    zeContextMakeMemoryResident(raw, owner, start, bytes),
+                    allow = [
+                        Status::ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                        Status::ZE_RESULT_ERROR_UNINITIALIZED
+                    ]
+                )
             }?;
         }
         Ok(memory)

@@ -5,12 +5,12 @@ use std::ffi::CStr;
 use std::sync::{Arc, Mutex};
 
 use offload_core::backend::{self, ErrorExt, Symbols, lock};
-use offload_core::bytemuck::Pod;
 use ze_sys::ze_module_handle_t;
 
 use crate::build::RawModule;
+use crate::hal::LevelZero;
 use crate::raw_kernel::KernelHandles;
-use crate::{Buffer, Context, Error, ErrorKind, Kernel, KernelName, ModuleDesc, Result, Signature};
+use crate::{Context, Error, ErrorKind, Kernel, ModuleDesc, Result};
 
 /// The driver's modules behind one [`Module`]. Linked ones run each other's code and write each
 /// other's globals, so they are tracked, and destroyed, as one.
@@ -22,44 +22,63 @@ pub(crate) struct Program {
     /// The kernels that have been looked up. The device uses a kernel's handle until its launch
     /// ends, so those live as long as the module, which launches keep alive.
     kernels: Mutex<HashMap<String, Arc<KernelHandles>>>,
-    /// Each module, and the names of its kernels.
-    parts: Vec<(Arc<RawModule>, Vec<String>)>,
+    /// The first of `parts` that has each kernel.
+    part_by_kernel: HashMap<String, usize>,
+    parts: Vec<Arc<RawModule>>,
+    /// What the builds and the link wrote.
+    log: String,
 }
 
 impl Program {
-    fn new(modules: Vec<RawModule>) -> Result<(Self, Symbols)> {
+    fn new(modules: Vec<RawModule>, log: String) -> Result<(Self, Symbols)> {
         let (mut parts, mut all) = (Vec::new(), Symbols::default());
+        let mut part_by_kernel = HashMap::new();
         for module in modules {
             let (kernels, symbols) = (module.kernel_names()?, Symbols::from(&module.description));
             all.kernels.extend_from_slice(&kernels);
             all.globals.extend(symbols.globals);
             all.writable_globals |= symbols.writable_globals;
             all.partial |= symbols.partial;
-            parts.push((Arc::new(module), kernels));
+            for name in kernels {
+                part_by_kernel.entry(name).or_insert(parts.len());
+            }
+            parts.push(Arc::new(module));
         }
         let kernels = Mutex::default();
-        Ok((Self { kernels, parts }, all))
+        Ok((
+            Self {
+                kernels,
+                part_by_kernel,
+                parts,
+                log,
+            },
+            all,
+        ))
     }
 
     fn modules(&self) -> impl Iterator<Item = &RawModule> {
-        self.parts.iter().map(|(module, _)| &**module)
+        self.parts.iter().map(|module| &**module)
     }
 
-    fn kernel(&self, name: &str, c_name: &CStr) -> Result<Arc<KernelHandles>> {
-        let mut kernels = lock(&self.kernels);
+    pub fn kernel(&self, c_name: &CStr) -> Result<Arc<KernelHandles>> {
+        let (name, mut kernels) = (&*c_name.to_string_lossy(), lock(&self.kernels));
         if let Some(known) = kernels.get(name) {
             return Ok(Arc::clone(known));
         }
-        let mut parts = self.parts.iter();
-        let (module, _) = parts
-            .find(|(_, names)| names.iter().any(|known| known == name))
+        let part = *self
+            .part_by_kernel
+            .get(name)
             .ok_or_else(|| not_found(c_name))?;
-        let handles = Arc::new(KernelHandles::create(module, c_name)?);
+        let handles = match KernelHandles::create(&self.parts[part], c_name) {
+            // An unresolved import fails only here, and it is the build log that names it.
+            Err(cause) if cause.kind() == ErrorKind::Build => return Err(cause.with_log(&self.log)),
+            created => Arc::new(created?),
+        };
         kernels.insert(name.to_owned(), Arc::clone(&handles));
         Ok(handles)
     }
 
-    fn global(&self, name: &CStr) -> Result<(u64, usize)> {
+    pub fn global(&self, name: &CStr) -> Result<(u64, usize)> {
         self.modules()
             .find_map(|module| module.global(name).transpose())
             .unwrap_or_else(|| Err(not_found(name)))
@@ -75,11 +94,25 @@ fn not_found(name: &CStr) -> Error {
 ///
 /// It stays loaded for as long as any of its kernels, globals or launches needs it.
 #[derive(Debug)]
-pub struct Module {
-    module: backend::Module<Program>,
-}
+pub struct Module(backend::Module<LevelZero>);
 
-backend::module_methods!(Module);
+backend::module_methods!(Module {
+    /// A parameter that points to local memory is a [`Local`](crate::Local). If it is the last, `S`
+    /// may leave it out: it then gets the launch's [`shared_bytes`](crate::Launch::shared_bytes).
+    ///
+    /// SPIR-V tells the size and the kind of each parameter. Of a native binary only their number is
+    /// known. There a signature may leave out the last, if each launch asks for shared memory.
+    ///
+    /// Calls `zeKernelCreate`, where an unresolved import fails as `Build`.
+    #[doc(alias = "zeKernelCreate")]
+    fn kernel -> Kernel;
+    /// A native binary has variables, but lists none. Calls `zeModuleGetGlobalPointer`.
+    #[doc(alias = "zeModuleGetGlobalPointer")]
+    fn global;
+    /// Calls `zeKernelDestroy` and `zeModuleDestroy`.
+    #[doc(alias = "zeModuleDestroy", alias = "zeKernelDestroy")]
+    fn close;
+});
 
 impl Module {
     /// # Safety
@@ -108,9 +141,8 @@ impl Module {
         });
         let checked: Vec<_> = checked.collect::<Result<_>>()?;
 
-        let mut logs = Vec::new();
-        let mut module = backend::Module::load(context, || {
-            let mut modules = Vec::new();
+        let mut module = backend::Module::<LevelZero>::load(&context.0, || {
+            let (mut modules, mut logs) = (Vec::new(), Vec::new());
             for (position, checked) in checked.into_iter().enumerate() {
                 // SAFETY: the caller trusts the image and the flags.
                 let (module, log) = unsafe { RawModule::create(context.raw(), checked) }
@@ -121,50 +153,17 @@ impl Module {
             if link {
                 logs.push(RawModule::link(context.raw(), &mut modules)?);
             }
-            Program::new(modules)
+            logs.retain(|log| !log.is_empty());
+            Program::new(modules, logs.join("\n"))
         })?;
-        logs.retain(|log| !log.is_empty());
-        module.log = logs.join("\n");
-        Ok(Self { module })
-    }
-
-    /// Looks up a kernel, and checks that its parameters fit `S`.
-    ///
-    /// A parameter that points to local memory is a [`Local`](crate::Local). If it is the last, `S`
-    /// may leave it out: it then gets the launch's [`shared_bytes`](crate::Launch::shared_bytes).
-    ///
-    /// SPIR-V tells the size and the kind of each parameter. Of a native binary only their number is
-    /// known. There a signature may leave out the last, if each launch asks for shared memory.
-    pub fn kernel<'a, S: Signature>(
-        &self,
-        name: impl Into<KernelName<'a, S>>,
-    ) -> Result<Kernel<S>> {
-        let name = name.into().as_str();
-        let found = self.module.kernel(name, |program, c_name| {
-            let handles = program.kernel(name, c_name)?;
-            let (expected, limits) = (handles.expected::<S>()?, handles.limits);
-            Ok((handles, expected, limits))
-        });
-        match found {
-            Ok((handles, kernel)) => Ok(Kernel { handles, kernel }),
-            // An unresolved import fails only here, and it is the build log that names it.
-            Err(cause) if cause.kind() == ErrorKind::Build => Err(cause.with_log(self.log())),
-            Err(cause) => Err(cause),
-        }
-    }
-
-    /// Looks up an exported variable, as an array of `T`. A native binary has them but lists none.
-    ///
-    /// Every launch from this module counts as a use of it.
-    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
-        // SAFETY: a global's address and size hold for as long as its module is loaded.
-        unsafe { self.module.global(name, Program::global) }
+        module.log = module.raw().log.clone();
+        Ok(Self(module))
     }
 
     /// The machine code of each image that the module was built from. Loading that on the same kind
     /// of device and driver skips the compiler.
     pub fn native_binaries(&self) -> Result<Vec<Vec<u8>>> {
-        let modules = self.module.owner().modules();
+        let modules = self.0.raw().modules();
         modules
             .map(|module| {
                 module
@@ -178,6 +177,6 @@ impl Module {
 
     /// The driver's handle, which for a linked module is that of its first image. It stays ours.
     pub fn as_raw(&self) -> ze_module_handle_t {
-        self.module.owner().parts[0].0.raw
+        self.0.raw().parts[0].raw
     }
 }

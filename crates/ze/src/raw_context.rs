@@ -5,18 +5,19 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
-use offload_core::backend::{Health, Purpose};
-use ze_sys::{Api, ze_context_handle_t, ze_result_t};
+use offload_core::backend::{Caller, Health, Purpose};
+use ze_sys::ze_context_handle_t;
+use ze_sys::ze_result_t as Status;
 
 use crate::address_ranges::AddressRanges;
-use crate::error::{self, Caller, Function};
-use crate::{Device, Error, ErrorKind, Result};
+use crate::functions::Library;
+use crate::{Device, Error, Result};
 
 /// The longest that one of the driver's waits lasts, and so that a loss goes unseen by a waiter.
 pub(crate) const LONG_WAIT_NANOSECONDS: u64 = 1_000_000_000;
 /// Intel's driver spins while it waits, so a wait that should sleep asks for no more than this.
 const SHORT_WAIT_NANOSECONDS: u64 = 20_000;
-const LONGEST_NAP: Duration = Duration::from_millis(1);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// How often a wait asks whether the device has hung, which short waits do not notice.
 const STATUS_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -45,15 +46,15 @@ unsafe impl Sync for RawContext {}
 
 impl RawContext {
     pub fn create(device: Device, health: Arc<Health>) -> Result<Self> {
-        let (driver, api) = (device.driver.as_raw(), device.driver.loader.as_raw());
+        let (driver, library) = (device.driver.as_raw(), &device.driver.loader.0.library);
         // After a reset, the driver makes no context until it has been asked this.
-        check_status(api, device)?;
+        check_device(library, device)?;
         let (desc, mut raw) = (
             tagged!(ze_context_desc_t: ZE_STRUCTURE_TYPE_CONTEXT_DESC),
             ptr::null_mut(),
         );
         // SAFETY: the driver has started, and the pointers are valid.
-        unsafe { call!(api, zeContextCreate(driver, &desc, &mut raw)) }?;
+        unsafe { call!(library, zeContextCreate(driver, &desc, &mut raw)) }?;
         // SAFETY: the context is new, so nobody else destroys it.
         unsafe {
             let context = Self::borrow(device, raw, health);
@@ -107,10 +108,10 @@ impl RawContext {
             let elapsed = start.get_or_insert_with(Instant::now).elapsed();
             if elapsed >= status_due {
                 status_due = elapsed + STATUS_INTERVAL;
-                check_status(self, self.device)?;
+                check_device(self, self.device)?;
             }
             if purpose == Purpose::Fence {
-                thread::sleep((elapsed / 8).min(LONGEST_NAP));
+                thread::sleep((elapsed / 8).min(MAX_POLL_INTERVAL));
             }
         }
         Ok(())
@@ -137,10 +138,14 @@ impl RawContext {
 }
 
 /// Fails if the device has hung or is being reset.
-fn check_status(caller: &impl Caller, device: Device) -> Result<()> {
+fn check_device(caller: &impl Caller<Library = Library>, device: Device) -> Result<()> {
     // SAFETY: a device lives as long as its driver.
     unsafe {
-        call!(caller, zeDeviceGetStatus(device.as_raw()), or ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
+        call!(
+            caller,
+            zeDeviceGetStatus(device.as_raw()),
+            allow = [Status::ZE_RESULT_ERROR_UNSUPPORTED_FEATURE]
+        )
     }
     .map(drop)
 }
@@ -153,7 +158,7 @@ impl Drop for RawContext {
         // Destroying the context is how the API recovers from a loss, so a loss is no reason to skip it.
         let was_lost = self.health.is_lost();
         // SAFETY: the context is ours, by the invariant, and each of its handles kept it alive.
-        let destroyed = unsafe { call!(&*self, zeContextDestroy(self.raw)) };
+        let destroyed = unsafe { call!(self, zeContextDestroy(self.raw)) };
         if !was_lost {
             self.health.note_cleanup(destroyed);
         }
@@ -161,16 +166,14 @@ impl Drop for RawContext {
 }
 
 impl Caller for RawContext {
+    type Library = Library;
+
     #[inline]
-    fn api(&self) -> &Api {
-        self.device.driver.loader.as_raw()
+    fn library(&self) -> &Library {
+        &self.device.driver.loader.0.library
     }
 
-    #[cold]
-    fn failure(&self, function: Function, status: ze_result_t) -> Error {
-        match error::from_status(function, status) {
-            fatal if fatal.kind() == ErrorKind::DeviceLost => self.health.lose(fatal),
-            error => error,
-        }
+    fn on_loss(&self, cause: Error) -> Error {
+        self.health.lose(cause)
     }
 }

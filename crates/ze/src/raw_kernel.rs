@@ -2,9 +2,9 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use offload_core::backend::{Dispatch, Expected, HotLock, Shape};
+use offload_core::backend::{Dispatch, Expected, KernelInfo, Shape, lock, try_lock};
 use offload_image::{Param, ParamKind};
 use ze_sys::{
     ze_kernel_handle_t, ze_kernel_indirect_access_flag_t as Indirect, ze_kernel_properties_t,
@@ -13,10 +13,10 @@ use ze_sys::{
 use crate::build::{LARGE_BUFFERS_FLAG, RawModule};
 use crate::command_list::RawCommandList;
 use crate::raw_context::RawContext;
-use crate::{Argument, Engine, Error, ErrorKind, Limits, Result, Signature};
+use crate::{Argument, Engine, Error, ErrorKind, Limits, Result};
 
 /// How many threads can launch one kernel at once without waiting for each other.
-const MOST_HANDLES: usize = 8;
+const MAX_HANDLES: usize = 8;
 /// Intel's driver rounds dynamic local memory up to a multiple of this before it checks the total.
 const LOCAL_MEMORY_UNIT: u32 = 1024;
 /// The most that the driver aligns a local parameter to: the size of the widest vector.
@@ -45,12 +45,7 @@ impl RawKernel {
             tagged!(ze_kernel_desc_t: ZE_STRUCTURE_TYPE_KERNEL_DESC { pKernelName: name.as_ptr() });
         let mut raw = ptr::null_mut();
         // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
-        unsafe {
-            call!(
-                &*module.context,
-                zeKernelCreate(module.raw, &desc, &mut raw)
-            )
-        }?;
+        unsafe { call!(module.context, zeKernelCreate(module.raw, &desc, &mut raw)) }?;
         Ok(Self {
             raw,
             group_size: None,
@@ -145,17 +140,17 @@ impl Drop for RawKernel {
 
 #[derive(Default)]
 #[repr(align(128))] // Threads on different handles should share no cache line.
-struct Slot(HotLock<Option<RawKernel>>);
+struct Slot(Mutex<Option<RawKernel>>);
 
 /// A kernel's handles. Each is locked from its first argument until its launch is appended.
 ///
 /// There is one at first. A list that finds its handle in use moves on to the next for good, so
 /// threads that launch the same kernel soon have one each.
 pub(crate) struct KernelHandles {
-    slots: [Slot; MOST_HANDLES],
+    slots: [Slot; MAX_HANDLES],
     pub first: ze_kernel_handle_t,
-    pub limits: Limits,
-    pub required_group_size: Option<[u32; 3]>,
+    limits: Limits,
+    required_group_size: Option<[u32; 3]>,
     /// How many parameters the driver counts.
     parameters: u32,
     /// What the image says of them.
@@ -176,11 +171,11 @@ impl KernelHandles {
         let mut limits = module.context.device.info().limits;
         let room = limits.shared_bytes.saturating_sub(properties.localMemSize);
         limits.shared_bytes = room - room % LOCAL_MEMORY_UNIT;
-        let most_items = properties
+        let max_items = properties
             .maxNumSubgroups
             .saturating_mul(properties.maxSubgroupSize);
-        if most_items > 0 {
-            limits.group_items = limits.group_items.min(most_items);
+        if max_items > 0 {
+            limits.group_items = limits.group_items.min(max_items);
         }
         let required = [
             properties.requiredGroupSizeX,
@@ -194,8 +189,8 @@ impl KernelHandles {
             .as_ref()
             .map_or(properties.numKernelArgs, |params| params.len() as u32);
 
-        let (first, slots) = (kernel.raw, <[Slot; MOST_HANDLES]>::default());
-        *slots[0].0.lock() = Some(kernel);
+        let (first, slots) = (kernel.raw, <[Slot; MAX_HANDLES]>::default());
+        *lock(&slots[0].0) = Some(kernel);
         Ok(Self {
             slots,
             first,
@@ -208,12 +203,13 @@ impl KernelHandles {
         })
     }
 
-    /// What is known of the parameters. Where that is only their number, `S` is checked here.
-    pub fn expected<S: Signature>(&self) -> Result<Expected> {
-        if S::TYPED && self.declared.is_none() {
-            self.local_parameter(S::parameters().len(), true)?;
+    pub fn info(&self) -> KernelInfo {
+        let count = Expected::Count(self.parameters as usize);
+        KernelInfo {
+            expected: self.declared.clone().map_or(count, Expected::WithLocal),
+            limits: self.limits,
+            required_group_size: self.required_group_size,
         }
-        Ok(Expected::WithLocal(self.declared.clone()))
     }
 
     /// The parameter that is left for local memory after `given` arguments, if any is.
@@ -222,7 +218,11 @@ impl KernelHandles {
         match (self.parameters as usize).checked_sub(given) {
             Some(0) => Ok(None),
             Some(1) if wants_local_memory || self.declared.is_some() => Ok(Some(given as u32)),
-            _ => Err(self.miscounted(given)),
+            _ => Err(Expected::miscounted(
+                &self.name.to_string_lossy(),
+                self.parameters as usize,
+                given,
+            )),
         }
     }
 
@@ -242,26 +242,6 @@ impl KernelHandles {
              limit of {limit}"
         );
         Err(Error::new(ErrorKind::InvalidInput, message))
-    }
-
-    #[cold]
-    fn miscounted(&self, given: usize) -> Error {
-        let (name, parameters) = (self.name.to_string_lossy(), self.parameters);
-        let message =
-            format!("kernel `{name}` takes {parameters} parameters, but was given {given}");
-        Error::new(ErrorKind::SignatureMismatch, message)
-    }
-
-    #[inline]
-    fn check_group_size(&self, size: [u32; 3]) -> Result<()> {
-        match self.required_group_size {
-            Some(required) if required != size => {
-                let message =
-                    format!("the group size is {size:?}, but the kernel requires {required:?}");
-                Err(Error::new(ErrorKind::InvalidInput, message))
-            }
-            _ => Ok(()),
-        }
     }
 
     /// Refuses memory that the driver would accept, and the kernel would then address wrongly.
@@ -327,9 +307,9 @@ impl KernelHandles {
         preferred: &mut usize,
         work: impl FnOnce(&mut RawKernel) -> Result<R>,
     ) -> Result<R> {
-        let mut slot = self.slots[*preferred].0.try_lock().unwrap_or_else(|| {
-            *preferred = (*preferred + 1) % MOST_HANDLES;
-            self.slots[*preferred].0.lock()
+        let mut slot = try_lock(&self.slots[*preferred].0).unwrap_or_else(|| {
+            *preferred = (*preferred + 1) % MAX_HANDLES;
+            lock(&self.slots[*preferred].0)
         });
         match &mut *slot {
             Some(kernel) => work(kernel),
@@ -339,8 +319,7 @@ impl KernelHandles {
 
     /// # Safety
     ///
-    /// As [`Queue::launch`](crate::Queue::launch). The list is of the kernel's context. The module
-    /// and the arguments are kept while the command may run.
+    /// As [`Hal::dispatch`](offload_core::backend::Hal::dispatch).
     #[inline]
     pub unsafe fn dispatch(&self, list: &mut RawCommandList, launch: Dispatch<'_>) -> Result<()> {
         let Dispatch {
@@ -352,7 +331,6 @@ impl KernelHandles {
                 "the copy engine runs no kernels",
             ));
         }
-        self.check_group_size(shape.group_size)?;
         for (index, argument) in arguments.iter().enumerate() {
             self.check_memory(index, argument)?;
         }

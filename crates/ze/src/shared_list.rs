@@ -10,10 +10,11 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use offload_core::backend::{HotGuard, HotLock, Progress, Purpose};
+use offload_core::backend::{Progress, Purpose, lock, try_lock};
 use ze_sys::ze_command_list_handle_t;
+use ze_sys::ze_result_t as Status;
 
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
@@ -38,7 +39,7 @@ pub(crate) struct SharedList {
     is_contended: AtomicBool,
     /// Why the list no longer shows when its queue's work has ended.
     lost_track: OnceLock<Error>,
-    state: HotLock<State>,
+    state: Mutex<State>,
     ended: Ended,
     pub parts: Arc<ContextParts>,
 }
@@ -109,7 +110,7 @@ impl SharedList {
             is_awaitable: parts.context.device.driver.record.in_order_lists,
             is_contended: AtomicBool::new(false),
             lost_track: OnceLock::new(),
-            state: HotLock::new(State {
+            state: Mutex::new(State {
                 list,
                 ended: ended.clone(),
                 probes: VecDeque::new(),
@@ -146,10 +147,10 @@ impl SharedList {
     }
 
     #[inline]
-    fn lock(&self) -> HotGuard<'_, State> {
-        self.state.try_lock().unwrap_or_else(|| {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        try_lock(&self.state).unwrap_or_else(|| {
             self.is_contended.store(true, Ordering::Relaxed);
-            self.state.lock()
+            lock(&self.state)
         })
     }
 
@@ -227,8 +228,11 @@ impl SharedList {
         let (list, commands) = (state.list.raw, state.list.appended);
         // SAFETY: the list is live, immediate and locked.
         let idle = context.unless_stuck(|| unsafe {
-            call!(context, zeCommandListHostSynchronize(list, nanoseconds),
-                or ZE_RESULT_NOT_READY)
+            call!(
+                context,
+                zeCommandListHostSynchronize(list, nanoseconds),
+                allow = [Status::ZE_RESULT_NOT_READY]
+            )
         })?;
         if idle {
             state.note_ended(commands);
@@ -273,7 +277,7 @@ unsafe impl Progress for SharedList {
     fn is_idle(&self) -> Result<bool> {
         self.check_on_track()?;
         // Whoever has the list may be blocked in adding work, and a poll must not wait for that.
-        let Some(mut state) = self.state.try_lock() else {
+        let Some(mut state) = try_lock(&self.state) else {
             return Ok(false);
         };
         if self.is_awaitable {
@@ -341,7 +345,7 @@ mod tests {
         let sim = Builder::ze_old().build();
         // SAFETY: the library is a Level Zero driver.
         let device = unsafe { Loader::open(sim.path()) }?.device(0)?;
-        let parts = device.context()?.0.share_driver();
+        let parts = device.context()?.0.driver().clone();
         let hardware = device
             .record
             .engines

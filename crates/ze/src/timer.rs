@@ -56,21 +56,18 @@ impl Timer {
         } else {
             fewest_turns
         };
-        let most_turns = (most + slack(most) - fraction).floor();
-        if most_turns < 0.0 && !is_ordered {
+        let max_turns = (most + slack(most) - fraction).floor();
+        if max_turns < 0.0 && !is_ordered {
             return Ok(Duration::ZERO);
         }
-        if fewest_turns != most_turns || !most_turns.is_finite() {
+        if fewest_turns != max_turns || !max_turns.is_finite() {
             let message = format!(
                 "the device's clock wraps every {turn_seconds:.1} s, and the host cannot tell how \
                  often it did between these events: wait for each event before that much time passes"
             );
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        Ok(self.duration(
-            turn.saturating_mul(most_turns as u128)
-                .saturating_add(ticks),
-        ))
+        Ok(self.duration(turn.saturating_mul(max_turns as u128).saturating_add(ticks)))
     }
 
     fn duration(self, ticks: u128) -> Duration {

@@ -10,11 +10,20 @@ use offload_core::backend::{Discover, Drivers, ErrorExt};
 use super::Program;
 use crate::{Error, ErrorKind, Result, Version};
 
+functions! {
+    Api, nvrtcResult::NVRTC_SUCCESS, from_status;
+    required for "NVRTC 11.2 or later":
+        nvrtcVersion nvrtcGetNumSupportedArchs nvrtcGetSupportedArchs
+        nvrtcCreateProgram nvrtcAddNameExpression nvrtcCompileProgram nvrtcGetLoweredName
+        nvrtcGetProgramLogSize nvrtcGetProgramLog nvrtcGetPTXSize nvrtcGetPTX
+        nvrtcGetCUBINSize nvrtcGetCUBIN nvrtcDestroyProgram;
+}
+
 static COMPILERS: Drivers<CompilerRecord> = Drivers::empty();
 
 /// It lives as long as the process, because the library is never closed.
 struct CompilerRecord {
-    api: Api,
+    library: Library,
     version: Version,
     compute_capabilities: Vec<(u32, u32)>,
 }
@@ -33,14 +42,15 @@ impl Discover for CompilerRecord {
     }
 
     fn start((api, path): Self::Library) -> Result<Self> {
+        let library = Library::new(api)?;
         let (mut major, mut minor, mut count) = (0, 0, 0);
         // SAFETY: the pointers are valid.
-        unsafe { nvrtc!(api, nvrtcVersion(&mut major, &mut minor)) }?;
+        unsafe { call!(library, nvrtcVersion(&mut major, &mut minor)) }?;
         // SAFETY: the pointer is valid.
-        unsafe { nvrtc!(api, nvrtcGetNumSupportedArchs(&mut count)) }?;
+        unsafe { call!(library, nvrtcGetNumSupportedArchs(&mut count)) }?;
         let mut numbers = vec![0; usize::try_from(count).unwrap_or(0)];
         // SAFETY: there is room for as many as the library has just said.
-        unsafe { nvrtc!(api, nvrtcGetSupportedArchs(numbers.as_mut_ptr())) }?;
+        unsafe { call!(library, nvrtcGetSupportedArchs(numbers.as_mut_ptr())) }?;
         let numbers = numbers.into_iter().map(i32::unsigned_abs);
 
         let (major, minor) = (major.unsigned_abs(), minor.unsigned_abs());
@@ -52,7 +62,7 @@ impl Discover for CompilerRecord {
             let _ = unsafe { Api::open(builtins) };
         }
         Ok(Self {
-            api,
+            library,
             version: Version { major, minor },
             compute_capabilities: numbers.map(|number| (number / 10, number % 10)).collect(),
         })
@@ -97,7 +107,11 @@ impl Compiler {
 
     /// The library's function table, for calls that this crate does not wrap.
     pub fn as_raw(self) -> &'static Api {
-        &self.0.api
+        self.library()
+    }
+
+    pub(super) fn library(self) -> &'static Library {
+        &self.0.library
     }
 }
 
@@ -107,14 +121,8 @@ impl fmt::Debug for Compiler {
     }
 }
 
-/// The result of a call. There is no `status` if the library lacks the function.
-pub(super) fn outcome(function: &'static str, status: Option<nvrtcResult>) -> Result<()> {
-    let Some(status) = status else {
-        let message = format!("the library lacks {function}, so it is not NVRTC 11.2 or later");
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    };
+fn from_status(function: &'static str, status: nvrtcResult) -> Error {
     let kind = match status {
-        nvrtcResult::NVRTC_SUCCESS => return Ok(()),
         nvrtcResult::NVRTC_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
         nvrtcResult::NVRTC_ERROR_COMPILATION
         | nvrtcResult::NVRTC_ERROR_INVALID_OPTION
@@ -123,10 +131,5 @@ pub(super) fn outcome(function: &'static str, status: Option<nvrtcResult>) -> Re
         nvrtcResult::NVRTC_ERROR_BUILTIN_OPERATION_FAILURE => ErrorKind::Unavailable,
         _ => ErrorKind::Driver,
     };
-    Err(Error::driver(
-        kind,
-        function,
-        status.0.into(),
-        status.name(),
-    ))
+    Error::driver(kind, function, status.0.into(), status.name())
 }

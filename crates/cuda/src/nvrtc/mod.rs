@@ -20,16 +20,6 @@
 //! # Ok(()) }
 //! ```
 
-/// Calls an NVRTC function.
-macro_rules! nvrtc {
-    ($api:expr, $function:ident($($argument:expr),* $(,)?)) => {
-        $crate::nvrtc::compiler::outcome(
-            stringify!($function),
-            $api.$function.map(|function| function($($argument),*)),
-        )
-    };
-}
-
 mod compiler;
 mod program;
 mod raw_program;

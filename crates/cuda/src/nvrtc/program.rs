@@ -115,8 +115,8 @@ impl Program {
 
         // There is no context to keep a failed cleanup. It is traced, or joins the error.
         let health = Health::default();
-        health.undoing(|| {
-            let api = self.compiler.as_raw();
+        health.with_rollback(|| {
+            let api = self.compiler.library();
             let mut program = RawProgram::create(api, &health, &name, &source, &headers)?;
             (expressions.iter()).try_for_each(|it| program.add_name_expression(it))?;
             let (compiled, log) = (program.compile(&options), program.log());

@@ -3,17 +3,18 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;
 
-use nvrtc_sys::{Api, nvrtcProgram};
+use nvrtc_sys::nvrtcProgram;
 use offload_core::backend::Health;
 
+use super::compiler::Library;
 use crate::{Error, ErrorKind, Result};
 
 /// # Invariants
 ///
-/// `raw` is a live program of `api` that only this value destroys.
+/// `raw` is a live program of `library` that only this value destroys.
 pub(super) struct RawProgram<'a> {
     raw: nvrtcProgram,
-    api: &'a Api,
+    library: &'a Library,
     health: &'a Health,
 }
 
@@ -22,11 +23,16 @@ macro_rules! output {
     ($program:ident, $size:ident, $copy:ident) => {{
         let mut len = 0;
         // SAFETY: the program is live, and the pointer is valid.
-        unsafe { nvrtc!($program.api, $size($program.raw, &mut len)) }?;
+        unsafe { call!($program.library, $size($program.raw, &mut len)) }?;
         let mut bytes = vec![0u8; len];
         if len > 0 {
             // SAFETY: the program is live, and there is room for as much as it has just said.
-            unsafe { nvrtc!($program.api, $copy($program.raw, bytes.as_mut_ptr().cast())) }?;
+            unsafe {
+                call!(
+                    $program.library,
+                    $copy($program.raw, bytes.as_mut_ptr().cast())
+                )
+            }?;
         }
         bytes
     }};
@@ -35,7 +41,7 @@ macro_rules! output {
 impl<'a> RawProgram<'a> {
     /// Each of `headers` is a name and a text.
     pub fn create(
-        api: &'a Api,
+        library: &'a Library,
         health: &'a Health,
         name: &CStr,
         source: &CStr,
@@ -46,8 +52,8 @@ impl<'a> RawProgram<'a> {
         let (mut raw, name, source) = (ptr::null_mut(), name.as_ptr(), source.as_ptr());
         // SAFETY: every string ends in a NUL, and both arrays hold `count` of them.
         unsafe {
-            nvrtc!(
-                api,
+            call!(
+                library,
                 nvrtcCreateProgram(
                     &mut raw,
                     source,
@@ -58,28 +64,32 @@ impl<'a> RawProgram<'a> {
                 )
             )
         }?;
-        Ok(Self { raw, api, health })
+        Ok(Self {
+            raw,
+            library,
+            health,
+        })
     }
 
     pub fn add_name_expression(&mut self, expression: &CStr) -> Result<()> {
         let expression = expression.as_ptr();
         // SAFETY: the program is live, and the expression ends in a NUL.
-        unsafe { nvrtc!(self.api, nvrtcAddNameExpression(self.raw, expression)) }
+        unsafe { call!(self.library, nvrtcAddNameExpression(self.raw, expression)) }
     }
 
     pub fn compile(&mut self, options: &[CString]) -> Result<()> {
         let (count, options) = c_array(options.iter())?;
         let options = options.as_ptr();
         // SAFETY: the program is live, and the array holds `count` strings that end in a NUL.
-        unsafe { nvrtc!(self.api, nvrtcCompileProgram(self.raw, count, options)) }
+        unsafe { call!(self.library, nvrtcCompileProgram(self.raw, count, options)) }
     }
 
     pub fn lowered_name(&self, expression: &CStr) -> Result<String> {
         let (expression, mut name) = (expression.as_ptr(), ptr::null());
         // SAFETY: the program is live, the expression ends in a NUL, and the pointer is valid.
         unsafe {
-            nvrtc!(
-                self.api,
+            call!(
+                self.library,
                 nvrtcGetLoweredName(self.raw, expression, &mut name)
             )
         }?;
@@ -105,7 +115,7 @@ impl<'a> RawProgram<'a> {
 impl Drop for RawProgram<'_> {
     fn drop(&mut self) {
         // SAFETY: the program is live and ours, by the invariant.
-        let result = unsafe { nvrtc!(self.api, nvrtcDestroyProgram(&mut self.raw)) };
+        let result = unsafe { call!(self.library, nvrtcDestroyProgram(&mut self.raw)) };
         self.health.note_cleanup(result);
     }
 }

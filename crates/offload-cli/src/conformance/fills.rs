@@ -13,9 +13,9 @@ use super::rig::{Rig, bytes};
 cases![device_memory, pinned_memory, typed_values, bad_patterns];
 
 const PATTERN_BYTES: [usize; 6] = [1, 2, 3, 4, 16, 17];
-const MOST_REPEATS: usize = 2501;
+const MAX_REPEATS: usize = 2501;
 /// Room for the longest fill, with untouched bytes on both sides.
-const LEN: usize = 17 * MOST_REPEATS + 64;
+const LEN: usize = 17 * MAX_REPEATS + 64;
 
 fn device_memory(rig: &Rig) -> Result<()> {
     patterns_at_offsets(rig, rig.device.alloc(LEN)?)
@@ -30,8 +30,8 @@ fn patterns_at_offsets<Location>(rig: &Rig, mut buffer: Buffer<u8, Location>) ->
     rig.queue.copy_from_slice(&mut buffer, &expected)?;
     for size in PATTERN_BYTES {
         for (offset, repeats) in [
-            (0, MOST_REPEATS),
-            (1, MOST_REPEATS),
+            (0, MAX_REPEATS),
+            (1, MAX_REPEATS),
             (2, 100),
             (7, 1),
             (16, 33),

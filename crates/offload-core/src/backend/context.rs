@@ -1,11 +1,11 @@
-//! What a driver's context has to do: get memory, and make queues.
+//! What a driver's context has to do: get memory.
 
 use std::any::Any;
 use std::fmt::Debug;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::{Commands, Health, QueueDriver};
+use super::{Commands, Health};
 use crate::{DeviceInfo, MemoryUsage, Result};
 
 /// Anything whose `Drop` releases a driver's resource.
@@ -22,6 +22,12 @@ pub struct Allocation {
     pub zeroed: bool,
     /// Gives the memory back the way it came.
     pub owner: Owner,
+}
+
+/// The driver's own form of a graph.
+pub trait CompiledGraph: Any + Send + Sync {
+    /// The driver's handle, for [`Graph::as_raw`](crate::Graph::as_raw).
+    fn raw(&self) -> Box<dyn Any>;
 }
 
 /// The memory that a context can be asked for.
@@ -59,9 +65,6 @@ pub unsafe trait ContextDriver: Any + Send + Sync + Debug {
     /// `host` is valid for `bytes`, which is not zero, until it has been unregistered.
     unsafe fn register(self: Arc<Self>, host: NonNull<u8>, bytes: usize) -> Result<Allocation>;
 
-    /// Makes a queue with default settings.
-    fn queue(self: Arc<Self>) -> Result<QueueDriver>;
-
     /// How much device memory there is, and how much of it is free.
     fn memory_usage(&self) -> Result<MemoryUsage>;
 
@@ -72,7 +75,7 @@ pub unsafe trait ContextDriver: Any + Send + Sync + Debug {
     fn compile(
         self: Arc<Self>,
         _record: &dyn Fn(&mut dyn Commands) -> Result<()>,
-    ) -> Result<Option<Owner>> {
+    ) -> Result<Option<Box<dyn CompiledGraph>>> {
         Ok(None)
     }
 

@@ -33,7 +33,7 @@ pub struct QueueDriver<C: ?Sized = dyn Commands> {
 ///
 /// Work must run in the order given, see the results of earlier work, and touch only what it was
 /// given.
-pub unsafe trait Commands: Send + Debug + 'static {
+pub unsafe trait Commands: Any + Send + Debug {
     /// Queues a copy.
     ///
     /// # Safety
@@ -107,7 +107,7 @@ pub unsafe trait Commands: Send + Debug + 'static {
 
     /// Whether a call that fails has always queued nothing. If not, whatever it named counts as in
     /// use, and is leaked should the next wait fail too.
-    fn fails_whole(&self) -> bool {
+    fn submission_is_atomic(&self) -> bool {
         false
     }
 
@@ -149,6 +149,11 @@ pub unsafe trait Marker: Any + Send + Sync + Debug {
 
     /// Blocks until the queue has passed the marker, or the device is lost.
     fn wait(&self) -> Result<()>;
+
+    /// The driver's handle, if there is one, for [`Fence::as_raw`](crate::Fence::as_raw).
+    fn raw(&self) -> Box<dyn Any> {
+        Box::new(())
+    }
 
     /// Whether the marker can be dropped while the device may still signal it or wait for it.
     fn may_drop_while_pending(&self) -> bool {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, iter, ptr};
 
 use self::step::Step;
-use crate::backend::{Commands, Owner, Point};
+use crate::backend::{Commands, CompiledGraph, Owner, Point};
 use crate::error::invalid;
 use crate::tracking::resource::Resource;
 use crate::tracking::usage::Access;
@@ -18,7 +18,7 @@ use crate::{AnyQueue, Argument, Result};
 /// What a graph's block owns. The driver's graph goes first, because it refers to the rest.
 struct Program {
     /// The driver's own form, if it has one. Otherwise a replay queues the steps again.
-    compiled: Option<Owner>,
+    compiled: Option<Box<dyn CompiledGraph>>,
     steps: Vec<Step>,
     /// Nothing writes these once the graph is made, so they need no ordering.
     seeds: Option<Resource>,
@@ -73,6 +73,16 @@ impl Graph {
         unsafe { self.0.owner() }
     }
 
+    /// The driver's handle: a `CUgraphExec` or a `ze_command_list_handle_t`. It stays ours, and
+    /// running it yourself is not tracked.
+    ///
+    /// `None` if `R` is not the backend's type, or if the driver has no form of this graph. HSA and
+    /// the CPU have none, and neither has an empty graph.
+    pub fn as_raw<R: 'static>(&self) -> Option<R> {
+        let raw = self.program().compiled.as_ref()?.raw();
+        raw.downcast().ok().map(|raw| *raw)
+    }
+
     /// Waits for the graph's replays, destroys it, and returns what failed.
     pub fn close(self) -> Result<()> {
         self.0.close()
@@ -117,7 +127,7 @@ impl AnyQueue {
             let queued = unsafe { program.queue(queue, point) };
             if let Some(seeds) = &program.seeds
                 && program.needs_seeds.load(Ordering::Relaxed)
-                && (queued.is_ok() || !queue.fails_whole())
+                && (queued.is_ok() || !queue.submission_is_atomic())
             {
                 seeds.block().usage.record(point, Access::Read);
             }

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 
 use super::step::{Dispatcher, Extent, Step};
 use super::{Graph, Program, seeds};
-use crate::kernel::prototype::Prototype;
+use crate::kernel::typed::AnyKernel;
 use crate::queue::copy::{check_disjoint, check_lengths};
 use crate::queue::fill::shortest_unit;
 use crate::tracking::resource::{Block, Resource, Use};
@@ -28,7 +28,7 @@ pub trait Record<S> {
 
 /// A kernel, and its backend's way to queue it.
 pub struct RecordedKernel<'a, S> {
-    pub(crate) prototype: &'a Prototype,
+    pub(crate) kernel: &'a AnyKernel,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) signature: PhantomData<fn(S)>,
 }
@@ -59,7 +59,6 @@ impl AnyQueue {
         Recording {
             queue: self,
             steps: Vec::new(),
-
             uses: Vec::new(),
             positions: HashMap::new(),
         }
@@ -123,15 +122,13 @@ impl Recording<'_> {
         args: impl Args<S>,
     ) -> Result<()> {
         let RecordedKernel {
-            prototype,
-            dispatcher,
-            ..
+            kernel, dispatcher, ..
         } = kernel.to_recorded();
         self.queue.shared_context().health.check()?;
         args.with_arguments(|arguments, reached| {
             if let Some(shape) = self
                 .queue
-                .check_launch::<S>(prototype, launch, arguments, reached)?
+                .check_launch::<S>(kernel, launch, arguments, reached)?
             {
                 let step = Step::Launch {
                     dispatcher,
@@ -139,7 +136,7 @@ impl Recording<'_> {
                     arguments: arguments.iter().map(Argument::record).collect(),
                     reached: reached.iter().map(Argument::record).collect(),
                 };
-                self.add(step, prototype.uses(arguments, reached));
+                self.add(step, kernel.uses(arguments, reached));
             }
             Ok(())
         })
@@ -167,7 +164,7 @@ impl Recording<'_> {
             true => None,
             false => context
                 .health
-                .undoing(|| Arc::clone(&context.driver).compile(&record))?,
+                .with_rollback(|| Arc::clone(&context.driver).compile(&record))?,
         };
         let program = Program {
             compiled,

@@ -3,8 +3,8 @@
 pub(crate) mod argument;
 pub(crate) mod launch;
 pub(crate) mod module;
-pub(crate) mod prototype;
 pub(crate) mod signature;
+pub(crate) mod typed;
 
 /// Invokes a macro for each tuple of up to 24 elements, with three names per element.
 macro_rules! for_each_tuple {

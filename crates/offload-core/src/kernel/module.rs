@@ -1,6 +1,6 @@
 //! The part of a loaded module that is the same on every backend.
 
-use std::any::{Any, type_name};
+use std::any::type_name;
 use std::collections::HashSet;
 use std::ffi::{CStr, CString};
 use std::fmt;
@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::prototype::{Kernel, Prototype};
-use super::signature::Expected;
+use super::typed::{AnyKernel, Kernel};
+use crate::backend::{Context, Deferrable, Hal};
 use crate::error::invalid;
-use crate::shield::trace;
 use crate::tracking::resource::{Block, Resource};
 use crate::tracking::usage::Access;
-use crate::{AnyContext, Buffer, Error, ErrorKind, Limits, MemoryKind, Result, Signature};
+use crate::user_code::trace;
+use crate::{Buffer, Error, ErrorKind, MemoryKind, Result, Signature};
 
 /// How many names the error for a missing one lists.
 const LISTED_NAMES: usize = 32;
@@ -62,19 +62,19 @@ pub fn image_error(error: offload_image::Error) -> Error {
     Error::new(kind, error)
 }
 
-/// A tracked module, whose driver handle is an `M`.
+/// A module as its backend sees it.
 ///
 /// # Invariants
 ///
-/// The owner of `resource`'s block is an `M`.
-pub struct Module<M> {
+/// The owner of `resource`'s block is an `H::Module`, in a context of `H`.
+pub struct Module<H: Hal> {
     resource: Resource,
     symbols: Symbols,
     /// The same names, to look up.
     index: HashSet<(SymbolKind, String)>,
     /// What the driver's compiler wrote.
     pub log: String,
-    owner: PhantomData<M>,
+    owner: PhantomData<H::Module>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -83,11 +83,14 @@ enum SymbolKind {
     Global,
 }
 
-impl<M: Any + Send + Sync> Module<M> {
+impl<H: Hal> Module<H> {
     /// Tracks the module that `load` makes in `context`.
-    pub fn load(context: &AnyContext, load: impl FnOnce() -> Result<(M, Symbols)>) -> Result<Self> {
+    pub fn load(
+        context: &Context<H>,
+        load: impl FnOnce() -> Result<(H::Module, Symbols)>,
+    ) -> Result<Self> {
         context.0.health.check()?;
-        let (owner, symbols) = context.0.health.undoing(load)?;
+        let (owner, symbols) = context.0.health.with_rollback(load)?;
         let (device, kernels) = (context.info(), &symbols.kernels);
         trace(&|| tracing::debug!(%device, ?kernels, "loaded a module"));
         let block = Block::without_memory(MemoryKind::Global, Box::new(owner));
@@ -104,8 +107,8 @@ impl<M: Any + Send + Sync> Module<M> {
     }
 
     /// The driver's module.
-    pub fn owner(&self) -> &M {
-        // SAFETY: the owner is an `M`, by the invariant.
+    pub fn raw(&self) -> &H::Module {
+        // SAFETY: that is the owner's type, by the invariant.
         unsafe { self.resource.owner() }
     }
 
@@ -115,51 +118,33 @@ impl<M: Any + Send + Sync> Module<M> {
     }
 
     /// Looks up the kernel `name`, and checks its parameters against `S`.
-    ///
-    /// `find` asks the driver, and fails with [`ErrorKind::NotFound`] if it knows no such kernel.
-    pub fn kernel<S: Signature, K>(
-        &self,
-        name: &str,
-        find: impl FnOnce(&M, &CStr) -> Result<(K, Expected, Limits)>,
-    ) -> Result<(K, Kernel<M, S>)> {
-        self.resource.context().health.undoing(|| {
-            let (handle, expected, limits) = self.find(SymbolKind::Kernel, name, find)?;
+    pub fn kernel<S: Signature>(&self, name: &str) -> Result<Kernel<H, S>> {
+        self.resource.context().health.with_rollback(|| {
+            let (raw, info) = self.find(SymbolKind::Kernel, name, H::find_kernel)?;
             if S::TYPED {
-                expected.check(name, S::parameters().into_iter())?;
+                info.expected.check(name, S::parameters().into_iter())?;
             }
-            let access = if self.symbols.writable_globals {
-                Access::Write
-            } else {
-                Access::Read
+            let access = match self.symbols.writable_globals {
+                true => Access::Write,
+                false => Access::Read,
             };
             let (module, name) = (self.resource.clone(), name.into());
-            Ok((
-                handle,
-                Kernel {
-                    prototype: Prototype {
-                        module,
-                        access,
-                        limits,
-                        name,
-                        expected,
-                    },
-                    types: PhantomData,
+            Ok(Kernel {
+                raw: Deferrable::new(Arc::new(raw)),
+                any: AnyKernel {
+                    module,
+                    access,
+                    name,
+                    info,
                 },
-            ))
+                signature: PhantomData,
+            })
         })
     }
 
     /// Looks up the global `name`, as an array of `T`.
-    ///
-    /// # Safety
-    ///
-    /// `find` must return the global's device address and size, which are valid while the module is.
-    pub unsafe fn global<T: Pod>(
-        &self,
-        name: &str,
-        find: impl FnOnce(&M, &CStr) -> Result<(u64, usize)>,
-    ) -> Result<Buffer<T>> {
-        let (address, bytes) = self.find(SymbolKind::Global, name, find)?;
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        let (address, bytes) = self.find(SymbolKind::Global, name, H::find_global)?;
         if !bytes.is_multiple_of(size_of::<T>()) || !address.is_multiple_of(align_of::<T>() as u64)
         {
             let (element, size, align) = (type_name::<T>(), size_of::<T>(), align_of::<T>());
@@ -184,7 +169,7 @@ impl<M: Any + Send + Sync> Module<M> {
         &self,
         kind: SymbolKind,
         name: &str,
-        find: impl FnOnce(&M, &CStr) -> Result<R>,
+        find: impl FnOnce(&H::Module, &CStr) -> Result<R>,
     ) -> Result<R> {
         self.resource.context().health.check()?;
         let Symbols {
@@ -205,10 +190,10 @@ impl<M: Any + Send + Sync> Module<M> {
             return Err(Error::new(ErrorKind::WrongSymbolKind, message));
         }
         if names_a(kind) {
-            return find(self.owner(), &c_name);
+            return find(self.raw(), &c_name);
         }
         if *partial {
-            match find(self.owner(), &c_name) {
+            match find(self.raw(), &c_name) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 found => return found,
             }
@@ -228,7 +213,7 @@ impl<M: Any + Send + Sync> Module<M> {
     }
 }
 
-impl<M> fmt::Debug for Module<M> {
+impl<H: Hal> fmt::Debug for Module<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Symbols {
             kernels, globals, ..

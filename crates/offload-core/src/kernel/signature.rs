@@ -275,14 +275,24 @@ pub enum Expected {
     Unknown,
     /// What a GPU image or its driver declares.
     Image(Vec<Param>),
-    /// What the image declares, if it does, on a backend that takes [`Local`] arguments. The
+    /// What the image declares, on a backend that takes [`Local`] arguments. The
     /// arguments may leave out a last pointer to shared memory.
-    WithLocal(Option<Vec<Param>>),
+    WithLocal(Vec<Param>),
+    /// Only the number of parameters, on such a backend.
+    Count(usize),
     /// What a host kernel declares.
     Host(Vec<ParameterType>),
 }
 
 impl Expected {
+    /// The error for the wrong number of arguments, where nothing more is known.
+    #[cold]
+    pub fn miscounted(kernel: &str, parameters: usize, given: usize) -> Error {
+        let message =
+            format!("kernel `{kernel}` takes {parameters} parameters, but was given {given}");
+        Error::new(ErrorKind::SignatureMismatch, message)
+    }
+
     /// Fails, showing both signatures, unless `given` can be passed to `kernel`.
     pub(crate) fn check(
         &self,
@@ -290,7 +300,7 @@ impl Expected {
         given: impl ExactSizeIterator<Item = ParameterType> + Clone,
     ) -> Result<()> {
         let is_local = |ty: ParameterType| ty.passing == Passing::Local;
-        if !matches!(self, Self::WithLocal(_)) && given.clone().any(is_local) {
+        if !matches!(self, Self::WithLocal(_) | Self::Count(_)) && given.clone().any(is_local) {
             let message = format!(
                 "kernel `{kernel}` was given a `Local`, which only HSA and Level Zero take; use \
                  `Launch::shared_bytes`"
@@ -298,8 +308,12 @@ impl Expected {
             return Err(Error::new(ErrorKind::SignatureMismatch, message));
         }
         let (count, misfit) = match self {
-            Self::Unknown | Self::WithLocal(None) => return Ok(()),
-            Self::Image(params) | Self::WithLocal(Some(params)) => (
+            Self::Unknown => return Ok(()),
+            Self::Count(count) if matches!(count.checked_sub(given.len()), Some(0 | 1)) => {
+                return Ok(());
+            }
+            Self::Count(count) => return Err(Self::miscounted(kernel, *count, given.len())),
+            Self::Image(params) | Self::WithLocal(params) => (
                 match (self, params.get(given.len()..)) {
                     (Self::WithLocal(_), Some([last])) if last.kind == ParamKind::SharedPointer => {
                         given.len()
@@ -325,10 +339,8 @@ impl Expected {
             None => return Ok(()),
         };
         let declared: Vec<_> = match self {
-            Self::Unknown | Self::WithLocal(None) => Vec::new(),
-            Self::Image(params) | Self::WithLocal(Some(params)) => {
-                params.iter().map(describe).collect()
-            }
+            Self::Unknown | Self::Count(_) => Vec::new(),
+            Self::Image(params) | Self::WithLocal(params) => params.iter().map(describe).collect(),
             Self::Host(params) => params.iter().map(ToString::to_string).collect(),
         };
         let given: Vec<_> = given.map(|ty| ty.to_string()).collect();

@@ -10,13 +10,13 @@ use super::pool::SizeClass;
 use crate::backend::{Allocation, ErrorExt, Request};
 use crate::context::SharedContext;
 use crate::error::invalid;
-use crate::shield::trace;
 use crate::sync::lock;
 use crate::tracking::resource::{Block, Release, Resource};
+use crate::user_code::trace;
 use crate::{AnyContext, Buffer, Error, ErrorKind, HostBuffer, MemoryKind, Result};
 
-/// An allocation waits for a queue on which more than this, or an eighth of the device, is parked.
-const MOST_PARKED_BYTES: u64 = 1 << 30;
+/// An allocation waits for a queue that defers more than this, or an eighth of the device.
+const MAX_DEFERRED_BYTES: u64 = 1 << 30;
 
 impl AnyContext {
     /// Allocates `len` elements of device memory, from the pool. Their values are unspecified.
@@ -117,20 +117,20 @@ fn is_for_lack_of_room(error: &Error) -> bool {
 }
 
 impl SharedContext {
-    pub(crate) fn most_parked_bytes(&self) -> usize {
-        MOST_PARKED_BYTES.min(self.info.total_memory / 8) as usize
+    pub(crate) fn max_deferred_bytes(&self) -> usize {
+        MAX_DEFERRED_BYTES.min(self.info.total_memory / 8) as usize
     }
 
     /// Releases what the queues have finished with, and keeps the rest from growing without bound.
     pub(super) fn reclaim(&self) {
-        let most_bytes = self.most_parked_bytes();
-        let due = lock(&self.roster).take_turn();
+        let max_bytes = self.max_deferred_bytes();
+        let due = lock(&self.queue_set).take_turn();
         for queue in due {
-            queue.reap();
-            queue.keep_pace(most_bytes);
-            // Should it fill up again right now, the next thing to be parked there says so.
-            if !queue.is_overfull(most_bytes) {
-                lock(&self.roster).unset_overfull(&queue);
+            queue.release_finished();
+            queue.apply_backpressure(max_bytes);
+            // Should it fill up again right now, the next drop to be deferred there says so.
+            if !queue.is_overfull(max_bytes) {
+                lock(&self.queue_set).unset_overfull(&queue);
             }
         }
     }
@@ -176,7 +176,7 @@ impl SharedContext {
             return Ok(Block::without_memory(kind, Box::new(())));
         }
         let allocation =
-            self.making_room(bytes, || Arc::clone(&self.driver).allocate(request, bytes))?;
+            self.retry_when_full(bytes, || Arc::clone(&self.driver).allocate(request, bytes))?;
         trace(&|| tracing::trace!(?kind, bytes, address = allocation.address, "allocated"));
         if let Some(host) = allocation.host.filter(|_| !allocation.zeroed) {
             // SAFETY: the allocation is valid for `bytes`, and nobody else knows of it yet.
@@ -198,20 +198,22 @@ impl SharedContext {
     }
 
     /// Runs `allocate`. If memory is full, frees all that no buffer holds and runs it once more.
-    pub(crate) fn making_room<T>(
+    pub(crate) fn retry_when_full<T>(
         &self,
         bytes: usize,
         allocate: impl Fn() -> Result<T>,
     ) -> Result<T> {
         let is_full = |error: &Error| error.kind() == ErrorKind::OutOfMemory;
-        match self.health.undoing(&allocate) {
+        match self.health.with_rollback(&allocate) {
             Err(error) if is_full(&error) => {}
             result => return result,
         }
         // A block moves on to the next queue that uses it, which may have had its turn already.
         for _ in 0..=self.queues().len() {
             let queues = self.queues();
-            let releasing = queues.iter().filter(|queue| queue.release_parked_memory());
+            let releasing = queues
+                .iter()
+                .filter(|queue| queue.release_deferred_memory());
             if releasing.count() == 0 {
                 break;
             }
@@ -221,7 +223,7 @@ impl SharedContext {
             .into_iter()
             .for_each(|failure| self.health.keep(failure));
         self.health
-            .undoing(&allocate)
+            .with_rollback(&allocate)
             .map_err(|error| match is_full(&error) {
                 true => error.explained(
                     ErrorKind::OutOfMemory,

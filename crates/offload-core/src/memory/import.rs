@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::allocate::size_of_elements;
-use crate::backend::{Allocation, Context, Owner};
+use crate::backend::{Allocation, Context, Hal, Owner};
 use crate::error::invalid;
 use crate::tracking::resource::{Block, Resource};
 use crate::{Buffer, MemoryKind, Result};
@@ -20,7 +20,7 @@ pub enum Ownership {
     Owned,
 }
 
-impl<D> Context<D> {
+impl<H: Hal> Context<H> {
     /// Tracks someone else's device memory as a buffer. `owner` is called only if that succeeds.
     ///
     /// # Safety

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::ALIGNMENT;
 use crate::backend::Health;
-use crate::sync::{HotGuard, HotLock};
+use crate::sync::{Mutex, MutexGuard, lock};
 use crate::tracking::resource::Block;
 use crate::{Error, Releaser, cleanup};
 
@@ -74,37 +74,37 @@ impl PoolStats {
 }
 
 pub(crate) struct Pool {
-    shelves: HotLock<Shelves>,
+    state: Mutex<State>,
     health: Arc<Health>,
 }
 
-struct Shelves {
-    shelves: Box<[Shelf; CLASSES]>,
+struct State {
+    free_lists: Box<[FreeList; CLASSES]>,
     stats: PoolStats,
     idle_limit: usize,
 }
 
 /// The idle blocks of one class.
 #[derive(Default)]
-struct Shelf {
+struct FreeList {
     blocks: Vec<Arc<Block>>,
     /// The number of allocations so far when this class was last asked for.
     last_wanted: u64,
 }
 
-impl Shelves {
+impl State {
     /// Takes blocks until at most `idle_bytes` are left. Getting a block again costs a driver call
     /// whatever its size, so large ones go before small ones, and stale ones before fresh ones.
     fn shrink_to(&mut self, idle_bytes: usize) -> Vec<Arc<Block>> {
         let now = self.stats.hits + self.stats.misses + 1;
-        let waste = |shelf: &&mut Shelf| {
-            let block = shelf.blocks.last()?;
-            Some(block.bytes as u128 * u128::from(now - shelf.last_wanted))
+        let waste = |list: &&mut FreeList| {
+            let block = list.blocks.last()?;
+            Some(block.bytes as u128 * u128::from(now - list.last_wanted))
         };
         let mut evicted = Vec::new();
         while self.stats.idle_bytes > idle_bytes
-            && let Some(shelf) = self.shelves.iter_mut().max_by_key(waste)
-            && let Some(block) = shelf.blocks.pop()
+            && let Some(list) = self.free_lists.iter_mut().max_by_key(waste)
+            && let Some(block) = list.blocks.pop()
         {
             self.stats.idle_bytes -= block.bytes;
             evicted.push(block);
@@ -115,24 +115,26 @@ impl Shelves {
 
 impl Pool {
     pub fn new(health: Arc<Health>) -> Self {
-        let shelves = Box::new(std::array::from_fn(|_| Shelf::default()));
-        let shelves = Shelves {
-            shelves,
+        let free_lists = Box::new(std::array::from_fn(|_| FreeList::default()));
+        let state = State {
+            free_lists,
             stats: PoolStats::default(),
             idle_limit: usize::MAX,
         };
         Self {
-            shelves: HotLock::new(shelves),
+            state: Mutex::new(state),
             health,
         }
     }
 
     #[inline]
     pub fn take(&self, class: SizeClass) -> Option<Arc<Block>> {
-        let Shelves { shelves, stats, .. } = &mut *self.shelves.lock();
-        let shelf = &mut shelves[class.index];
-        shelf.last_wanted = stats.hits + stats.misses;
-        let block = shelf.blocks.pop()?;
+        let State {
+            free_lists, stats, ..
+        } = &mut *lock(&self.state);
+        let list = &mut free_lists[class.index];
+        list.last_wanted = stats.hits + stats.misses;
+        let block = list.blocks.pop()?;
         stats.hits += 1;
         stats.idle_bytes -= class.bytes;
         stats.count_use(class.bytes);
@@ -141,17 +143,17 @@ impl Pool {
 
     #[inline]
     pub fn put(&self, class: SizeClass, block: Arc<Block>) {
-        let mut pool = self.shelves.lock();
+        let mut pool = lock(&self.state);
         pool.stats.used_bytes -= class.bytes;
         pool.stats.idle_bytes += class.bytes;
-        pool.shelves[class.index].blocks.push(block);
+        pool.free_lists[class.index].blocks.push(block);
         if pool.stats.idle_bytes > pool.idle_limit {
             self.evict_to_limit(pool);
         }
     }
 
     #[cold]
-    fn evict_to_limit(&self, mut pool: HotGuard<'_, Shelves>) {
+    fn evict_to_limit(&self, mut pool: MutexGuard<'_, State>) {
         let limit = pool.idle_limit;
         let evicted = pool.shrink_to(limit);
         drop(pool);
@@ -161,7 +163,7 @@ impl Pool {
     /// Evicts enough to stay within budget with one more block of `class`. Returns `false` if the
     /// pool could never keep such a block, which should then bypass it.
     pub fn make_room(&self, class: SizeClass) -> bool {
-        let mut pool = self.shelves.lock();
+        let mut pool = lock(&self.state);
         if class.bytes > pool.idle_limit {
             return false;
         }
@@ -175,23 +177,23 @@ impl Pool {
 
     /// Counts a block of `class` that has just come from the driver.
     pub fn count_miss(&self, class: SizeClass) {
-        let stats = &mut self.shelves.lock().stats;
+        let stats = &mut lock(&self.state).stats;
         stats.misses += 1;
         stats.count_use(class.bytes);
     }
 
     pub fn stats(&self) -> PoolStats {
-        self.shelves.lock().stats
+        lock(&self.state).stats
     }
 
     /// Frees every idle block, and returns what failed.
     pub fn trim(&self) -> Vec<Error> {
-        let evicted = self.shelves.lock().shrink_to(0);
+        let evicted = lock(&self.state).shrink_to(0);
         free(evicted)
     }
 
     pub fn set_limit(&self, idle_bytes: usize) -> Vec<Error> {
-        let mut pool = self.shelves.lock();
+        let mut pool = lock(&self.state);
         pool.idle_limit = idle_bytes;
         let evicted = pool.shrink_to(idle_bytes);
         drop(pool);

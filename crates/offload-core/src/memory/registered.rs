@@ -104,7 +104,7 @@ impl AnyContext {
             // SAFETY: `Registered` keeps the vector, unchanged in size, until it is unregistered.
             context
                 .health
-                .undoing(|| unsafe { Arc::clone(&context.driver).register(host, bytes) })
+                .with_rollback(|| unsafe { Arc::clone(&context.driver).register(host, bytes) })
         };
         let (address, registration) = match context
             .health
@@ -168,8 +168,9 @@ impl<T: Pod + Send + Sync> HostBuffer<T> {
         let block = self.resource.block();
         let registered = block.owner.downcast_ref::<Registered<T>>()?;
         let usage = &block.usage;
-        let is_settled =
-            !process::is_forked() && usage.allows(Access::Read) && usage.check_writes().is_ok();
-        is_settled.then(|| registered.vec.as_slice())
+        if process::is_forked() || !usage.allows(Access::Read) || usage.check_writes().is_err() {
+            return None;
+        }
+        Some(&registered.vec)
     }
 }

@@ -87,7 +87,7 @@ impl AnyQueue {
     /// without being run.
     pub fn callback(&self, function: impl FnOnce() + Send + 'static) -> Result<()> {
         self.check()?;
-        self.timeline.keep_pace(usize::MAX);
+        self.timeline.apply_backpressure(usize::MAX);
         let callback = Arc::new(Callback {
             function: Mutex::default(),
             deferred: Mutex::default(),
@@ -99,7 +99,7 @@ impl AnyQueue {
         });
         let cancelled = queued.is_err().then(|| lock(&callback.function).take());
         submission.hold(Held::Callback(callback));
-        // What the function owns may be parked on this very queue, so unlock before dropping it.
+        // What the function owns may be in use on this very queue, so unlock before dropping it.
         drop(submission);
         drop(cancelled);
         queued

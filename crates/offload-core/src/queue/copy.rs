@@ -1,7 +1,5 @@
 //! Copies between buffers, slices and devices.
 
-use std::sync::Arc;
-
 use bytemuck::Pod;
 
 use super::staging::CHUNK_BYTES;
@@ -15,7 +13,7 @@ use crate::{AnyContext, AnyQueue, Buffer, Result, Source, Target};
 impl AnyQueue {
     /// Makes a device buffer that holds a copy of `values`.
     pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
-        self.context.0.health.undoing(|| {
+        self.context.0.health.with_rollback(|| {
             let mut buffer = self.alloc(values.len())?;
             self.copy_from_slice(&mut buffer, values)?;
             Ok(buffer)
@@ -106,8 +104,8 @@ impl AnyQueue {
         // Work on another context's queue would not follow this one's by itself.
         self.synchronize()?;
         let (writer, reader) = (
-            self.visitor_for(target.resource)?,
-            self.visitor_for(source.resource)?,
+            self.temporary_queue_for(target.resource)?,
+            self.temporary_queue_for(source.resource)?,
         );
         let mut chunk = vec![0; target.len.min(4 * CHUNK_BYTES)];
         for start in (0..target.len).step_by(chunk.len()) {
@@ -125,15 +123,13 @@ impl AnyQueue {
     }
 
     /// A new queue in the context of `resource`, unless that is this queue's context.
-    fn visitor_for(&self, resource: &Resource) -> Result<Option<Self>> {
+    fn temporary_queue_for(&self, resource: &Resource) -> Result<Option<Self>> {
         if self.owns(resource) {
             return Ok(None);
         }
         let context = resource.context();
         context.health.check()?;
-        let driver = context
-            .health
-            .undoing(|| Arc::clone(&context.driver).queue())?;
+        let driver = context.health.with_rollback(&context.create_queue)?;
         Ok(Some(Self::new(&AnyContext::from_shared(context), driver)))
     }
 }

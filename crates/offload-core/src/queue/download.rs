@@ -24,7 +24,7 @@ impl AnyQueue {
     /// [`HostBuffer`] of your own and await a [`fence`](Self::fence).
     pub fn download_async<T: Pod>(&self, source: impl Source<T>) -> Result<Download<T>> {
         let source = source.view();
-        self.context.0.health.undoing(|| {
+        self.context.0.health.with_rollback(|| {
             let mut landing = self.context.alloc_pinned(source.len())?;
             self.copy(&mut landing, source)?;
             Ok(Download {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::backend::{Deferrable, Marker};
+use crate::backend::{Deferrable, Hal, Marker};
 use crate::error::invalid;
 use crate::{Fence, Result};
 
@@ -16,19 +16,19 @@ pub trait Timestamp: Marker {
 
 /// A recorded [`Timestamp`].
 #[derive(Debug)]
-pub struct Event<M: Timestamp> {
+pub struct Event<H: Hal> {
     pub(super) fence: Fence,
-    pub(super) marker: Deferrable<Arc<M>>,
+    pub(super) marker: Deferrable<Arc<H::Event>>,
 }
 
-impl<M: Timestamp> Event<M> {
+impl<H: Hal> Event<H> {
     /// The event as a fence.
     pub fn fence(&self) -> &Fence {
         &self.fence
     }
 
     /// The driver's event.
-    pub fn marker(&self) -> &M {
+    pub fn marker(&self) -> &H::Event {
         &self.marker
     }
 

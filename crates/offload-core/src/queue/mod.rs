@@ -21,9 +21,10 @@ use crate::backend::Shape;
 use crate::backend::{Commands, Marker, Point, Purpose, QueueDriver};
 use crate::context::SharedContext;
 use crate::error::invalid;
-use crate::kernel::prototype::Prototype;
+use crate::kernel::typed::AnyKernel;
 use crate::memory::allocate::size_of_elements;
 use crate::spawn::spawn;
+use crate::sync::lock;
 use crate::tracking::resource::{Release, Resource, Use};
 use crate::tracking::timeline::Timeline;
 use crate::tracking::usage::Access;
@@ -79,7 +80,7 @@ impl AnyQueue {
 
     /// Allocates `len` elements of device memory, and queues a fill with zeros.
     pub fn alloc_zeroed<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.context.0.health.undoing(|| {
+        self.context.0.health.with_rollback(|| {
             let mut buffer = self.alloc(len)?;
             self.fill_bytes(&mut buffer, &[0])?;
             Ok(buffer)
@@ -97,7 +98,7 @@ impl AnyQueue {
             return self.alloc(len);
         }
         context.check_fits(bytes)?;
-        let block = context.making_room(bytes, || {
+        let block = context.retry_when_full(bytes, || {
             self.submit([], |queue, point| {
                 Ok(queue.allocate(bytes)?.map(|allocation| {
                     let mut block = context.listed_block(MemoryKind::Ordered, bytes, allocation);
@@ -217,7 +218,7 @@ impl AnyQueue {
     #[inline(always)]
     pub(crate) fn check_launch<S: Signature>(
         &self,
-        kernel: &Prototype,
+        kernel: &AnyKernel,
         launch: Launch,
         arguments: &[Argument<'_>],
         reached: &[Argument<'_>],
@@ -230,7 +231,7 @@ impl AnyQueue {
         if !reached.is_empty() {
             self.check_reached(reached)?;
         }
-        launch.check(&kernel.limits)
+        kernel.check_shape(launch)
     }
 
     pub(crate) fn made(&self, point: Point) -> bool {
@@ -257,7 +258,7 @@ impl AnyQueue {
         let (uses, timeline) = (uses.into_iter(), &**self.timeline);
         // Neither fold stops early, so that a typed launch compiles to straight code.
         let aliased = (uses.clone()).fold(false, |any, (used, _)| any | used.block().is_aliased());
-        let _order = aliased.then(|| self.context.0.alias_order.lock());
+        let _order = aliased.then(|| lock(&self.context.0.alias_order));
         let clear = uses.clone().fold(
             true,
             #[inline(always)]
@@ -275,10 +276,10 @@ impl AnyQueue {
         mark: impl FnOnce(&mut dyn Commands) -> Result<(Arc<dyn Marker>, R)>,
     ) -> Result<(Fence, R)> {
         self.check()?;
-        self.timeline.keep_pace(usize::MAX);
+        self.timeline.apply_backpressure(usize::MAX);
         let health = Arc::clone(&self.context.0.health);
-        let (point, kept) = health.undoing(|| self.timeline.lock()?.mark(mark))?;
-        Ok((Fence { point, health }, kept))
+        let (point, kept) = health.with_rollback(|| self.timeline.lock()?.mark(mark))?;
+        Ok((Fence::new(point, health), kept))
     }
 }
 

@@ -12,3 +12,14 @@ pub enum Priority {
     /// For work that something is waiting for.
     High,
 }
+
+/// CUDA's scale, on which lower numbers are more urgent. Its driver clamps them to the device's range.
+impl From<Priority> for i32 {
+    fn from(priority: Priority) -> Self {
+        match priority {
+            Priority::Low => 100,
+            Priority::Normal => 0,
+            Priority::High => -100,
+        }
+    }
+}

@@ -1,19 +1,23 @@
 //! A queue as its backend sees it.
 
-use crate::process;
-use std::marker::PhantomData;
+use std::any::Any;
+use std::fmt;
 use std::ops::Deref;
 use std::panic::{self, AssertUnwindSafe};
+use std::ptr::NonNull;
 use std::sync::Arc;
-use std::{fmt, ptr};
 
 use bytemuck::Pod;
 
 use super::copy::check_disjoint;
-use crate::backend::{Commands, Deferrable, Event, Kernel, Point, QueueDriver, Shape, Timestamp};
+use crate::backend::hal::assume_type;
+use crate::backend::{
+    Commands, Context, Deferrable, Event, Hal, Kernel, Owner, Point, QueueDriver, Shape,
+};
 use crate::memory::view::Span;
+use crate::tracking::timeline::Held;
 use crate::tracking::usage::Access;
-use crate::{AnyContext, AnyQueue, Args, Argument, Launch, Result, Signature, View, ViewMut};
+use crate::{AnyQueue, Args, Argument, Launch, Result, Signature, View, ViewMut, process};
 
 /// A checked launch, ready for the driver.
 #[derive(Clone, Copy, Debug)]
@@ -28,43 +32,72 @@ pub struct Dispatch<'a> {
     pub point: Point,
 }
 
-/// A queue whose [`Commands`] are known to be a `C`.
+/// A queue as its backend sees it.
 ///
 /// # Invariants
 ///
-/// `any` was made from a `QueueDriver<C>`.
-pub struct Queue<C> {
+/// The commands of `any` are an `H::Commands`.
+pub struct Queue<H: Hal> {
     any: AnyQueue,
-    commands: PhantomData<fn(C) -> C>,
+    raw: H::RawQueue,
 }
 
-impl<C: Commands> Queue<C> {
+// SAFETY: `Hal` promises that any thread may hold `raw`, and `any` is `Send` and `Sync`.
+unsafe impl<H: Hal> Send for Queue<H> {}
+// SAFETY: as above.
+unsafe impl<H: Hal> Sync for Queue<H> {}
+
+impl<H: Hal> Queue<H> {
     /// Puts tracking on top of the driver's queue that `create` makes in `context`.
     pub fn new(
-        context: &AnyContext,
-        create: impl FnOnce() -> Result<QueueDriver<C>>,
+        context: &Context<H>,
+        create: impl FnOnce(Arc<H::Context>) -> Result<QueueDriver<H::Commands>>,
     ) -> Result<Self> {
-        context.0.health.check()?;
-        let driver = context.0.health.undoing(create)?;
+        let health = &context.0.health;
+        health.check()?;
+        let driver = health.with_rollback(|| create(Arc::clone(context.driver())))?;
         Ok(Self {
+            raw: H::raw_queue(&driver.commands),
             any: AnyQueue::new(context, driver.erase()),
-            commands: PhantomData,
         })
     }
 
-    /// Checks a launch, orders it after what it conflicts with, and has `dispatch` queue it.
+    /// The driver's handle.
+    pub fn raw(&self) -> H::RawQueue {
+        self.raw
+    }
+
+    /// Checks a launch, orders it after what it conflicts with, and queues it.
     ///
-    /// An empty grid is checked too, but not dispatched.
+    /// # Safety
+    ///
+    /// The kernel is sound to run with this geometry and these arguments.
     #[inline]
-    pub fn launch<M, S: Signature>(
+    pub unsafe fn launch<S: Signature>(
         &self,
-        kernel: &Kernel<M, S>,
+        kernel: &Kernel<H, S>,
         launch: Launch,
         args: impl Args<S>,
-        dispatch: impl FnOnce(&mut C, Dispatch<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.launch_with(kernel, launch, args, |commands, checked| {
+            let raw = kernel.raw();
+            // SAFETY: the caller vouches for the kernel. `launch_with` refuses one of another
+            // context, and keeps its module and its buffers until it is done.
+            unsafe { H::dispatch(commands, raw, H::launch_state(raw), checked) }
+        })
+    }
+
+    /// Like [`launch`](Self::launch), but has `dispatch` queue it, unless the grid is empty.
+    #[inline]
+    pub fn launch_with<S: Signature>(
+        &self,
+        kernel: &Kernel<H, S>,
+        launch: Launch,
+        args: impl Args<S>,
+        dispatch: impl FnOnce(&mut H::Commands, Dispatch<'_>) -> Result<()>,
     ) -> Result<()> {
         args.with_arguments(|arguments, reached| {
-            let kernel = &kernel.prototype;
+            let kernel = &kernel.any;
             self.any.check()?;
             let Some(shape) = self
                 .any
@@ -110,7 +143,7 @@ impl<C: Commands> Queue<C> {
         &self,
         target: ViewMut<'_, T>,
         source: View<'_, T>,
-        copy: impl FnOnce(&mut C) -> Result<()>,
+        copy: impl FnOnce(&mut H::Commands) -> Result<()>,
     ) -> Result<()> {
         self.check_copy(&target, source)?;
         let uses = [
@@ -127,7 +160,7 @@ impl<C: Commands> Queue<C> {
     pub fn foreign<R>(
         &self,
         uses: &[Argument<'_>],
-        work: impl FnOnce(&mut C) -> Result<R>,
+        work: impl FnOnce(&mut H::Commands) -> Result<R>,
     ) -> Result<R> {
         self.any.check()?;
         self.any.check_owns_arguments(uses)?;
@@ -144,23 +177,30 @@ impl<C: Commands> Queue<C> {
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
-    /// Adds the timed marker that `mark` queues.
-    ///
-    /// # Safety
-    ///
-    /// The marker must be done only when all earlier work on this queue is.
-    pub unsafe fn mark<M: Timestamp>(
+    /// Has `work` queue something that names a user's own handle, and keeps `handle` until that is
+    /// done. Tracking learns nothing from such a handle, because the user can set it.
+    pub fn submit_holding(
         &self,
-        mark: impl FnOnce(&mut C) -> Result<Arc<M>>,
-    ) -> Result<Event<M>> {
+        handle: Owner,
+        work: impl FnOnce(&mut H::Commands) -> Result<()>,
+    ) -> Result<()> {
+        self.any.check()?;
+        self.any.timeline.apply_backpressure(usize::MAX);
+        let mut submission = self.any.timeline.lock()?;
+        let queued = submission.add([], |commands, _| work(self.downcast(commands)));
+        submission.hold(Held::Handle(handle));
+        queued
+    }
+
+    /// Records an event.
+    pub fn event(&self) -> Result<Event<H>> {
         let (fence, marker) = self.any.mark(|commands| {
-            let marker = mark(self.downcast(commands))?;
+            // SAFETY: a queue keeps each of its markers until it has passed it.
+            let marker = unsafe { H::record_event(self.downcast(commands)) }?;
             Ok((Arc::clone(&marker) as _, marker))
         })?;
-        Ok(Event {
-            fence,
-            marker: Deferrable::new(marker),
-        })
+        let marker = Deferrable::new(marker);
+        Ok(Event { fence, marker })
     }
 
     /// Waits for all work, destroys the queue, and returns what failed.
@@ -175,9 +215,9 @@ impl<C: Commands> Queue<C> {
 
     /// `commands` are this queue's.
     #[inline]
-    fn downcast<'a>(&self, commands: &'a mut dyn Commands) -> &'a mut C {
-        // SAFETY: this queue's commands are a `C`, by the invariant.
-        unsafe { &mut *ptr::from_mut(commands).cast::<C>() }
+    fn downcast<'a>(&self, commands: &'a mut dyn Commands) -> &'a mut H::Commands {
+        // SAFETY: that is the type of this queue's commands, by the invariant.
+        unsafe { assume_type(NonNull::from(commands as &mut dyn Any)).as_mut() }
     }
 }
 
@@ -191,7 +231,7 @@ impl<C: Commands> QueueDriver<C> {
     }
 }
 
-impl<C> Deref for Queue<C> {
+impl<H: Hal> Deref for Queue<H> {
     type Target = AnyQueue;
 
     #[inline]
@@ -200,7 +240,7 @@ impl<C> Deref for Queue<C> {
     }
 }
 
-impl<C> fmt::Debug for Queue<C> {
+impl<H: Hal> fmt::Debug for Queue<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.any.fmt(f)
     }

@@ -67,7 +67,7 @@ impl Lane {
         self.completed.load(Ordering::Acquire)
     }
 
-    /// The caller has locked the backlog of the lane's queue.
+    /// The caller has locked `in_flight` on the lane's queue.
     #[inline]
     pub fn complete(&self, serial: u64) {
         self.completed

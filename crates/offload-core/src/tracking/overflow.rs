@@ -7,12 +7,12 @@ use super::frontier::Frontier;
 use super::lane::Point;
 use super::usage::Access;
 use crate::Result;
-use crate::sync::{AtomicBool, HotLock};
+use crate::sync::{AtomicBool, Mutex, lock};
 
 /// Unlike the list, this forgets work that has ended, and work that a later write waits for. So no
 /// call costs more for the number of queues, and the price is a lock.
 pub(super) struct Overflow {
-    uses: HotLock<Uses>,
+    uses: Mutex<Uses>,
     /// Whether `uses` has a write. A module's launches seldom do, and then check without the lock.
     is_written: AtomicBool,
 }
@@ -30,7 +30,7 @@ struct Uses {
 impl Default for Overflow {
     fn default() -> Self {
         Self {
-            uses: HotLock::new(Uses::default()),
+            uses: Mutex::new(Uses::default()),
             is_written: AtomicBool::new(false),
         }
     }
@@ -39,7 +39,7 @@ impl Default for Overflow {
 impl Overflow {
     /// A write has been ordered after all earlier uses, unless the resource `is_split`.
     pub fn record(&self, point: Point, access: Access, is_split: bool) {
-        let uses = &mut *self.uses.lock();
+        let uses = &mut *lock(&self.uses);
         if access == Access::Read {
             return uses.reads_since.add(point);
         }
@@ -61,7 +61,7 @@ impl Overflow {
 
     pub fn last_write(&self) -> Option<Point> {
         let is_written = self.is_written.load(Ordering::Acquire);
-        is_written.then(|| self.uses.lock().last_write)?
+        is_written.then(|| lock(&self.uses).last_write)?
     }
 
     /// The work that must end before `access` may begin. No lock is held between two items.
@@ -75,7 +75,7 @@ impl Overflow {
     }
 
     fn pending(&self, which: fn(&mut Uses) -> &mut Frontier) -> impl Iterator<Item = Point> {
-        let after = move |previous| which(&mut self.uses.lock()).pending_after(previous);
+        let after = move |previous| which(&mut lock(&self.uses)).pending_after(previous);
         iter::successors(after(None), move |previous| after(Some(*previous)))
     }
 
@@ -84,7 +84,7 @@ impl Overflow {
         if !self.is_written.load(Ordering::Acquire) {
             return Ok(());
         }
-        let uses = &mut *self.uses.lock();
+        let uses = &mut *lock(&self.uses);
         let Some(last) = uses.last_write else {
             return Ok(());
         };
@@ -99,7 +99,7 @@ impl Overflow {
     }
 
     pub fn clear(&self) {
-        *self.uses.lock() = Uses::default();
+        *lock(&self.uses) = Uses::default();
         self.is_written.store(false, Ordering::Release);
     }
 }

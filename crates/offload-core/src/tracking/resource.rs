@@ -1,5 +1,6 @@
 //! Keeps a driver's resource alive until its handles are gone and the device is done with it.
 
+use std::any::Any;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, Ordering, fence};
@@ -8,11 +9,12 @@ use std::sync::{Arc, Weak};
 use super::lane::Point;
 use super::timeline::Timeline;
 use super::usage::{Access, Usage};
+use crate::backend::hal::assume_type;
 use crate::backend::{Allocation, Owner, Place};
 use crate::context::SharedContext;
 use crate::memory::directory::Listing;
 use crate::memory::pool::SizeClass;
-use crate::shield::trace;
+use crate::user_code::trace;
 use crate::{MemoryKind, Result, graph, process};
 
 /// A piece of memory, or a module together with its globals.
@@ -151,9 +153,9 @@ impl Resource {
     ///
     /// The block's owner is an `M`.
     #[inline]
-    pub unsafe fn owner<M>(&self) -> &M {
+    pub unsafe fn owner<M: Any>(&self) -> &M {
         // SAFETY: the caller's promise.
-        unsafe { &*ptr::from_ref(&*self.block().owner).cast() }
+        unsafe { assume_type(NonNull::from(&*self.block().owner as &dyn Any)).as_ref() }
     }
 
     /// The block, unless another handle shares it.
@@ -215,7 +217,7 @@ impl Drop for Resource {
             last.free();
         } else {
             // SAFETY: as above.
-            unsafe { ManuallyDrop::take(&mut self.0) }.give_up();
+            unsafe { ManuallyDrop::take(&mut self.0) }.drop_slow();
         }
     }
 }
@@ -231,7 +233,7 @@ impl Parts {
 
     /// Drops a handle whose block cannot be freed at once.
     #[inline(never)]
-    fn give_up(self) {
+    fn drop_slow(self) {
         if !process::may_call_driver() {
             process::postpone_drop(Resource(ManuallyDrop::new(self)));
         } else if let Some(last) = self.into_last() {
@@ -257,10 +259,13 @@ impl Parts {
         })
     }
 
-    /// Frees the block, or parks it on one queue that still uses it. That queue drops it again
+    /// Frees the block, or hands it to one queue that still uses it. That queue drops it again
     /// later, so a block moves from queue to queue until the last has finished.
     fn retire(self) {
-        let frees_in_order_of = |timeline: &Arc<Timeline>| matches!(&self.block.release, Release::InOrderOf(own) if own.as_ptr() == Arc::as_ptr(timeline));
+        let frees_in_order_of = |timeline: &Arc<Timeline>| match &self.block.release {
+            Release::InOrderOf(own) => own.as_ptr() == Arc::as_ptr(timeline),
+            _ => false,
+        };
         let busy = self.block.usage.conflicts(Access::Write).find_map(|point| {
             match point.pending_on().transpose()? {
                 Ok(timeline) if frees_in_order_of(&timeline) => None,
@@ -273,7 +278,7 @@ impl Parts {
                 if !Arc::ptr_eq(&timeline.health, &self.context.health) {
                     self.context.adopt(&timeline);
                 }
-                timeline.park(serial, Resource(ManuallyDrop::new(self)));
+                timeline.defer_drop(serial, Resource(ManuallyDrop::new(self)));
             }
             Some((_, Err(_))) => self.abandon(),
         }

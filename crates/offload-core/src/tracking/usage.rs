@@ -48,12 +48,12 @@ struct OwnCacheLine(AtomicU64);
 
 /// One lane's work on a resource.
 #[derive(Clone, Copy)]
-struct Visit<'a> {
+struct LaneUsage<'a> {
     lane: &'static Lane,
     node: &'a Node,
 }
 
-impl Visit<'_> {
+impl LaneUsage<'_> {
     #[inline]
     fn last_write(self) -> Point {
         self.lane.at(self.node.last_write.load(Ordering::Acquire))
@@ -90,10 +90,10 @@ impl Node {
 
 impl Usage {
     #[inline]
-    fn visits(&self) -> impl Iterator<Item = Visit<'_>> {
+    fn lanes(&self) -> impl Iterator<Item = LaneUsage<'_>> {
         let nodes = iter::successors(Some(&self.first), |node| node.next.get().map(Box::as_ref));
         nodes.map_while(|node| {
-            Some(Visit {
+            Some(LaneUsage {
                 lane: node.lane.get()?,
                 node,
             })
@@ -107,14 +107,14 @@ impl Usage {
 
     /// The work that must end before `access` may begin. Some of it may have ended.
     pub fn conflicts(&self, access: Access) -> impl Iterator<Item = Point> {
-        let listed = self.visits().map(move |visit| visit.last_conflict(access));
+        let listed = self.lanes().map(move |usage| usage.last_conflict(access));
         let further = self.overflow().into_iter();
         listed.chain(further.flat_map(move |overflow| overflow.conflicts(access)))
     }
 
     /// Fails if work that was to write the resource has.
     pub fn check_writes(&self) -> Result<()> {
-        (self.visits()).try_for_each(|visit| visit.last_write().check())?;
+        (self.lanes()).try_for_each(|usage| usage.last_write().check())?;
         self.overflow().map_or(Ok(()), Overflow::check_writes)
     }
 
@@ -122,7 +122,7 @@ impl Usage {
     #[inline]
     pub fn is_idle(&self) -> bool {
         match self.overflow() {
-            None => self.visits().all(|visit| visit.last_use().has_ended()),
+            None => self.lanes().all(|usage| usage.last_use().has_ended()),
             Some(_) => self.allows(Access::Write),
         }
     }
@@ -142,9 +142,9 @@ impl Usage {
 
     #[inline(never)]
     fn others_are_done(&self, lane: &Lane, access: Access) -> bool {
-        self.visits().all(|visit| {
-            ptr::eq(visit.lane, lane)
-                || visit.last_conflict(access).has_ended() && visit.last_write().check().is_ok()
+        self.lanes().all(|usage| {
+            ptr::eq(usage.lane, lane)
+                || usage.last_conflict(access).has_ended() && usage.last_write().check().is_ok()
         }) && self.overflow().is_none_or(|overflow| {
             (overflow.conflicts(access)).all(|point| point.is_on(lane) || point.has_ended())
                 && overflow.check_writes().is_ok()
@@ -193,8 +193,8 @@ impl Usage {
     /// Forgets an idle resource's past, so that a failed write does not taint its next owner.
     #[inline]
     pub fn clear(&self) {
-        self.visits()
-            .for_each(|visit| visit.node.last_write.store(0, Ordering::Release));
+        self.lanes()
+            .for_each(|usage| usage.node.last_write.store(0, Ordering::Release));
         self.first.is_split.store(false, Ordering::Relaxed);
         if let Some(overflow) = self.overflow() {
             overflow.clear();

@@ -25,10 +25,12 @@ pub(crate) struct Waiter {
 #[derive(Default)]
 pub(crate) struct Waiters(Mutex<Line>);
 
+type Entry = (Point, Weak<Mutex<Waiter>>);
+
 #[derive(Default)]
 struct Line {
     /// By serial, and then by order of arrival.
-    waiting: BTreeMap<(u64, u64), (Point, Weak<Mutex<Waiter>>)>,
+    waiting: BTreeMap<(u64, u64), Entry>,
     arrivals: u64,
     /// Twice what the last pruning left, so that pruning takes constant time per waiter.
     prune_at: usize,

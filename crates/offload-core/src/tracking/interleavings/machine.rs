@@ -1,18 +1,21 @@
 //! A backend for loom. Work runs only when something waits for it, and misuse goes on record.
 
 use std::any::Any;
+use std::convert::Infallible;
+use std::ffi::CStr;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use loom::sync::Condvar;
 
 use crate::backend::{
-    Allocation, Callback, Commands, Context, ContextDriver, Health, Marker, Place, Progress,
-    Purpose, Queue, QueueDriver, Request,
+    Allocation, Callback, Commands, Context, ContextDriver, Dispatch, Hal, Health, KernelInfo,
+    Marker, Place, Progress, Purpose, Queue, QueueDriver, Request, Shape, Timestamp,
 };
 use crate::sync::{AtomicU64, Mutex, lock};
-use crate::{AnyContext, Backend, DeviceInfo, Error, ErrorKind, MemoryUsage, Result};
+use crate::{Backend, DeviceInfo, Error, ErrorKind, MemoryUsage, Priority, Result};
 
 #[derive(Debug, Default)]
 pub struct Machine {
@@ -24,7 +27,7 @@ pub struct Machine {
 
 #[derive(Debug, Default)]
 struct State {
-    streams: Vec<Backlog>,
+    streams: Vec<InFlight>,
     allocated: u64,
     freed: u64,
     gate_is_open: bool,
@@ -33,7 +36,7 @@ struct State {
 }
 
 #[derive(Debug, Default)]
-struct Backlog {
+struct InFlight {
     work: Vec<Work>,
     done: usize,
 }
@@ -55,9 +58,9 @@ impl State {
     /// The stream and position of each piece of work that has not run, and that `matches`.
     fn pending(&self, matches: impl Fn(Work) -> bool) -> Vec<(usize, usize)> {
         let mut found = Vec::new();
-        for (stream, backlog) in self.streams.iter().enumerate() {
-            let pending = backlog.done..backlog.work.len();
-            let matching = pending.filter(|position| matches(backlog.work[*position]));
+        for (stream, in_flight) in self.streams.iter().enumerate() {
+            let pending = in_flight.done..in_flight.work.len();
+            let matching = pending.filter(|position| matches(in_flight.work[*position]));
             found.extend(matching.map(|position| (stream, position)));
         }
         found
@@ -84,13 +87,13 @@ impl State {
 impl Machine {
     /// A context whose frees reach the machine at once.
     pub fn context(self: &Arc<Self>) -> Context<Driver> {
-        let context = Context::new(Arc::new(Driver(Arc::clone(self), Arc::default())));
+        let context = Context::new(Driver(Arc::clone(self), Arc::default()));
         context.set_pool_limit(0).unwrap();
         context
     }
 
-    pub fn queue(self: &Arc<Self>, context: &AnyContext) -> Queue<Stream> {
-        Queue::new(context, || Ok(self.stream())).unwrap()
+    pub fn queue(self: &Arc<Self>, context: &Context<Driver>) -> Queue<Driver> {
+        Queue::new(context, |_| Ok(self.stream())).unwrap()
     }
 
     pub fn open_gate(&self) {
@@ -121,7 +124,7 @@ impl Machine {
     pub fn stream(self: &Arc<Self>) -> QueueDriver<Stream> {
         let streams = &mut lock(&self.state).streams;
         let stream = Stream(Arc::clone(self), streams.len());
-        streams.push(Backlog::default());
+        streams.push(InFlight::default());
         QueueDriver {
             commands: Box::new(stream.clone()),
             progress: Arc::new(stream),
@@ -131,8 +134,8 @@ impl Machine {
     /// Runs the first `count` pieces of a stream's work, unless a shut gate stops it.
     fn run(&self, state: &mut State, stream: usize, count: usize) -> bool {
         while state.streams[stream].done < count {
-            let backlog = &state.streams[stream];
-            let work = backlog.work[backlog.done];
+            let in_flight = &state.streams[stream];
+            let work = in_flight.work[in_flight.done];
             match work {
                 Work::Gate if !state.gate_is_open => return false,
                 Work::Wait { stream, count } if !self.run(state, stream, count) => return false,
@@ -189,10 +192,6 @@ unsafe impl ContextDriver for Driver {
 
     unsafe fn register(self: Arc<Self>, _: NonNull<u8>, _: usize) -> Result<Allocation> {
         Err(Error::new(ErrorKind::Unsupported, "no host memory"))
-    }
-
-    fn queue(self: Arc<Self>) -> Result<QueueDriver> {
-        Ok(self.0.stream().erase())
     }
 
     fn memory_usage(&self) -> Result<MemoryUsage> {
@@ -278,5 +277,55 @@ unsafe impl Marker for Position {
             state = machine.gate_opened.wait(state).unwrap();
         }
         Ok(())
+    }
+}
+
+impl Timestamp for Position {
+    fn since(&self, _: &Self) -> Result<Duration> {
+        Ok(Duration::ZERO)
+    }
+}
+
+// SAFETY: a position is done only when the earlier work is. The machine has no graphs or modules.
+unsafe impl Hal for Driver {
+    type Context = Self;
+    type Commands = Stream;
+    type RawQueue = ();
+    type Priority = Priority;
+    type Event = Position;
+    type Module = Infallible;
+    type Kernel = Infallible;
+    type LaunchState = ();
+
+    fn create_queue(driver: Arc<Self>, _: Priority) -> Result<QueueDriver<Stream>> {
+        Ok(driver.0.stream())
+    }
+
+    fn raw_queue(_: &Stream) {}
+
+    unsafe fn record_event(stream: &mut Stream) -> Result<Arc<Position>> {
+        Ok(Arc::new(stream.end()))
+    }
+
+    fn find_kernel(module: &Infallible, _: &CStr) -> Result<(Infallible, KernelInfo)> {
+        match *module {}
+    }
+
+    fn find_global(module: &Infallible, _: &CStr) -> Result<(u64, usize)> {
+        match *module {}
+    }
+
+    fn suggested_group_size(module: &Infallible, _: &Infallible, _: u32) -> Result<u32> {
+        match *module {}
+    }
+
+    fn max_active_groups(module: &Infallible, _: &Infallible, _: Shape) -> Result<u32> {
+        match *module {}
+    }
+
+    fn launch_state(_: &Infallible) {}
+
+    unsafe fn dispatch(_: &mut Stream, kernel: &Infallible, (): (), _: Dispatch<'_>) -> Result<()> {
+        match *kernel {}
     }
 }

@@ -13,7 +13,6 @@ use loom::thread::{self, JoinHandle};
 use self::machine::{Machine, Stream};
 use super::lane::SPARE;
 use crate::backend::{Point, Progress, Queue};
-use crate::hot_lock::HotLock;
 use crate::sync::lock;
 use crate::{AnyQueue, Buffer, Error, ErrorKind, Result};
 
@@ -276,32 +275,11 @@ fn a_failure_that_a_driver_reports_as_it_shuts_down_spares_the_next_queue() {
         let (context, straggler) = (machine.context(), Arc::new(Straggler::default()));
         let mut driver = machine.stream();
         driver.progress = straggler.clone();
-        let queue = Queue::new(&context, || Ok(driver)).unwrap();
+        let queue = Queue::new(&context, |_| Ok(driver)).unwrap();
         straggler.0.set(queue.fence().unwrap().point).unwrap();
         let closer = spawn(|| drop((straggler, queue)));
         machine.queue(&context).fence().unwrap();
         closer.join().unwrap();
         machine.queue(&context).fence().unwrap();
-    });
-}
-
-#[test]
-fn the_hot_lock_gives_each_thread_a_turn_that_follows_the_last() {
-    in_every_order(|_| {
-        let count = Arc::new(HotLock::new(UnsafeCell::new(0)));
-        // SAFETY: the lock is held, and loom checks that it orders the accesses.
-        let add_one = |count: &UnsafeCell<u32>| {
-            count.with_mut(|count| unsafe {
-                *count += 1;
-                *count
-            })
-        };
-        let [first, second] = [(); 2].map(|()| Arc::clone(&count));
-        let waiter = spawn(move || add_one(&first.lock()));
-        let trier = spawn(move || second.try_lock().map(|count| add_one(&count)));
-        add_one(&count.lock());
-        waiter.join().unwrap();
-        let turns = 3 + u32::from(trier.join().unwrap().is_some());
-        assert_eq!(add_one(&count.lock()), turns);
     });
 }

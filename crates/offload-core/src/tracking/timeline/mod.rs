@@ -1,6 +1,6 @@
 //! One queue's numbered work, from the making of the queue to its end.
 
-mod backlog;
+mod in_flight;
 mod progress;
 mod retirement;
 mod submission;
@@ -9,20 +9,20 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{self, Ordering};
 
-use self::backlog::Backlog;
-pub(crate) use self::backlog::Held;
-use self::submission::Intake;
+pub(crate) use self::in_flight::Held;
+use self::in_flight::InFlight;
+use self::submission::SubmitState;
 use super::frontier::Frontier;
 use super::lane::{Lane, Lease, Point};
 use super::waiters::Waiters;
 use crate::backend::{Health, Progress, QueueDriver};
-use crate::sync::{AtomicU64, HotLock};
+use crate::sync::{AtomicU64, Mutex, lock};
 use crate::{Error, Result, cleanup};
 
 /// The shared state of one queue.
 ///
 /// A driver can block whoever adds work, for as long as the device is behind. So polls, waits and
-/// drops need only the backlog, under whose lock no driver is called. The intake is locked first.
+/// drops lock only `in_flight`, under which no driver is called. `submit_state` is locked first.
 #[repr(align(128))] // Threads on different queues should share no cache line.
 pub(crate) struct Timeline {
     /// Rises from one queue to the next.
@@ -30,10 +30,10 @@ pub(crate) struct Timeline {
     pub lane: &'static Lane,
     pub health: Arc<Health>,
     pub waiters: Waiters,
-    /// The newest work that the driver has been given. Stored only with the intake locked.
+    /// The newest work that the driver has been given. Stored only with `submit_state` locked.
     submitted: AtomicU64,
-    backlog: HotLock<Backlog>,
-    intake: HotLock<Intake>,
+    in_flight: Mutex<InFlight>,
+    submit_state: Mutex<SubmitState>,
     progress: Arc<dyn Progress>,
     // Declared last: until the commands are dropped, their threads can still fail the lane.
     _lease: Lease,
@@ -51,8 +51,8 @@ impl Timeline {
             waiters: Waiters::default(),
             submitted: AtomicU64::new(lane.completed()),
             progress: driver.progress,
-            backlog: HotLock::new(Backlog::default()),
-            intake: HotLock::new(Intake {
+            in_flight: Mutex::new(InFlight::default()),
+            submit_state: Mutex::new(SubmitState {
                 awaited: Frontier::default(),
                 relied_on: Frontier::default(),
                 closed: false,
@@ -73,37 +73,40 @@ impl Timeline {
     pub fn close(&self) -> Result<()> {
         scopeguard::defer!(self.lane.detach());
         loop {
-            let awaited = self.wait_idle().inspect_err(|cause| self.give_up(cause))?;
+            let awaited = self
+                .wait_idle()
+                .inspect_err(|cause| self.abandon_queue(cause))?;
             // Another queue may have added a marker meanwhile. Even if that is done, the driver's
             // queue need not be idle.
-            let mut intake = self.intake.lock();
-            if intake.closed || self.newest().serial == awaited.serial {
-                intake.closed = true;
-                self.backlog.lock().closed = true;
+            let mut submit_state = lock(&self.submit_state);
+            if submit_state.closed || self.newest().serial == awaited.serial {
+                submit_state.closed = true;
+                lock(&self.in_flight).closed = true;
                 return Ok(());
             }
         }
     }
 
-    fn give_up(&self, cause: &Error) {
+    fn abandon_queue(&self, cause: &Error) {
         self.complete(self.lane.seen_ended.load(Ordering::Acquire));
-        let mut intake = self.intake.lock();
-        let mut backlog = self.backlog.lock();
-        backlog.closed = true;
-        let is_unfinished = !mem::replace(&mut intake.closed, true) && !self.newest().has_ended();
+        let mut submit_state = lock(&self.submit_state);
+        let mut in_flight = lock(&self.in_flight);
+        in_flight.closed = true;
+        let is_unfinished =
+            !mem::replace(&mut submit_state.closed, true) && !self.newest().has_ended();
         if is_unfinished {
             self.lane.at(self.lane.completed() + 1).fail(cause.clone());
         }
-        drop(backlog);
+        drop(in_flight);
         if is_unfinished {
-            intake.commands.abandon();
+            submit_state.commands.abandon();
         }
-        drop(intake);
-        let mut backlog = self.backlog.lock();
-        while let Some(held) = backlog.pop_until(u64::MAX) {
-            drop(backlog);
-            cleanup::unrelated(|| held.abandon());
-            backlog = self.backlog.lock();
+        drop(submit_state);
+        let mut in_flight = lock(&self.in_flight);
+        while let Some(held) = in_flight.pop_until(u64::MAX) {
+            drop(in_flight);
+            cleanup::unrelated(|| held.abandon(self.health.is_lost()));
+            in_flight = lock(&self.in_flight);
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Learns how far a queue has come, by waiting or by polling.
 
 use super::Timeline;
+use crate::sync::lock;
 use crate::tracking::lane::Point;
 use crate::{Error, Result, cleanup};
 
 impl Timeline {
     /// The serial of the oldest pending marker.
     pub fn oldest_marker(&self) -> Option<u64> {
-        self.backlog
-            .lock()
+        lock(&self.in_flight)
             .markers
             .front()
             .map(|(serial, _)| *serial)
@@ -18,12 +18,12 @@ impl Timeline {
     /// for the whole queue.
     pub fn wait(&self, serial: u64) -> Result<()> {
         self.health.check().map_err(|cause| self.failed(cause))?;
-        let (backlog, point) = (self.backlog.lock(), self.lane.at(serial));
-        if backlog.closed || point.has_ended() {
+        let (in_flight, point) = (lock(&self.in_flight), self.lane.at(serial));
+        if in_flight.closed || point.has_ended() {
             return point.after_close();
         }
-        let marker = backlog.marker_after(serial);
-        drop(backlog);
+        let marker = in_flight.marker_after(serial);
+        drop(in_flight);
         let Some((reached, marker)) = marker else {
             return self.wait_idle().map(drop);
         };
@@ -55,12 +55,12 @@ impl Timeline {
 
     fn poll_until(&self, newest: Point) -> Result<()> {
         while !newest.has_ended() {
-            let backlog = self.backlog.lock();
-            if backlog.closed {
+            let in_flight = lock(&self.in_flight);
+            if in_flight.closed {
                 return newest.after_close();
             }
-            let oldest = backlog.markers.front().cloned();
-            drop(backlog);
+            let oldest = in_flight.markers.front().cloned();
+            drop(in_flight);
             match oldest {
                 Some((serial, marker)) if marker.is_done()? => {
                     drop(marker);
@@ -76,13 +76,13 @@ impl Timeline {
     /// Notes that the work up to `serial` has ended, and releases what only it needed.
     #[inline]
     pub(super) fn complete(&self, serial: u64) {
-        let mut backlog = self.backlog.lock();
+        let mut in_flight = lock(&self.in_flight);
         self.lane.complete(serial);
-        while let Some(held) = backlog.pop_until(serial) {
-            // A release calls the driver, and may park its resource on another queue.
-            drop(backlog);
+        while let Some(held) = in_flight.pop_until(serial) {
+            // A release calls the driver, and may hand its resource to another queue.
+            drop(in_flight);
             cleanup::unrelated(|| drop(held));
-            backlog = self.backlog.lock();
+            in_flight = lock(&self.in_flight);
         }
     }
 
@@ -90,7 +90,7 @@ impl Timeline {
     #[cold]
     fn failed(&self, cause: Error) -> Error {
         if self.health.is_lost() && crate::process::may_call_driver() {
-            self.give_up(&cause);
+            self.abandon_queue(&cause);
         }
         cause
     }

@@ -9,19 +9,19 @@ use scopeguard::ScopeGuard;
 use super::{Held, Timeline};
 use crate::Result;
 use crate::backend::{Commands, Marker, Purpose};
-use crate::sync::HotGuard;
+use crate::sync::{MutexGuard, lock};
 use crate::tracking::frontier::Frontier;
 use crate::tracking::lane::Point;
 use crate::tracking::resource::Use;
 use crate::tracking::usage::Access;
 
 /// What it takes to add work. Its lock is *the queue's lock*.
-pub(super) struct Intake {
+pub(super) struct SubmitState {
     /// Per other lane, the newest work that this queue already waits for.
     pub awaited: Frontier,
     /// Of that, the work whose failure this queue takes over.
     pub relied_on: Frontier,
-    /// Set together with the backlog's, so that a launch needs only one lock.
+    /// Set together with [`InFlight::closed`](super::InFlight), so that a launch needs only one lock.
     pub closed: bool,
     pub commands: Box<dyn Commands>,
 }
@@ -29,7 +29,7 @@ pub(super) struct Intake {
 /// A queue, locked to add work.
 pub(crate) struct Submission<'a> {
     timeline: &'a Timeline,
-    intake: HotGuard<'a, Intake>,
+    submit_state: MutexGuard<'a, SubmitState>,
 }
 
 impl Submission<'_> {
@@ -46,9 +46,9 @@ impl Submission<'_> {
         let point = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
         // Only for a panic: a guard's drop is not inlined.
         let unwinding = scopeguard::guard(uses.clone(), move |uses| timeline.record(point, uses));
-        let queued = work(&mut *self.intake.commands, point);
+        let queued = work(&mut *self.submit_state.commands, point);
         drop(ScopeGuard::into_inner(unwinding));
-        if queued.is_ok() || !self.intake.commands.fails_whole() {
+        if queued.is_ok() || !self.submit_state.commands.submission_is_atomic() {
             timeline.record(point, uses);
         }
         queued
@@ -57,7 +57,7 @@ impl Submission<'_> {
     /// Keeps `held` alive until all work so far has ended.
     pub fn hold(&mut self, held: Held) {
         let newest = self.timeline.submitted.load(Ordering::Relaxed);
-        self.timeline.backlog.lock().hold(newest, held);
+        lock(&self.timeline.in_flight).hold(newest, held);
     }
 
     /// Adds the marker that `mark` queues, and passes on whatever else it returns.
@@ -65,13 +65,13 @@ impl Submission<'_> {
         &mut self,
         mark: impl FnOnce(&mut dyn Commands) -> Result<(Arc<dyn Marker>, R)>,
     ) -> Result<(Point, R)> {
-        let backlog = &self.timeline.backlog;
+        let in_flight = &self.timeline.in_flight;
         self.add([], |commands, point| {
             let (marker, kept) = mark(commands)?;
             // Listed before it counts as submitted, so that whoever sees it end also unlists it.
-            let mut backlog = backlog.lock();
-            backlog.markers.push_back((point.serial, marker));
-            backlog.added_since_poll += 1;
+            let mut in_flight = lock(in_flight);
+            in_flight.markers.push_back((point.serial, marker));
+            in_flight.added_since_poll += 1;
             Ok((point, kept))
         })
     }
@@ -79,12 +79,12 @@ impl Submission<'_> {
     /// Has later work fail if `source` does. The queue already waits for it.
     pub fn rely_on(&mut self, source: Point) {
         let timeline = self.timeline;
-        if source.is_on(timeline.lane) || self.intake.relied_on.covers(source) {
+        if source.is_on(timeline.lane) || self.submit_state.relied_on.covers(source) {
             return;
         }
-        self.intake.relied_on.add(source);
+        self.submit_state.relied_on.add(source);
         let check = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
-        if self.intake.commands.pass_on_failure(source, check) {
+        if self.submit_state.commands.pass_on_failure(source, check) {
             timeline.record(check, iter::empty());
         }
     }
@@ -111,13 +111,13 @@ impl Timeline {
     /// Locks the queue to add work. The caller has checked for a fork.
     #[inline(always)]
     pub fn lock(&self) -> Result<Submission<'_>> {
-        let intake = self.intake.lock();
-        if intake.closed {
+        let submit_state = lock(&self.submit_state);
+        if submit_state.closed {
             self.refuse_once_closed()?;
         }
         Ok(Submission {
             timeline: self,
-            intake,
+            submit_state,
         })
     }
 
@@ -129,7 +129,7 @@ impl Timeline {
             let usage = &resource.block().usage;
             usage.check_writes()?;
             for conflict in usage.conflicts(access) {
-                if !conflict.is_on(self.lane) && !submission.intake.awaited.covers(conflict) {
+                if !conflict.is_on(self.lane) && !submission.submit_state.awaited.covers(conflict) {
                     // `follow` locks the other queue, and two queue locks are never held together.
                     drop(submission);
                     self.follow(conflict)?;
@@ -159,39 +159,39 @@ impl Timeline {
             submission.hold(Held::Marker(marker));
         }
         if queued? {
-            submission.intake.awaited.add(source);
+            submission.submit_state.awaited.add(source);
             drop(submission);
         } else {
             drop(submission);
             other.wait(source.serial)?;
         }
-        other.tidy();
-        self.keep_pace(usize::MAX);
+        other.poll_if_due();
+        self.apply_backpressure(usize::MAX);
         Ok(())
     }
 
     /// A marker that covers the work at `serial`, recorded now if need be. `None` if it has ended.
     pub fn marker_for(&self, serial: u64) -> Result<Option<Arc<dyn Marker>>> {
         self.health.check()?;
-        self.marker_through(self.intake.lock(), serial)
+        self.marker_through(lock(&self.submit_state), serial)
     }
 
     pub(super) fn marker_through(
         &self,
-        intake: HotGuard<'_, Intake>,
+        submit_state: MutexGuard<'_, SubmitState>,
         serial: u64,
     ) -> Result<Option<Arc<dyn Marker>>> {
-        let (backlog, point) = (self.backlog.lock(), self.lane.at(serial));
-        if backlog.closed || point.has_ended() {
+        let (in_flight, point) = (lock(&self.in_flight), self.lane.at(serial));
+        if in_flight.closed || point.has_ended() {
             return point.after_close().map(|()| None);
         }
-        if let Some((_, marker)) = backlog.marker_after(serial) {
+        if let Some((_, marker)) = in_flight.marker_after(serial) {
             return Ok(Some(marker));
         }
-        drop(backlog);
+        drop(in_flight);
         let mut submission = Submission {
             timeline: self,
-            intake,
+            submit_state,
         };
         let (_, marker) = submission.mark(|queue| {
             queue

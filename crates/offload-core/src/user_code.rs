@@ -12,7 +12,7 @@ use crate::{Result, process};
 ///
 /// The caller may hold any lock, or be the thread that a queue is waiting for. So the handles that
 /// `code` drops are released on another thread, or leaked if none can be started.
-pub fn shield<R>(what: impl Display, code: impl FnOnce() -> R) -> Result<R> {
+pub fn run_user_code<R>(what: impl Display, code: impl FnOnce() -> R) -> Result<R> {
     let (outcome, dropped) = process::as_callback(|| {
         panic::catch_unwind(AssertUnwindSafe(code)).map_err(|payload| panic_error(what, payload))
     });
@@ -28,5 +28,5 @@ pub fn shield<R>(what: impl Display, code: impl FnOnce() -> R) -> Result<R> {
 
 /// Emits a `tracing` event, which runs the user's subscriber. The panic hook reports its panics.
 pub(crate) fn trace(event: &dyn Fn()) {
-    drop(shield("a subscriber", event));
+    drop(run_user_code("a subscriber", event));
 }

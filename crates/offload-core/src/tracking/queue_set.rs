@@ -1,4 +1,4 @@
-//! The queues on which a context's memory may be parked.
+//! The queues that may hold deferred drops of a context's memory.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
@@ -10,7 +10,7 @@ const QUEUES_PER_TURN: usize = 16;
 
 /// Queues by their [`Timeline::id`].
 #[derive(Default)]
-pub(crate) struct Roster {
+pub(crate) struct QueueSet {
     queues: BTreeMap<u64, Weak<Timeline>>,
     /// Those that hold so much that they cannot wait for their turn.
     overfull: BTreeMap<u64, Weak<Timeline>>,
@@ -19,7 +19,7 @@ pub(crate) struct Roster {
     prune_at: usize,
 }
 
-impl Roster {
+impl QueueSet {
     pub fn add(&mut self, queue: &Arc<Timeline>) {
         if self.queues.len() >= self.prune_at {
             self.queues.retain(|_, known| known.strong_count() > 0);

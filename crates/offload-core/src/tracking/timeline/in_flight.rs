@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-use crate::backend::{Callback, Marker};
+use crate::backend::{Callback, Marker, Owner};
 use crate::tracking::resource::Resource;
 
 /// What is kept for the work that has been added.
 #[derive(Default)]
-pub(super) struct Backlog {
+pub(super) struct InFlight {
     /// Markers that are not known to be done, oldest first.
     pub markers: VecDeque<(u64, Arc<dyn Marker>)>,
     /// What must live until the work with its serial has ended, oldest first.
@@ -26,28 +26,33 @@ pub(crate) enum Held {
     Resource(Resource),
     Marker(Arc<dyn Marker>),
     Callback(Arc<Callback>),
+    /// A user's handle that the work waits for or signals.
+    Handle(Owner),
 }
 
 impl Held {
     fn bytes(&self) -> usize {
         match self {
             Self::Resource(resource) => resource.block().bytes,
-            Self::Marker(_) | Self::Callback(_) => 0,
+            Self::Marker(_) | Self::Callback(_) | Self::Handle(_) => 0,
         }
     }
 
-    /// Lets go as far as is safe when the work may still be running.
-    pub(super) fn abandon(self) {
+    /// Lets go as far as is safe when the work may still be running. In a lost context, a
+    /// handle's owner frees nothing.
+    pub(super) fn abandon(self, is_lost: bool) {
         match self {
             Self::Resource(resource) => resource.abandon(),
             Self::Marker(marker) if marker.may_drop_while_pending() => {}
             Self::Marker(marker) => mem::forget(marker),
             Self::Callback(callback) => callback.abandon(),
+            Self::Handle(_) if is_lost => {}
+            Self::Handle(owner) => mem::forget(owner),
         }
     }
 }
 
-impl Backlog {
+impl InFlight {
     pub(super) fn hold(&mut self, serial: u64, held: Held) {
         self.held_bytes += held.bytes();
         self.added_since_poll += 1;
