@@ -137,6 +137,11 @@ impl Build {
 
     /// Builds the kernels for every device, writes their Rust declarations, and tells cargo what to
     /// link and when to run the build script again.
+    ///
+    /// # Errors
+    ///
+    /// If the source does not compile, breaks a rule of the language or exceeds a GPU's limit, or if a
+    /// prebuilt bundle is stale. The message has the compiler's output, or says what to write.
     pub fn compile(&self) -> Result<Output> {
         let (mut source, declarations) = self.start()?;
         if !cargo::claim(&declarations) {
@@ -175,7 +180,11 @@ impl Build {
         })
     }
 
-    /// Builds only the GPU code, to be stored or inspected. It fails without a suitable clang.
+    /// Builds only the GPU code, to be stored or inspected.
+    ///
+    /// # Errors
+    ///
+    /// As [`compile`](Self::compile), and if there is no suitable clang.
     pub fn gpu_images(&self) -> Result<GpuImages> {
         let (mut source, _) = self.start()?;
         let interface = HostCompiler::find(&source)?.check(&mut source)?;

@@ -66,6 +66,13 @@ impl AnyContext {
     }
 
     /// Asks the driver how full the device's memory is.
+    ///
+    /// Calls `cuMemGetInfo` or `hsa_agent_get_info`.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` on ROCm 5.2, or [any call's errors](crate::Error).
+    #[doc(alias = "cuMemGetInfo", alias = "hsa_agent_get_info")]
     pub fn memory_usage(&self) -> Result<MemoryUsage> {
         self.0.health.check()?;
         self.0.driver.memory_usage()
@@ -84,12 +91,24 @@ impl AnyContext {
     }
 
     /// What the pool of device memory holds.
+    ///
+    /// # Errors
+    ///
+    /// `DeviceLost`, `InCallback` or `Forked`, as for [any call](crate::Error).
     pub fn pool_stats(&self) -> Result<PoolStats> {
         self.0.health.check()?;
         Ok(self.0.pool.stats())
     }
 
     /// Gives the pool's idle blocks back to the driver.
+    ///
+    /// Calls `cuMemFree`, `hsa_amd_memory_pool_free` or `zeMemFree`.
+    ///
+    /// # Errors
+    ///
+    /// The first free that failed, with the others, or [any call's errors](crate::Error).
+    #[doc(alias = "cuMemFree", alias = "hsa_amd_memory_pool_free")]
+    #[doc(alias = "zeMemFree")]
     pub fn trim_pool(&self) -> Result<()> {
         self.0.health.check()?;
         self.0
@@ -100,6 +119,10 @@ impl AnyContext {
     }
 
     /// Lets the pool keep at most `bytes` of idle blocks. Zero turns the pool off.
+    ///
+    /// # Errors
+    ///
+    /// As [`trim_pool`](Self::trim_pool).
     pub fn set_pool_limit(&self, bytes: usize) -> Result<()> {
         self.0.health.check()?;
         cleanup::merge(self.0.pool.set_limit(bytes))

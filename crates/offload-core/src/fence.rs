@@ -46,6 +46,15 @@ impl Fence {
 
     /// Whether the work is done. It waits neither for the device nor for a thread that is adding work.
     /// Only on HSA, where a fault can go unreported, may it block for some seconds to look for one.
+    ///
+    /// Calls `cuEventQuery`, `hsa_signal_load_scacquire`, or `zeEventHostSynchronize` with a timeout
+    /// of zero.
+    ///
+    /// # Errors
+    ///
+    /// As [`wait`](Self::wait).
+    #[doc(alias = "cuEventQuery", alias = "hsa_signal_load_scacquire")]
+    #[doc(alias = "zeEventHostSynchronize")]
     pub fn is_done(&self) -> Result<bool> {
         self.health.check()?;
         if let Some(timeline) = self.point.pending_on()? {
@@ -61,12 +70,24 @@ impl Fence {
     }
 
     /// Blocks until the work is done.
+    ///
+    /// Calls `cuEventSynchronize`, `hsa_signal_wait_scacquire` or `zeEventHostSynchronize`.
+    ///
+    /// # Errors
+    ///
+    /// The failure of that work, or [any call's errors](crate::Error).
+    #[doc(alias = "cuEventSynchronize", alias = "hsa_signal_wait_scacquire")]
+    #[doc(alias = "zeEventHostSynchronize")]
     pub fn wait(&self) -> Result<()> {
         self.health.check()?;
         self.point.wait()
     }
 
     /// Blocks until the work is done or `timeout` has passed, and returns whether it is done.
+    ///
+    /// # Errors
+    ///
+    /// As [`wait`](Self::wait).
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         // CUDA has no timed wait. Sleeping for a share of the time so far bounds the overshoot.
         let start = Instant::now();

@@ -6,8 +6,8 @@
 //!
 //! # Design
 //!
-//! - A backend supplies owners of raw handles and a few driver operations. Everything that decides
-//!   *when* to call them lives here, once.
+//! - A backend implements one trait, `backend::Hal`, with its owners of raw handles and a few driver
+//!   operations. Everything that decides *when* to call them lives here, once.
 //! - Buffers, views, fences and errors are the same types on every backend. Each carries its
 //!   context, and a queue refuses what it cannot reach.
 //! - A queue numbers its work. A resource remembers the number of its last use and last write on

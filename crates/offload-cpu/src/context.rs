@@ -71,6 +71,10 @@ impl Context {
     }
 
     /// Loads the host kernels of `image`, with a fresh copy of its globals.
+    ///
+    /// # Errors
+    ///
+    /// `IncompatibleImage` if it has none, `InvalidImage` if it has a name twice, or `OutOfMemory`.
     pub fn load(&self, image: Image<'_>) -> Result<Module> {
         Module::load(self, image)
     }

@@ -39,11 +39,19 @@ impl Device {
     }
 
     /// The default context. While any handle to it is alive, every call returns the same one.
+    ///
+    /// # Errors
+    ///
+    /// `InCallback` or `Forked`, as for [any call](crate::Error).
     pub fn context(self) -> Result<Context> {
         WeakContext::share(&SHARED_CONTEXT, || Ok(self.create_context()?.0)).map(Context)
     }
 
     /// A new context that nobody else shares.
+    ///
+    /// # Errors
+    ///
+    /// `InCallback` or `Forked`, as for [any call](crate::Error).
     pub fn create_context(self) -> Result<Context> {
         backend::enter()?;
         Ok(Context(backend::Context::new(HostContext::default())))

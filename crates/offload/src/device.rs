@@ -55,17 +55,37 @@ impl Device {
     }
 
     /// The device's context, which has the pool, the cleanup errors and more ways to get memory.
+    ///
+    /// The first call makes it, with `cuDevicePrimaryCtxRetain` or `zeContextCreate`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error), from making the context.
+    #[doc(alias = "cuDevicePrimaryCtxRetain", alias = "zeContextCreate")]
     #[inline]
     pub fn context(&self) -> Result<&AnyContext> {
         Ok(dispatch!(self.backend_context()?, BackendContext(context) => context))
     }
 
     /// A new queue.
+    ///
+    /// # Errors
+    ///
+    /// As [`queue_with_priority`](Self::queue_with_priority).
     pub fn queue(&self) -> Result<Queue> {
         self.queue_with_priority(Priority::Normal)
     }
 
     /// A new queue, whose work the device favours or puts off.
+    ///
+    /// Calls `cuStreamCreateWithPriority`, `hsa_queue_create` or `zeCommandListCreateImmediate`.
+    /// The CPU treats all priorities alike.
+    ///
+    /// # Errors
+    ///
+    /// `OutOfMemory` if the driver has no queue left, or [any call's errors](crate::Error).
+    #[doc(alias = "cuStreamCreateWithPriority", alias = "hsa_queue_create")]
+    #[doc(alias = "zeCommandListCreateImmediate")]
     pub fn queue_with_priority(&self, priority: Priority) -> Result<Queue> {
         let context = self.backend_context()?;
         Ok(Queue(
@@ -74,17 +94,29 @@ impl Device {
     }
 
     /// Allocates device memory, as [`AnyContext::alloc`] does.
+    ///
+    /// # Errors
+    ///
+    /// As [`AnyContext::alloc`].
     #[inline]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         self.context()?.alloc(len)
     }
 
     /// Allocates page-locked host memory, as [`AnyContext::alloc_pinned`] does.
+    ///
+    /// # Errors
+    ///
+    /// As [`AnyContext::alloc`].
     pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.context()?.alloc_pinned(len)
     }
 
     /// Allocates memory that the host and kernels share, as [`AnyContext::alloc_shared`] does.
+    ///
+    /// # Errors
+    ///
+    /// As [`AnyContext::alloc`].
     pub fn alloc_shared<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.context()?.alloc_shared(len)
     }
@@ -94,10 +126,20 @@ impl Device {
     /// For a GPU, that is a single image or one out of a bundle. If none fits, the error lists what
     /// there is. If the driver rejects it, the error carries the build log.
     ///
+    /// Calls `cuModuleLoadDataEx`, `hsa_executable_load_agent_code_object` or `zeModuleCreate`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`check_image`](Self::check_image), `Build` if the driver's compiler rejects it, or
+    /// [any call's errors](crate::Error).
+    ///
     /// # Safety
     ///
     /// The driver's compiler and loader get the image, and we check only its structure. It must be
     /// code that you trust.
+    #[doc(alias = "cuModuleLoadDataEx")]
+    #[doc(alias = "hsa_executable_load_agent_code_object")]
+    #[doc(alias = "zeModuleCreate")]
     pub unsafe fn load<'a>(&self, image: impl Into<Image<'a>>) -> Result<Module> {
         let image = image.into();
         Ok(Module(match self.backend_context()? {
@@ -123,6 +165,11 @@ impl Device {
 
     /// Fails, saying why, unless `image` is well formed and holds code for this device. It loads
     /// nothing, and needs no context.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidImage` if it is malformed, `TooLarge` past the readers' limits, or
+    /// `IncompatibleImage`.
     pub fn check_image<'a>(&self, image: impl Into<Image<'a>>) -> Result<()> {
         let image = image.into();
         match self.device {
@@ -138,6 +185,10 @@ impl Device {
     }
 
     /// Drops this handle. If nothing else holds the context, this releases it and returns what failed.
+    ///
+    /// # Errors
+    ///
+    /// Whatever failed in releasing it, or the cause of its loss.
     pub fn close(self) -> Result<()> {
         let context = Arc::into_inner(self.context).and_then(OnceLock::into_inner);
         context.map_or(

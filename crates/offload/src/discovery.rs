@@ -79,6 +79,10 @@ impl Device {
     /// The device that `OFFLOAD_DEVICE` names, or else the first GPU, or else the CPU.
     ///
     /// A device that is named but unusable is an error, never a reason to take another.
+    ///
+    /// # Errors
+    ///
+    /// As [`named`](Self::named), if `OFFLOAD_DEVICE` is set. `Unavailable` if there is no device.
     pub fn best() -> Result<Self> {
         backend::enter()?;
         if let Some(named) = Self::from_env()? {
@@ -105,6 +109,10 @@ impl Device {
     ///
     /// If it has code for none, the error gives each device's reason. An image that is malformed is
     /// an error too, never a reason to take the CPU.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`best`](Self::best) and of [`check_image`](Self::check_image).
     pub fn best_for<'a>(image: impl Into<Image<'a>>) -> Result<Self> {
         backend::enter()?;
         let image = image.into();
@@ -126,6 +134,10 @@ impl Device {
     }
 
     /// The device that `OFFLOAD_DEVICE` names, or `None` if that is unset or empty.
+    ///
+    /// # Errors
+    ///
+    /// As [`named`](Self::named).
     pub fn from_env() -> Result<Option<Self>> {
         let name = match env::var(VARIABLE) {
             Ok(name) if !name.trim().is_empty() => name,
@@ -145,6 +157,11 @@ impl Device {
 
     /// The device called `name`: `cpu`, `cuda`, `hsa` or `ze`, with an optional `:index`. Case and
     /// surrounding spaces do not matter. Only that backend is started.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for any other name, or `Unavailable`, with the reason, if there is no such
+    /// device.
     pub fn named(name: &str) -> Result<Self> {
         let (backend, index) = parse(name)?;
         let devices = devices_of(backend)?;

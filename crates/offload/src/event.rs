@@ -21,6 +21,14 @@ impl Event {
 
     /// Waits for both events, and returns the device's time from `earlier` to this one, or zero if
     /// this one came first. They must be of one context.
+    ///
+    /// Calls `cuEventElapsedTime` or `hsa_amd_profiling_get_dispatch_time`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if they are not, or the failure of either's work.
+    #[doc(alias = "cuEventElapsedTime")]
+    #[doc(alias = "hsa_amd_profiling_get_dispatch_time")]
     pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
         dispatch_pair!(
             (&self.0, &earlier.0),
@@ -30,6 +38,10 @@ impl Event {
     }
 
     /// Waits for the event, destroys it, and returns what failed.
+    ///
+    /// # Errors
+    ///
+    /// The failure of the work before it, or whatever failed in destroying it.
     pub fn close(self) -> Result<()> {
         dispatch!(self.0, BackendEvent(event) => event.close())
     }

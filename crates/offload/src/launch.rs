@@ -53,12 +53,24 @@ impl<S: Signature> Kernel<S> {
     }
 
     /// A group size that keeps the device full, with `shared_bytes` of dynamic shared memory.
+    ///
+    /// Calls `cuOccupancyMaxPotentialBlockSize` or `zeKernelSuggestGroupSize`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` over the [limits](Self::limits), or [any call's errors](crate::Error).
+    #[doc(alias = "cuOccupancyMaxPotentialBlockSize")]
+    #[doc(alias = "zeKernelSuggestGroupSize")]
     pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<u32> {
         dispatch!(&self.0, BackendKernel(kernel) => kernel.suggested_group_size(shared_bytes))
     }
 
     /// How many groups of that size, and with that much dynamic shared memory, one compute unit runs
     /// at once.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` over the [limits](Self::limits), or [any call's errors](crate::Error).
     pub fn max_active_groups(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
         dispatch!(&self.0, BackendKernel(kernel) => kernel.max_active_groups(group_size, shared_bytes))
     }
@@ -83,12 +95,22 @@ impl<S> fmt::Debug for Kernel<S> {
 impl Queue {
     /// Queues a kernel. Its buffers and its module are kept alive until it is done.
     ///
+    /// Calls `cuLaunchKernel` or `zeCommandListAppendLaunchKernel`. On HSA it writes a dispatch
+    /// packet.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the launch is over the kernel's limits, or if the kernel or a buffer is of
+    /// another context. `SignatureMismatch` if untyped arguments do not fit. Otherwise
+    /// [any call's errors](crate::Error). A fault in the kernel is a later call's error.
+    ///
     /// # Safety
     ///
     /// With this geometry and these arguments, the kernel must touch only those arguments and any
     /// [reached buffers](crate::Reaching), within their bounds, and its module's globals. It must
     /// not write an [`In`](crate::In) argument, nor have data races. If its image
     /// does not tell its parameters, they must fit `S`.
+    #[doc(alias = "cuLaunchKernel", alias = "zeCommandListAppendLaunchKernel")]
     #[inline]
     pub unsafe fn launch<S: Signature>(
         &self,

@@ -18,6 +18,16 @@ pub struct Module(pub(crate) BackendModule);
 
 impl Module {
     /// Looks up a kernel, and checks that its parameters fit `S`, as far as the image tells them.
+    ///
+    /// Calls `cuModuleGetFunction`, `hsa_executable_get_symbol_by_name` or `zeKernelCreate`.
+    ///
+    /// # Errors
+    ///
+    /// `NotFound`, `WrongSymbolKind` for a global's name, `SignatureMismatch`, or
+    /// [any call's errors](crate::Error).
+    #[doc(alias = "cuModuleGetFunction")]
+    #[doc(alias = "hsa_executable_get_symbol_by_name")]
+    #[doc(alias = "zeKernelCreate")]
     pub fn kernel<'a, S: Signature>(
         &self,
         name: impl Into<KernelName<'a, S>>,
@@ -28,6 +38,17 @@ impl Module {
     }
 
     /// Looks up a global, as an array of `T`. Every launch from this module counts as a use of it.
+    ///
+    /// Calls `cuModuleGetGlobal`, `hsa_executable_get_symbol_by_name` or
+    /// `zeModuleGetGlobalPointer`.
+    ///
+    /// # Errors
+    ///
+    /// `NotFound`, `WrongSymbolKind` for a kernel's name, `InvalidInput` if it is no array of `T`,
+    /// or [any call's errors](crate::Error).
+    #[doc(alias = "cuModuleGetGlobal")]
+    #[doc(alias = "hsa_executable_get_symbol_by_name")]
+    #[doc(alias = "zeModuleGetGlobalPointer")]
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
         dispatch!(&self.0, BackendModule(module) => module.global(name))
     }
@@ -49,6 +70,14 @@ impl Module {
 
     /// Waits for the module's launches and drops this handle. If no kernel or global is left, this
     /// unloads the module and returns what failed.
+    ///
+    /// Calls `cuModuleUnload`, `hsa_executable_destroy` or `zeModuleDestroy`.
+    ///
+    /// # Errors
+    ///
+    /// Whatever failed in waiting or in unloading.
+    #[doc(alias = "cuModuleUnload", alias = "hsa_executable_destroy")]
+    #[doc(alias = "zeModuleDestroy")]
     pub fn close(self) -> Result<()> {
         dispatch!(self.0, BackendModule(module) => module.close())
     }

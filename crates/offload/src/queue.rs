@@ -23,6 +23,15 @@ impl Queue {
     }
 
     /// Records an event, which notes the time at which the work so far is done.
+    ///
+    /// Calls `cuEventRecord` or `zeCommandListAppendWriteGlobalTimestamp`. On HSA it is a barrier
+    /// packet.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    #[doc(alias = "cuEventRecord")]
+    #[doc(alias = "zeCommandListAppendWriteGlobalTimestamp")]
     pub fn event(&self) -> Result<Event> {
         Ok(Event(
             dispatch!(&self.0, BackendQueue(queue) -> BackendEvent => queue.event()?),
@@ -30,6 +39,14 @@ impl Queue {
     }
 
     /// Waits for the queue's work, destroys it, and returns what failed.
+    ///
+    /// Calls `cuStreamDestroy`, `hsa_queue_destroy` or `zeCommandListDestroy`.
+    ///
+    /// # Errors
+    ///
+    /// The failure of its work, and whatever failed in destroying it.
+    #[doc(alias = "cuStreamDestroy", alias = "hsa_queue_destroy")]
+    #[doc(alias = "zeCommandListDestroy")]
     pub fn close(self) -> Result<()> {
         dispatch!(self.0, BackendQueue(queue) => queue.close())
     }

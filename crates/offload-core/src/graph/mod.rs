@@ -84,6 +84,13 @@ impl Graph {
     }
 
     /// Waits for the graph's replays, destroys it, and returns what failed.
+    ///
+    /// Calls `cuGraphExecDestroy` or `zeCommandListDestroy`.
+    ///
+    /// # Errors
+    ///
+    /// Whatever failed in waiting or in destroying it.
+    #[doc(alias = "cuGraphExecDestroy", alias = "zeCommandListDestroy")]
     pub fn close(self) -> Result<()> {
         self.0.close()
     }
@@ -100,6 +107,15 @@ impl AnyQueue {
     ///
     /// If it uses a [`HostBuffer`](crate::HostBuffer) that you still hold, call
     /// [`replay_with`](Self::replay_with) instead.
+    ///
+    /// Calls `cuGraphLaunch` or `zeCommandQueueExecuteCommandLists`. HSA and the CPU queue each
+    /// step.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the graph is of another context or uses a host buffer that is not lent, or
+    /// [any call's errors](crate::Error).
+    #[doc(alias = "cuGraphLaunch", alias = "zeCommandQueueExecuteCommandLists")]
     pub fn replay(&self, graph: &Graph) -> Result<()> {
         self.replay_with(graph, [])
     }
@@ -108,6 +124,10 @@ impl AnyQueue {
     ///
     /// Lending them proves that the host is not reading or writing them right now. Lend those that
     /// the graph writes with [`Argument::in_out`], and the others with [`Argument::input`].
+    ///
+    /// # Errors
+    ///
+    /// As [`replay`](Self::replay).
     pub fn replay_with<'a>(&self, graph: &Graph, lent: impl AsRef<[Argument<'a>]>) -> Result<()> {
         self.check()?;
         self.check_owns(&graph.0, "the graph")?;

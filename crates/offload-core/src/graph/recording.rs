@@ -67,6 +67,10 @@ impl AnyQueue {
 
 impl Recording<'_> {
     /// Records a copy of `source` into `target`, both of the queue's context.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the lengths differ, the two overlap, or either is of another context.
     pub fn copy<T: Pod>(
         &mut self,
         mut target: impl Target<T>,
@@ -95,6 +99,10 @@ impl Recording<'_> {
     }
 
     /// Records setting each element of `target` to `value`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the memory is of another context.
     pub fn fill<T: Pod>(&mut self, mut target: impl Target<T>, value: T) -> Result<()> {
         let target = target.view_mut().0.as_bytes();
         self.queue.check_owns(target.resource, "the target")?;
@@ -111,6 +119,10 @@ impl Recording<'_> {
     }
 
     /// Records a launch.
+    ///
+    /// # Errors
+    ///
+    /// As for launching the kernel on a queue.
     ///
     /// # Safety
     ///
@@ -143,6 +155,16 @@ impl Recording<'_> {
     }
 
     /// Hands the steps to the driver, and returns the graph.
+    ///
+    /// Calls `cuGraphCreate` and `cuGraphInstantiateWithFlags`, or `zeCommandListCreate` and
+    /// `zeCommandListClose`.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` or `InvalidInput` for a launch that only the backend can refuse, or
+    /// [any call's errors](crate::Error).
+    #[doc(alias = "cuGraphCreate", alias = "cuGraphInstantiateWithFlags")]
+    #[doc(alias = "zeCommandListCreate", alias = "zeCommandListClose")]
     pub fn finish(self) -> Result<Graph> {
         // In this order, a failure drops the steps before the modules that they refer to.
         let Self {

@@ -20,6 +20,17 @@ const MAX_DEFERRED_BYTES: u64 = 1 << 30;
 
 impl AnyContext {
     /// Allocates `len` elements of device memory, from the pool. Their values are unspecified.
+    ///
+    /// If the pool has no such block, this may wait for dropped buffers, and then calls
+    /// `cuMemAlloc`, `hsa_amd_memory_pool_allocate` or `zeMemAllocDevice`.
+    ///
+    /// # Errors
+    ///
+    /// `TooLarge` if the size overflows or exceeds the device's memory. `OutOfMemory` if the device
+    /// is still full once the pool has been emptied. `InvalidInput` if `T` is aligned beyond 256
+    /// bytes. Otherwise [any call's errors](crate::Error).
+    #[doc(alias = "cuMemAlloc", alias = "hsa_amd_memory_pool_allocate")]
+    #[doc(alias = "zeMemAllocDevice")]
     #[inline]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let context = &*self.0;
@@ -34,6 +45,10 @@ impl AnyContext {
 
     /// Like [`alloc`](Self::alloc), at an address that is a multiple of `alignment`, which is a
     /// power of two. Every buffer is aligned to 256 bytes without this.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for any other alignment. Otherwise as [`alloc`](Self::alloc).
     pub fn alloc_aligned<T: Pod>(&self, len: usize, alignment: usize) -> Result<Buffer<T>> {
         if !alignment.is_power_of_two() {
             return Err(invalid!("the alignment {alignment} is not a power of two"));
@@ -53,12 +68,28 @@ impl AnyContext {
 
     /// Allocates `len` zeroed elements of page-locked host memory. Copies from and to it run at
     /// full speed without blocking the host, and kernels can use it directly.
+    ///
+    /// Calls `cuMemHostAlloc`, `hsa_amd_memory_pool_allocate` or `zeMemAllocHost`.
+    ///
+    /// # Errors
+    ///
+    /// As [`alloc`](Self::alloc).
+    #[doc(alias = "cuMemHostAlloc", alias = "hsa_amd_memory_pool_allocate")]
+    #[doc(alias = "zeMemAllocHost")]
     pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.alloc_host(Request::Pinned, MemoryKind::Pinned, len)
     }
 
     /// Allocates `len` zeroed elements that both the host and kernels use directly, and that the
     /// driver moves to whichever is using them. CUDA calls this managed memory.
+    ///
+    /// Calls `cuMemAllocManaged` or `zeMemAllocShared`. Where pages cannot move, it is pinned
+    /// memory.
+    ///
+    /// # Errors
+    ///
+    /// As [`alloc`](Self::alloc).
+    #[doc(alias = "cuMemAllocManaged", alias = "zeMemAllocShared")]
     pub fn alloc_shared<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.alloc_host(Request::Shared, MemoryKind::Shared, len)
     }

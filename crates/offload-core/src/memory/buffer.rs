@@ -138,22 +138,38 @@ impl<T: Pod, Location> Buffer<T, Location> {
     }
 
     /// A part of the buffer, to read.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the range is out of bounds.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
         self.view().slice(range)
     }
 
     /// A part of the buffer, to write.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the range is out of bounds.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
         self.view_mut().into_slice(range)
     }
 
     /// The elements before `middle` and those from there on, both to write.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if `middle` is past the end.
     pub fn split_at_mut(&mut self, middle: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
         self.view_mut().split_at(middle)
     }
 
     /// Waits for the work that uses the buffer, frees it, and returns a failure that `Drop` would
     /// only have kept on the context.
+    ///
+    /// # Errors
+    ///
+    /// Whatever failed in waiting or in freeing.
     pub fn close(self) -> Result<()> {
         self.resource.close()
     }
@@ -161,6 +177,10 @@ impl<T: Pod, Location> Buffer<T, Location> {
 
 impl<T: Pod> HostBuffer<T> {
     /// Waits for the work that writes the buffer, and returns its elements.
+    ///
+    /// # Errors
+    ///
+    /// The failure of work that was to write the buffer, or [any call's errors](crate::Error).
     pub fn read(&self) -> Result<&[T]> {
         let elements = self.wait(Access::Read)?;
         // SAFETY: the elements are initialised, by the invariant, and no work is writing them. New
@@ -169,6 +189,10 @@ impl<T: Pod> HostBuffer<T> {
     }
 
     /// Waits for all work that uses the buffer, and returns its elements to change.
+    ///
+    /// # Errors
+    ///
+    /// As [`read`](Self::read).
     pub fn write(&mut self) -> Result<&mut [T]> {
         let mut elements = self.wait(Access::Write)?;
         // SAFETY: the elements are initialised, by the invariant, and no work is using them. New

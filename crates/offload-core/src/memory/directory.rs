@@ -90,6 +90,10 @@ impl Drop for Listing {
 impl AnyContext {
     /// The live buffer that this context allocated or registered at `address`, if there is one. It
     /// takes a device's address or the host's, and makes no driver call.
+    ///
+    /// # Errors
+    ///
+    /// `DeviceLost`, `InCallback` or `Forked`, as for [any call](crate::Error).
     pub fn allocation_at(&self, address: u64) -> Result<Option<AllocationInfo>> {
         self.0.health.check()?;
         Ok(self.0.directory.find(address))

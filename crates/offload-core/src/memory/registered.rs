@@ -89,6 +89,15 @@ impl AnyContext {
     /// Page-locks a vector where it is, so that it can serve like pinned memory.
     ///
     /// [`HostBuffer::into_vec`] gives it back.
+    ///
+    /// Calls `cuMemHostRegister`, `hsa_amd_memory_lock` or `zexDriverImportExternalPointer`.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` if the driver cannot, or [any call's errors](crate::Error). The error holds
+    /// the vector.
+    #[doc(alias = "cuMemHostRegister", alias = "hsa_amd_memory_lock")]
+    #[doc(alias = "zexDriverImportExternalPointer")]
     pub fn register<T>(&self, mut vec: Vec<T>) -> Result<HostBuffer<T>, RegisterError<T>>
     where
         T: Pod + Send + Sync,
@@ -141,6 +150,8 @@ impl AnyContext {
 impl<T: Pod + Send + Sync> HostBuffer<T> {
     /// Waits for the device, and returns the elements. A registered vector is unregistered and
     /// returned as it is. Other memory is copied.
+    ///
+    /// # Errors
     ///
     /// If the wait fails, as it does once the device is lost, the elements of a registered vector
     /// still come back, as a copy. It fails only if work that writes them has failed or was not seen

@@ -113,6 +113,10 @@ impl<'a, T: Pod> View<'a, T> {
     }
 
     /// A part of this view.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the range is out of bounds.
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.slice(range).map(Self)
     }
@@ -140,11 +144,19 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     }
 
     /// A part of this view, to read.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the range is out of bounds.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
         self.0.slice(range).map(View)
     }
 
     /// A part of this view, to write.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the range is out of bounds.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
         self.view_mut().into_slice(range)
     }
@@ -154,6 +166,10 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     }
 
     /// The elements before `middle`, and those from there on.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if `middle` is past the end.
     pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
         self.0.resource.block().usage.note_split();
         Ok((Self(self.0.slice(..middle)?), Self(self.0.slice(middle..)?)))

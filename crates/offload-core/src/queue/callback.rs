@@ -85,6 +85,13 @@ impl AnyQueue {
     /// Inside it, this library's calls return [`ErrorKind::InCallback`], and the handles that it
     /// drops are released later. If it panics, the queue fails. If earlier work fails, it is dropped
     /// without being run.
+    ///
+    /// Calls `cuLaunchHostFunc`. The other backends have a thread of ours wait for the queue.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    #[doc(alias = "cuLaunchHostFunc")]
     pub fn callback(&self, function: impl FnOnce() + Send + 'static) -> Result<()> {
         self.check()?;
         self.timeline.apply_backpressure(usize::MAX);

@@ -12,6 +12,10 @@ use crate::{AnyContext, AnyQueue, Buffer, Result, Source, Target};
 
 impl AnyQueue {
     /// Makes a device buffer that holds a copy of `values`.
+    ///
+    /// # Errors
+    ///
+    /// As [`alloc`](Self::alloc) and [`copy`](Self::copy).
     pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         self.context.0.health.with_rollback(|| {
             let mut buffer = self.alloc(values.len())?;
@@ -21,6 +25,11 @@ impl AnyQueue {
     }
 
     /// Waits for the work so far, and returns the elements of `source`.
+    ///
+    /// # Errors
+    ///
+    /// `OutOfMemory` if the host has no room for them. Otherwise as
+    /// [`copy_to_slice`](Self::copy_to_slice).
     pub fn download<T: Pod>(&self, source: impl Source<T>) -> Result<Vec<T>> {
         let source = source.view();
         let mut values = bytemuck::allocation::try_zeroed_vec(source.len())
@@ -30,6 +39,14 @@ impl AnyQueue {
     }
 
     /// Queues a copy of `values` into `target`. It is finished with `values` when it returns.
+    ///
+    /// The data goes through pinned memory, so this stands in for `cuMemcpyHtoD`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the lengths differ or the buffer is of another context, or
+    /// [any call's errors](crate::Error).
+    #[doc(alias = "cuMemcpyHtoD")]
     pub fn copy_from_slice<T: Pod>(&self, mut target: impl Target<T>, values: &[T]) -> Result<()> {
         self.check()?;
         let target = target.view_mut().0;
@@ -39,6 +56,14 @@ impl AnyQueue {
     }
 
     /// Waits for the work so far, and copies `source` into `values`.
+    ///
+    /// The data goes through pinned memory, so this stands in for `cuMemcpyDtoH`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the lengths differ or the buffer is of another context, the failure of the
+    /// work so far, or [any call's errors](crate::Error).
+    #[doc(alias = "cuMemcpyDtoH")]
     pub fn copy_to_slice<T: Pod>(&self, values: &mut [T], source: impl Source<T>) -> Result<()> {
         self.check()?;
         let source = source.view().0;
@@ -51,6 +76,17 @@ impl AnyQueue {
     ///
     /// Either may belong to another device, even another vendor's. If the driver cannot copy
     /// between them, the data goes through the host, and this call blocks.
+    ///
+    /// Calls `cuMemcpyAsync`, `cuMemcpyPeerAsync`, `hsa_amd_memory_async_copy` or
+    /// `zeCommandListAppendMemoryCopy`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the lengths differ or the two overlap, or
+    /// [any call's errors](crate::Error).
+    #[doc(alias = "cuMemcpyAsync", alias = "cuMemcpyPeerAsync")]
+    #[doc(alias = "hsa_amd_memory_async_copy")]
+    #[doc(alias = "zeCommandListAppendMemoryCopy")]
     #[inline]
     pub fn copy<T: Pod>(&self, mut target: impl Target<T>, source: impl Source<T>) -> Result<()> {
         self.check()?;

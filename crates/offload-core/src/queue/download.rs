@@ -22,6 +22,10 @@ impl AnyQueue {
     ///
     /// Each call takes new pinned memory, which is slow. In a loop, [`copy`](Self::copy) into a
     /// [`HostBuffer`] of your own and await a [`fence`](Self::fence).
+    ///
+    /// # Errors
+    ///
+    /// As [`copy`](Self::copy). The failure of the work is the future's result.
     pub fn download_async<T: Pod>(&self, source: impl Source<T>) -> Result<Download<T>> {
         let source = source.view();
         self.context.0.health.with_rollback(|| {

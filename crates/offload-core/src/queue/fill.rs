@@ -14,6 +14,16 @@ pub(crate) const SEED_BYTES: usize = 16 << 10;
 
 impl AnyQueue {
     /// Queues setting each element of `target` to `value`.
+    ///
+    /// Calls `cuMemsetD8Async`, `cuMemsetD16Async`, `cuMemsetD32Async` or
+    /// `zeCommandListAppendMemoryFill`. A pattern that the driver does not take is uploaded and
+    /// then doubled by copies.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the memory is of another context, or [any call's errors](crate::Error).
+    #[doc(alias = "cuMemsetD8Async", alias = "cuMemsetD16Async")]
+    #[doc(alias = "cuMemsetD32Async", alias = "zeCommandListAppendMemoryFill")]
     pub fn fill<T: Pod>(&self, target: impl Target<T>, value: T) -> Result<()> {
         match bytemuck::bytes_of(&value) {
             [] => self.check(),
@@ -22,6 +32,10 @@ impl AnyQueue {
     }
 
     /// Queues filling `target` with repeats of `pattern`, whose length must divide its size.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for any other length. Otherwise as [`fill`](Self::fill).
     pub fn fill_bytes<T: Pod>(&self, mut target: impl Target<T>, pattern: &[u8]) -> Result<()> {
         self.check()?;
         let target = target.view_mut().0.as_bytes();

@@ -73,12 +73,20 @@ impl AnyQueue {
     }
 
     /// Allocates `len` elements of device memory, as [`AnyContext::alloc`] does.
+    ///
+    /// # Errors
+    ///
+    /// As [`AnyContext::alloc`].
     #[inline]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         self.context.alloc(len)
     }
 
     /// Allocates `len` elements of device memory, and queues a fill with zeros.
+    ///
+    /// # Errors
+    ///
+    /// As [`AnyContext::alloc`].
     pub fn alloc_zeroed<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         self.context.0.health.with_rollback(|| {
             let mut buffer = self.alloc(len)?;
@@ -91,6 +99,13 @@ impl AnyQueue {
     /// the buffer frees it in that order too, so later work can reuse the memory at once.
     ///
     /// Where the driver has no such pool, this is [`alloc`](Self::alloc).
+    ///
+    /// Calls `cuMemAllocAsync`, and `cuMemFreeAsync` at the drop.
+    ///
+    /// # Errors
+    ///
+    /// As [`AnyContext::alloc`].
+    #[doc(alias = "cuMemAllocAsync", alias = "cuMemFreeAsync")]
     pub fn alloc_ordered<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         self.check()?;
         let (context, bytes) = (&*self.context.0, size_of_elements::<T>(len)?);
@@ -121,6 +136,14 @@ impl AnyQueue {
     /// Queues moving shared memory to where it will be used next.
     ///
     /// This is only a hint. Other kinds of memory, and drivers that cannot move it, ignore it.
+    ///
+    /// Calls `cuMemPrefetchAsync` or `zeCommandListAppendMemoryPrefetch`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the memory is of another context, or [any call's errors](crate::Error).
+    #[doc(alias = "cuMemPrefetchAsync")]
+    #[doc(alias = "zeCommandListAppendMemoryPrefetch")]
     pub fn prefetch<T: Pod>(&self, memory: impl Source<T>, to: Side) -> Result<()> {
         self.check()?;
         let span = memory.view().0.as_bytes();
@@ -138,6 +161,13 @@ impl AnyQueue {
     ///
     /// A fence also shortens later waits. Without one after it, waiting for a buffer means waiting
     /// for everything on the queue.
+    ///
+    /// Calls `cuEventRecord` or `zeCommandListAppendBarrier`. On HSA it is a barrier packet.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    #[doc(alias = "cuEventRecord", alias = "zeCommandListAppendBarrier")]
     pub fn fence(&self) -> Result<Fence> {
         self.mark(|queue| queue.mark(Purpose::Fence).map(|marker| (marker, ())))
             .map(|(fence, ())| fence)
@@ -145,6 +175,14 @@ impl AnyQueue {
 
     /// Makes later work on this queue wait for `fence`. The device does the waiting, unless the
     /// fence is of a context that it cannot see: then this call blocks.
+    ///
+    /// Calls `cuStreamWaitEvent` or `zeCommandListAppendBarrier`. On HSA it is a barrier packet.
+    ///
+    /// # Errors
+    ///
+    /// The failure of the fence's work if that is known already, or
+    /// [any call's errors](crate::Error).
+    #[doc(alias = "cuStreamWaitEvent", alias = "zeCommandListAppendBarrier")]
     pub fn wait_for(&self, fence: &Fence) -> Result<()> {
         self.check()?;
         fence.health.check()?;
@@ -156,12 +194,28 @@ impl AnyQueue {
     }
 
     /// Blocks until all work so far is done.
+    ///
+    /// Calls `cuStreamSynchronize`, `hsa_signal_wait_scacquire` or `zeCommandListHostSynchronize`.
+    ///
+    /// # Errors
+    ///
+    /// The failure of that work, or [any call's errors](crate::Error).
+    #[doc(alias = "cuStreamSynchronize", alias = "hsa_signal_wait_scacquire")]
+    #[doc(alias = "zeCommandListHostSynchronize")]
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
         self.timeline.wait_idle()?.check()
     }
 
     /// Whether all work so far is done. Like [`Fence::is_done`], it does not wait.
+    ///
+    /// Calls `cuStreamQuery`, `hsa_signal_load_scacquire` or `zeCommandListHostSynchronize`.
+    ///
+    /// # Errors
+    ///
+    /// As [`synchronize`](Self::synchronize).
+    #[doc(alias = "cuStreamQuery", alias = "hsa_signal_load_scacquire")]
+    #[doc(alias = "zeCommandListHostSynchronize")]
     pub fn is_idle(&self) -> Result<bool> {
         let newest = self.timeline.poll()?;
         let ended = newest.has_ended();

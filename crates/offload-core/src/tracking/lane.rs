@@ -8,7 +8,7 @@ use super::timeline::Timeline;
 use crate::sync::{AtomicU64, Mutex, OnceLock, lock};
 use crate::{Error, ErrorKind, Result};
 
-/// A count of completed work.
+/// The highest serial that one queue is known to have completed, and its first failure.
 ///
 /// Lanes are never freed, so referring to one costs no reference count. A queue that ends cleanly
 /// passes its lane on to a later queue, which goes on counting from there. That bounds the number
