@@ -2,9 +2,11 @@
 
 use std::sync::mpsc;
 
-use offload::{AnyQueue, ErrorKind, cpu};
+use anyhow::Result;
+use offload::ErrorKind::Panicked;
+use offload::{AnyQueue, cpu};
 
-use crate::rig::assert_fails;
+use crate::rig::{Rig, assert_fails};
 
 /// Makes `queue` fail at this point, once the result is dropped.
 fn doom(queue: &AnyQueue) -> mpsc::Sender<()> {
@@ -14,55 +16,73 @@ fn doom(queue: &AnyQueue) -> mpsc::Sender<()> {
     fail
 }
 
-on_every_device! {
-    fn a_failed_read_harms_neither_its_buffer_nor_the_next_writer(rig) {
-        let (context, reader) = rig.open();
-        let writer = A::queue(&context).unwrap();
-        let (mut weights, mut output) = (writer.upload(&[1u8; 4]).unwrap(), writer.alloc(4).unwrap());
-        let fail = doom(&reader);
-        reader.copy(&mut output, &weights).unwrap();
-        writer.fill(&mut weights, 2).unwrap();
-        drop(fail);
-        writer.synchronize().unwrap();
-        assert_eq!(writer.download(&weights).unwrap(), [2; 4]);
-        assert_fails(writer.download(&output), ErrorKind::Panicked, &["doomed"]);
-    }
+fn a_failed_read_harms_neither_its_buffer_nor_the_next_writer(rig: &Rig) -> Result<()> {
+    let (device, reader) = rig.open()?;
+    let writer = device.queue()?;
+    let mut weights = writer.upload(&[1u8; 4])?;
+    let mut output = writer.alloc(4)?;
+    let fail = doom(&reader);
+    reader.copy(&mut output, &weights)?;
+    writer.fill(&mut weights, 2)?;
+    drop(fail);
+    writer.synchronize()?;
+    assert_eq!(writer.download(&weights)?, [2; 4]);
+    assert_fails(writer.download(&output), Panicked, &["doomed"]);
+    Ok(())
+}
 
-    fn a_registered_vector_that_failed_work_was_to_write_is_not_passed_off_as_a_result(rig) {
-        let (context, queue) = rig.open();
-        let [mut target, source] = [(); 2].map(|()| A::any(&context).register(vec![7u8; 64]).unwrap());
-        let fail = doom(&queue);
-        queue.copy(&mut target, &source).unwrap();
-        drop(fail);
-        assert_fails(target.into_vec(), ErrorKind::Panicked, &["doomed"]);
-        assert_eq!(source.into_vec().unwrap(), [7; 64]);
-    }
+fn a_registered_vector_that_failed_work_was_to_write_is_not_passed_off_as_a_result(
+    rig: &Rig,
+) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let mut target = device.context()?.register(vec![7u8; 64])?;
+    let source = device.context()?.register(vec![7u8; 64])?;
+    // On CUDA, a copy from host to host would wait for the callback, which waits for this thread.
+    let mut between = queue.alloc(64)?;
+    let fail = doom(&queue);
+    queue.copy(&mut between, &source)?;
+    queue.copy(&mut target, &between)?;
+    drop(fail);
+    assert_fails(target.into_vec(), Panicked, &["doomed"]);
+    assert_eq!(source.into_vec()?, [7; 64]);
+    Ok(())
+}
+
+on_every_device!(
+    a_failed_read_harms_neither_its_buffer_nor_the_next_writer,
+    a_registered_vector_that_failed_work_was_to_write_is_not_passed_off_as_a_result,
+);
+
+#[test]
+fn a_queue_that_already_waits_for_a_failed_read_still_fails_with_a_write_before_it() -> Result<()> {
+    let context = cpu::Device::host().create_context()?;
+    let doomed = context.queue()?;
+    let follower = context.queue()?;
+    let mut read = context.alloc::<u8>(4)?;
+    let mut written = context.alloc::<u8>(4)?;
+    let mut result = context.alloc::<u8>(4)?;
+    let fail = doom(&doomed);
+    doomed.copy(&mut written, &read)?;
+    follower.fill(&mut read, 1)?;
+    let before = follower.fence()?;
+    follower.copy(&mut result, &written)?;
+    drop(fail);
+    assert_fails(follower.synchronize(), Panicked, &["doomed"]);
+    before.wait()?;
+    let third = context.queue()?;
+    assert_eq!(third.download(&read)?, [1; 4]);
+    assert_fails(third.download(&result), Panicked, &["doomed"]);
+    Ok(())
 }
 
 #[test]
-fn a_queue_that_already_waits_for_a_failed_read_still_fails_with_a_write_before_it() {
-    let context = cpu::Device::host().create_context().unwrap();
-    let [doomed, follower] = [(); 2].map(|()| context.queue().unwrap());
-    let [mut read, mut written, mut result] = [(); 3].map(|()| context.alloc::<u8>(4).unwrap());
+fn a_queue_fails_with_a_fence_that_it_was_told_to_wait_for() -> Result<()> {
+    let context = cpu::Device::host().create_context()?;
+    let doomed = context.queue()?;
+    let follower = context.queue()?;
     let fail = doom(&doomed);
-    doomed.copy(&mut written, &read).unwrap();
-    follower.fill(&mut read, 1).unwrap();
-    let before = follower.fence().unwrap();
-    follower.copy(&mut result, &written).unwrap();
+    follower.wait_for(&doomed.fence()?)?;
     drop(fail);
-    assert_fails(follower.synchronize(), ErrorKind::Panicked, &["doomed"]);
-    before.wait().unwrap();
-    let third = context.queue().unwrap();
-    assert_eq!(third.download(&read).unwrap(), [1; 4]);
-    assert_fails(third.download(&result), ErrorKind::Panicked, &["doomed"]);
-}
-
-#[test]
-fn a_queue_fails_with_a_fence_that_it_was_told_to_wait_for() {
-    let context = cpu::Device::host().create_context().unwrap();
-    let [doomed, follower] = [(); 2].map(|()| context.queue().unwrap());
-    let fail = doom(&doomed);
-    follower.wait_for(&doomed.fence().unwrap()).unwrap();
-    drop(fail);
-    assert_fails(follower.synchronize(), ErrorKind::Panicked, &["doomed"]);
+    assert_fails(follower.synchronize(), Panicked, &["doomed"]);
+    Ok(())
 }

@@ -1,17 +1,18 @@
 //! The failure tests that every backend must pass, written once.
 //!
-//! Each test runs on each simulator, both through the backend's crate alone and through `offload`,
-//! and on the CPU where it needs no simulator. `targets.rs` has the list.
+//! A test is a function that takes a `Rig`: a fresh simulated driver, or the CPU. A macro such as
+//! `on_every_device!` then lists it, and makes one test of it for each device, such as
+//! `ordering::reading_host_memory_waits_for_its_writer::hsa`.
 #![cfg(target_os = "linux")]
 
 #[macro_use]
 mod targets;
 
 mod allocations;
-mod api;
 mod child;
 mod rig;
 mod subscriber;
+mod wakers;
 
 mod callbacks;
 mod cleanup;

@@ -2,93 +2,126 @@
 
 use std::sync::mpsc;
 
-use offload::{ErrorKind, Launch};
+use anyhow::Result;
+use offload::ErrorKind::Panicked;
+use offload::{Device, Queue};
 
-use crate::api::Api;
-use crate::rig::assert_fails;
+use crate::rig::{Rig, assert_fails, launch_saxpy, load_saxpy, used_bytes};
 
 const QUEUES: usize = 40;
 
-fn queues<A: Api>(context: &A::Context) -> Vec<A::Queue> {
-    (0..QUEUES).map(|_| A::queue(context).unwrap()).collect()
+fn queues(device: &Device) -> Vec<Queue> {
+    (0..QUEUES).map(|_| device.queue().unwrap()).collect()
 }
 
-on_every_device! {
-    fn many_queues_take_turns_to_write_and_all_read_in_between(rig) {
-        let (context, first) = rig.open();
-        let (queues, saxpy) = (queues::<A>(&context), rig.saxpy(&context));
-        let (one, mut total) = (first.upload(&[1.0]).unwrap(), first.upload(&[0.0]).unwrap());
-        let mut copies = Vec::from_iter((0..2 * QUEUES).map(|_| first.alloc(1).unwrap()));
-        for round in copies.chunks_mut(QUEUES) {
-            for queue in &queues {
-                A::launch(queue, &saxpy, Launch::linear(1, 1), (1.0, &one, &mut total, 1)).unwrap();
-            }
-            queues.iter().zip(round).for_each(|(queue, copy)| queue.copy(copy, &total).unwrap());
+fn many_queues_take_turns_to_write_and_all_read_in_between(rig: &Rig) -> Result<()> {
+    let (device, first) = rig.open()?;
+    let queues = queues(&device);
+    let saxpy = load_saxpy(&device)?;
+    let one = first.upload(&[1.0])?;
+    let mut total = first.upload(&[0.0])?;
+    let mut copies = Vec::from_iter((0..2 * QUEUES).map(|_| first.alloc(1).unwrap()));
+    for round in copies.chunks_mut(QUEUES) {
+        for queue in &queues {
+            launch_saxpy(queue, &saxpy, 1.0, &one, &mut total)?;
         }
-        drop((total, one, saxpy));
-        let _reuses_what_was_freed = [(); 2].map(|()| first.upload(&[-1f32]).unwrap());
-        for (index, copy) in copies.iter().enumerate() {
-            assert_eq!(first.download(copy).unwrap(), [((index / QUEUES + 1) * QUEUES) as f32]);
+        for (queue, copy) in queues.iter().zip(round) {
+            queue.copy(copy, &total)?;
         }
     }
-
-    fn a_failed_write_by_the_last_of_many_queues_is_remembered_until_the_memory_is_reused(rig) {
-        let (context, first) = rig.open();
-        let (queues, mut buffer) = (queues::<A>(&context), first.alloc::<u8>(1).unwrap());
-        queues.iter().for_each(|queue| queue.fill(&mut buffer, 1).unwrap());
-        let (last, (fail, told_to_fail)) = (&queues[QUEUES - 1], mpsc::channel::<()>());
-        last.callback(move || panic!("{:?}", told_to_fail.recv())).unwrap();
-        last.fill(&mut buffer, 2).unwrap();
-        let overwriter = &queues[QUEUES - 2];
-        overwriter.fill(&mut buffer, 3).unwrap();
-        drop(fail);
-        _ = overwriter.synchronize();
-        assert_fails(first.download(&buffer), ErrorKind::Panicked, &["RecvError"]);
-
-        let address = buffer.as_raw();
-        drop((queues, buffer));
-        let reused = first.upload(&[4u8]).unwrap();
-        assert_eq!((reused.as_raw(), first.download(&reused).unwrap()), (address, vec![4]));
+    drop((total, one, saxpy));
+    let _reuses_what_was_freed = [(); 2].map(|()| first.upload(&[-1f32]).unwrap());
+    for (index, copy) in copies.iter().enumerate() {
+        assert_eq!(
+            first.download(copy)?,
+            [((index / QUEUES + 1) * QUEUES) as f32]
+        );
     }
+    Ok(())
 }
 
-on_cuda! {
-    fn a_write_waits_for_few_queues_however_many_wrote_before(rig) {
-        let context = rig.context_on(0);
-        let mut buffer = A::any(&context).alloc::<u8>(1).unwrap();
-        let batches = [(); 3].map(|()| queues::<A>(&context));
-        let [_, second, third] = batches.each_ref().map(|queues| {
-            let waits = || rig.sim().calls().count("cuStreamWaitEvent");
-            let before = waits();
-            queues.iter().for_each(|queue| queue.fill(&mut buffer, 1).unwrap());
-            waits() - before
-        });
-        assert!(0 < third && third <= second, "{second} waits, and then {third}");
+fn a_failed_write_by_the_last_of_many_queues_is_remembered_until_the_memory_is_reused(
+    rig: &Rig,
+) -> Result<()> {
+    let (device, first) = rig.open()?;
+    let queues = queues(&device);
+    let mut buffer = first.alloc::<u8>(1)?;
+    for queue in &queues {
+        queue.fill(&mut buffer, 1)?;
     }
+    let last = &queues[QUEUES - 1];
+    let (fail, told_to_fail) = mpsc::channel::<()>();
+    last.callback(move || panic!("{:?}", told_to_fail.recv()))?;
+    last.fill(&mut buffer, 2)?;
+    let overwriter = &queues[QUEUES - 2];
+    overwriter.fill(&mut buffer, 3)?;
+    drop(fail);
+    _ = overwriter.synchronize();
+    assert_fails(first.download(&buffer), Panicked, &["RecvError"]);
 
-    fn an_allocation_polls_few_queues_and_each_in_its_turn(rig) {
-        let context = rig.context_on(0);
-        let (any, queues) = (A::any(&context), queues::<A>(&context));
-        let buffers = Vec::from_iter(queues.iter().map(|_| any.alloc::<u8>(1).unwrap()));
-        queues.iter().zip(buffers).for_each(|(queue, buffer)| queue.fill(buffer, 0).unwrap());
-        rig.sim().run_pending();
-        let parked_after_an_allocation = || {
-            drop(any.alloc_pinned::<u8>(1).unwrap());
-            any.pool_stats().unwrap().used_bytes / 256
-        };
-        assert_eq!([(); 3].map(|()| parked_after_an_allocation()), [24, 8, 0]);
-    }
-
-    fn an_allocation_waits_for_an_overfull_queue_out_of_turn(rig) {
-        const MIB: usize = 1 << 20;
-        rig.with(|builder| builder.memory(24 * MIB as u64), |rig| {
-            let context = rig.context_on(0);
-            let (any, queues) = (A::any(&context), queues::<A>(&context));
-            for queue in &queues {
-                queue.fill(any.alloc::<u8>(4 * MIB).unwrap().slice_mut(..8).unwrap(), 0).unwrap();
-                drop(any.alloc_pinned::<u8>(1).unwrap());
-                assert_eq!(any.pool_stats().unwrap().used_bytes, 0);
-            }
-        });
-    }
+    let address = buffer.as_raw();
+    drop((queues, buffer));
+    let reused = first.upload(&[4u8])?;
+    assert_eq!(reused.as_raw(), address);
+    assert_eq!(first.download(&reused)?, vec![4]);
+    Ok(())
 }
+
+on_every_device!(
+    many_queues_take_turns_to_write_and_all_read_in_between,
+    a_failed_write_by_the_last_of_many_queues_is_remembered_until_the_memory_is_reused,
+);
+
+fn a_write_waits_for_few_queues_however_many_wrote_before(rig: &Rig) -> Result<()> {
+    let device = rig.device(0)?;
+    let mut buffer = device.alloc::<u8>(1)?;
+    let batches = [(); 3].map(|()| queues(&device));
+    let [_, second, third] = batches.each_ref().map(|queues| {
+        let waits = || rig.sim().calls().count("cuStreamWaitEvent");
+        let before = waits();
+        for queue in queues {
+            queue.fill(&mut buffer, 1).unwrap();
+        }
+        waits() - before
+    });
+    assert!(
+        0 < third && third <= second,
+        "{second} waits, and then {third}"
+    );
+    Ok(())
+}
+
+fn an_allocation_polls_few_queues_and_each_in_its_turn(rig: &Rig) -> Result<()> {
+    let device = rig.device(0)?;
+    let queues = queues(&device);
+    let buffers = Vec::from_iter(queues.iter().map(|_| device.alloc::<u8>(1).unwrap()));
+    for (queue, buffer) in queues.iter().zip(buffers) {
+        queue.fill(buffer, 0)?;
+    }
+    rig.sim().run_pending();
+    let parked_after_an_allocation = || {
+        drop(device.alloc_pinned::<u8>(1).unwrap());
+        used_bytes(&device) / 256
+    };
+    assert_eq!([(); 3].map(|()| parked_after_an_allocation()), [24, 8, 0]);
+    Ok(())
+}
+
+fn an_allocation_waits_for_an_overfull_queue_out_of_turn(rig: &Rig) -> Result<()> {
+    const MIB: usize = 1 << 20;
+    let rig = &rig.with(|builder| builder.memory(24 * MIB as u64));
+    let device = rig.device(0)?;
+    let queues = queues(&device);
+    for queue in &queues {
+        queue.fill(device.alloc::<u8>(4 * MIB)?.slice_mut(..8)?, 0)?;
+        drop(device.alloc_pinned::<u8>(1)?);
+        assert_eq!(used_bytes(&device), 0);
+    }
+    Ok(())
+}
+
+on_cuda!(
+    a_write_waits_for_few_queues_however_many_wrote_before,
+    an_allocation_polls_few_queues_and_each_in_its_turn,
+    an_allocation_waits_for_an_overfull_queue_out_of_turn,
+);

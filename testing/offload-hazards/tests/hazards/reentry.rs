@@ -1,112 +1,121 @@
 //! The user's code gets a turn, as a subscriber, a waker or a thread, while the library is busy.
 
 use std::panic::resume_unwind;
-use std::pin::pin;
 use std::sync::{Arc, Mutex, mpsc};
-use std::task::{Context, Wake, Waker};
+use std::task::{Wake, Waker};
 use std::thread;
 
-use offload::ErrorKind;
+use anyhow::Result;
+use offload::ErrorKind::{DeviceLost, Driver, InCallback};
 use offload_sim::Mode;
 use tracing::Level;
 
-use crate::rig::{PATIENCE, assert_fails, eventually, run_saxpy};
+use crate::rig::{PATIENCE, Rig, assert_fails, eventually, run_saxpy, used_bytes};
 use crate::subscriber::listen;
-
-struct Bell(mpsc::Sender<()>);
-
-impl Wake for Bell {
-    fn wake(self: Arc<Self>) {
-        self.0.send(()).unwrap();
-    }
-}
+use crate::wakers::{channel_waker, poll};
 
 /// A waker that is never woken, and runs a function when it is dropped.
-struct Parting(Mutex<Box<dyn FnMut() + Send>>);
+struct RunsOnDrop(Mutex<Box<dyn FnMut() + Send>>);
 
-impl Wake for Parting {
+impl Wake for RunsOnDrop {
     fn wake(self: Arc<Self>) {
         unreachable!("it was replaced");
     }
 }
 
-impl Drop for Parting {
+impl Drop for RunsOnDrop {
     fn drop(&mut self) {
         self.0.get_mut().unwrap()();
     }
 }
 
-once_per_simulator! {
-    fn a_subscriber_that_panics_fails_no_call_and_frees_no_memory_in_use(rig) {
-        rig.in_child(0, |rig| {
-            listen(|_| resume_unwind(Box::new("the log is closed")));
-            let (context, queue) = rig.open();
-            run_saxpy::<A>(&context).unwrap();
+fn a_subscriber_that_panics_fails_no_call_and_frees_no_memory_in_use(rig: &Rig) -> Result<()> {
+    rig.in_child(|| {
+        listen(|_| resume_unwind(Box::new("the log is closed")));
+        let (device, queue) = rig.open()?;
+        run_saxpy(&device)?;
 
-            let _stall = rig.stall(&queue);
-            queue.fill(A::any(&context).alloc_pinned(8).unwrap(), 1u8).unwrap();
-            rig.sim().lose_device(0);
-            assert_fails(queue.synchronize(), ErrorKind::DeviceLost, &[]);
-            drop((queue, context));
-            let violations = rig.sim().ledger().violations;
-            assert!(violations.is_empty(), "{violations:?}");
-            0
-        });
-    }
-
-    fn a_subscriber_that_calls_the_library_is_refused_and_what_it_drops_is_released(rig) {
-        rig.in_child(0, |rig| {
-            let ((context, queue), vendor) = (rig.open(), rig.vendor());
-            let (source, mut target) = (queue.upload(&[1u8; 8]).unwrap(), queue.alloc(8).unwrap());
-            let (queue, (sender, answers)) = (Arc::new(queue), mpsc::channel());
-            let smuggled = Mutex::new(Some((Arc::clone(&queue), queue.alloc_zeroed::<u8>(8).unwrap())));
-            listen(move |event| {
-                if let Some((queue, _busy)) = smuggled.lock().unwrap().take_if(|_| *event.metadata().level() == Level::DEBUG) {
-                    sender.send(queue.fence()).unwrap();
-                }
-            });
-            rig.sim().fail(vendor.copy, Mode::Once, vendor.failure);
-            assert_fails(queue.copy(&mut target, &source), ErrorKind::Driver, &[vendor.copy]);
-            assert_fails(answers.try_recv().unwrap(), ErrorKind::InCallback, &[]);
-
-            drop((source, target));
-            queue.synchronize().unwrap();
-            eventually(|| A::any(&context).pool_stats().unwrap().used_bytes == 0);
-            0
-        });
-    }
-
-    fn a_download_that_waits_holds_up_no_upload(rig) {
-        let (_, queue) = rig.open();
-        let (source, mut target) = (queue.upload(&[1u8; 8]).unwrap(), queue.alloc(8).unwrap());
-        let (stall, (sender, uploaded)) = (rig.stall(&queue), mpsc::channel());
-        thread::scope(|scope| {
-            scope.spawn(|| assert_eq!(queue.download(&source).unwrap(), [1; 8]));
-            rig.sim().wait_until_blocked(1);
-            scope.spawn(|| sender.send(queue.copy_from_slice(&mut target, &[2u8; 8])));
-            let uploaded = uploaded.recv_timeout(PATIENCE);
-            drop(stall);
-            uploaded.unwrap().unwrap();
-        });
-        assert_eq!(queue.download(&target).unwrap(), [2; 8]);
-    }
+        let _stall = rig.stall(&queue);
+        queue.fill(device.alloc_pinned(8)?, 1u8)?;
+        rig.sim().lose_device(0);
+        assert_fails(queue.synchronize(), DeviceLost, &[]);
+        drop((queue, device));
+        let violations = rig.sim().ledger().violations;
+        assert!(violations.is_empty(), "{violations:?}");
+        Ok(())
+    })
 }
 
-on_every_device! {
-    fn a_waker_that_is_slow_to_drop_keeps_no_other_task_waiting(rig) {
-        let (_, queue) = rig.open();
-        let mut stall = Some(rig.stall(&queue));
-        queue.fill(queue.alloc(8).unwrap(), 0u8).unwrap();
-        let ((ring, rung), fence) = (mpsc::channel(), queue.fence().unwrap());
-        let (mut first, second) = (pin!(fence.clone().into_future()), pin!(fence.into_future()));
-        let parting = Waker::from(Arc::new(Parting(Mutex::new(Box::new(move || {
-            stall.take();
-            rung.recv_timeout(PATIENCE).unwrap();
-        })))));
-        assert!(first.as_mut().poll(&mut Context::from_waker(&parting)).is_pending());
-        assert!(second.poll(&mut Context::from_waker(&Arc::new(Bell(ring)).into())).is_pending());
-        drop(parting);
-        drop(first.poll(&mut Context::from_waker(Waker::noop())));
-        queue.synchronize().unwrap();
-    }
+fn a_subscriber_that_calls_the_library_is_refused_and_what_it_drops_is_released(
+    rig: &Rig,
+) -> Result<()> {
+    rig.in_child(|| {
+        let (device, queue) = rig.open()?;
+        let vendor = rig.vendor();
+        let source = queue.upload(&[1u8; 8])?;
+        let mut target = queue.alloc(8)?;
+        let queue = Arc::new(queue);
+        let (sender, answers) = mpsc::channel();
+        let smuggled = Mutex::new(Some((Arc::clone(&queue), queue.alloc_zeroed::<u8>(8)?)));
+        listen(move |event| {
+            let is_debug = *event.metadata().level() == Level::DEBUG;
+            if let Some((queue, _busy)) = smuggled.lock().unwrap().take_if(|_| is_debug) {
+                sender.send(queue.fence()).unwrap();
+            }
+        });
+        rig.fail(vendor.copy, Mode::Once);
+        assert_fails(queue.copy(&mut target, &source), Driver, &[vendor.copy]);
+        assert_fails(answers.try_recv()?, InCallback, &[]);
+
+        drop((source, target));
+        queue.synchronize()?;
+        eventually(|| used_bytes(&device) == 0);
+        Ok(())
+    })
 }
+
+fn a_download_that_waits_holds_up_no_upload(rig: &Rig) -> Result<()> {
+    let queue = rig.queue()?;
+    let source = queue.upload(&[1u8; 8])?;
+    let mut target = queue.alloc(8)?;
+    let stall = rig.stall(&queue);
+    let (sender, uploaded) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(|| assert_eq!(queue.download(&source).unwrap(), [1; 8]));
+        rig.sim().wait_until_blocked(1);
+        scope.spawn(|| sender.send(queue.copy_from_slice(&mut target, &[2u8; 8])));
+        let uploaded = uploaded.recv_timeout(PATIENCE);
+        drop(stall);
+        uploaded.unwrap().unwrap();
+    });
+    assert_eq!(queue.download(&target)?, [2; 8]);
+    Ok(())
+}
+
+on_simulators!(
+    a_subscriber_that_panics_fails_no_call_and_frees_no_memory_in_use,
+    a_subscriber_that_calls_the_library_is_refused_and_what_it_drops_is_released,
+    a_download_that_waits_holds_up_no_upload,
+);
+
+fn a_waker_that_is_slow_to_drop_keeps_no_other_task_waiting(rig: &Rig) -> Result<()> {
+    let queue = rig.queue()?;
+    let mut stall = Some(rig.stall(&queue));
+    queue.fill(queue.alloc(8)?, 0u8)?;
+    let (second_waker, second_woken) = channel_waker(|| {});
+    let fence = queue.fence()?;
+    let mut first = fence.clone().into_future();
+    let mut second = fence.into_future();
+    let slow_to_drop = Waker::from(Arc::new(RunsOnDrop(Mutex::new(Box::new(move || {
+        stall.take();
+        second_woken.recv_timeout(PATIENCE).unwrap();
+    })))));
+    assert!(poll(&mut first, &slow_to_drop).is_pending());
+    assert!(poll(&mut second, &second_waker).is_pending());
+    drop((slow_to_drop, second_waker));
+    drop(poll(&mut first, Waker::noop()));
+    queue.synchronize()?;
+    Ok(())
+}
+
+on_every_device!(a_waker_that_is_slow_to_drop_keeps_no_other_task_waiting);

@@ -1,18 +1,18 @@
 //! Each call makes its own checks, even where it would have nothing to do.
 
-use std::pin::pin;
 use std::sync::mpsc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Poll, Waker};
 
+use anyhow::Result;
+use offload::ErrorKind::{self, DeviceLost, InCallback, InvalidInput, Panicked, TooLarge};
 use offload::cuda::{Copy2d, Ownership};
-use offload::{AnyContext, AnyQueue, Buffer, ErrorKind, Fence, Graph, Launch, Result, Side, cpu};
+use offload::{AnyContext, AnyQueue, Buffer, Fence, Graph, Side, cpu};
 use offload_kernels::globals;
 
-use crate::api::{Api, Cuda};
-use crate::rig::{Rig, assert_fails};
-use crate::targets::CUDA;
+use crate::rig::{Rig, assert_fails, create_context, launch_saxpy, load, load_saxpy};
+use crate::wakers::poll;
 
-type Answers = Vec<(&'static str, Result<()>)>;
+type Answers = Vec<(&'static str, offload::Result<()>)>;
 
 /// Makes each call, and gives its text with its result.
 macro_rules! answers {
@@ -67,10 +67,10 @@ impl Idle {
     }
 
     fn ask_context(self) -> Answers {
-        let (context, fence, [buffer, _]) = (self.context, self.fence, self.empty);
-        let polled =
-            pin!(fence.clone().into_future()).poll(&mut Context::from_waker(Waker::noop()));
-        let Poll::Ready(awaited) = polled else {
+        let context = self.context;
+        let fence = self.fence;
+        let [buffer, _] = self.empty;
+        let Poll::Ready(awaited) = poll(&mut fence.clone().into_future(), Waker::noop()) else {
             panic!("the fence was done")
         };
         answers![
@@ -91,163 +91,190 @@ impl Idle {
     }
 }
 
-fn lose<A: Api>(rig: &Rig<A>, queue: &AnyQueue) {
+fn lose(rig: &Rig, queue: &AnyQueue) {
     queue.fence().unwrap();
     rig.sim().lose_device(0);
-    assert_fails(queue.synchronize(), ErrorKind::DeviceLost, &[]);
+    assert_fails(queue.synchronize(), DeviceLost, &[]);
 }
 
-on_every_device! {
-    fn a_failed_queue_refuses_even_empty_work(rig) {
-        let (context, queue) = rig.open();
-        let (mut idle, saxpy) = (Idle::on(A::any(&context), &queue), rig.saxpy(&context));
-        let (x, mut y) = (queue.alloc(0).unwrap(), queue.alloc(0).unwrap());
-        queue.callback(|| panic!("on purpose")).unwrap();
-        assert_fails(queue.synchronize(), ErrorKind::Panicked, &[]);
+fn a_failed_queue_refuses_even_empty_work(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let mut idle = Idle::on(device.context()?, &queue);
+    let saxpy = load_saxpy(&device)?;
+    let x = queue.alloc(0)?;
+    let mut y = queue.alloc(0)?;
+    queue.callback(|| panic!("on purpose"))?;
+    assert_fails(queue.synchronize(), Panicked, &[]);
 
-        // A recording is no work of its queue.
-        let mut answers = idle.ask_queue(&queue);
-        answers.retain(|(call, _)| *call != "queue.record().finish()");
-        assert_all_fail(answers, ErrorKind::Panicked);
-        assert_fails(A::launch(&queue, &saxpy, Launch::linear(0, 8), (1.0, &x, &mut y, 0)), ErrorKind::Panicked, &[]);
-    }
-
-    fn a_callback_is_refused_even_empty_work(rig) {
-        let (context, queue) = rig.open();
-        let (other, device) = (A::queue(&context).unwrap(), rig.devices().unwrap().remove(0));
-        let (mut idle, (sender, answers)) = (Idle::on(A::any(&context), &other), mpsc::channel());
-        let (mut host, _shared) = (A::any(&context).alloc_pinned::<u8>(0).unwrap(), A::context(&device).unwrap());
-        let callback = move || {
-            let mut answers = answers![A::context(&device), A::queue(&context), host.write(),];
-            answers.extend(idle.ask_queue(&other));
-            answers.extend(idle.ask_context());
-            sender.send((answers, other)).unwrap();
-        };
-        queue.callback(callback).unwrap();
-        queue.synchronize().unwrap();
-        assert_all_fail(answers.recv().unwrap().0, ErrorKind::InCallback);
-    }
-
-    fn a_callback_cannot_poll_a_future_that_is_already_waiting(rig) {
-        let (context, queue) = rig.open();
-        let (stall, (sender, polled)) = (rig.stall(&queue), mpsc::channel());
-        let mut future = Box::pin(queue.fence().unwrap().into_future());
-        let mut poll = move || future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-        assert!(poll().is_pending());
-        drop(stall);
-        queue.callback(move || sender.send(poll()).unwrap()).unwrap();
-        queue.synchronize().unwrap();
-        let polled = polled.recv().unwrap().map_err(|error| error.kind());
-        assert_eq!(polled, Poll::Ready(Err(ErrorKind::InCallback)));
-        drop((queue, context));
-        rig.settle();
-    }
-
-    fn recording_and_transfers_refuse_memory_of_another_context(rig) {
-        let (_, queue) = rig.open();
-        let other = A::create_context(&rig.devices().unwrap()[0]).unwrap();
-        let (mut ours, mut theirs) = (queue.alloc::<u8>(4).unwrap(), A::any(&other).alloc::<u8>(4).unwrap());
-        let mut recording = queue.record();
-        let answers = answers![
-            recording.copy(&mut theirs, &ours),
-            recording.copy(&mut ours, &theirs),
-            recording.fill(&mut theirs, 0),
-            queue.copy_from_slice(&mut theirs, &[0; 4]),
-            queue.prefetch(&theirs, Side::Host),
-        ];
-        assert_all_fail(answers, ErrorKind::InvalidInput);
-    }
-
-    fn ordered_memory_that_can_never_fit_is_refused_as_such(rig) {
-        let (context, queue) = rig.open();
-        let total = A::any(&context).info().total_memory as usize;
-        assert_fails(queue.alloc_ordered::<u8>(total + 1), ErrorKind::TooLarge, &["never fit"]);
-    }
-
-    fn a_recorded_copy_must_fit_and_not_overlap(rig) {
-        let (context, queue) = rig.open();
-        let module = A::load(&context, globals::IMAGE).unwrap();
-        let [mut table, alias] = [(); 2].map(|()| A::global::<u32>(&module, "table").unwrap());
-        let mut recording = queue.record();
-        assert_fails(recording.copy(&mut table, queue.alloc(3).unwrap()), ErrorKind::InvalidInput, &["4", "3"]);
-        assert_fails(recording.copy(&mut table, &alias), ErrorKind::InvalidInput, &["overlaps"]);
-    }
+    // A recording is no work of its queue.
+    let mut answers = idle.ask_queue(&queue);
+    answers.retain(|(call, _)| *call != "queue.record().finish()");
+    assert_all_fail(answers, Panicked);
+    assert_fails(launch_saxpy(&queue, &saxpy, 1.0, &x, &mut y), Panicked, &[]);
+    Ok(())
 }
 
-on_simulators! {
-    fn a_lost_context_refuses_even_empty_work(rig) {
-        let (context, queue) = rig.open();
-        let mut idle = Idle::on(A::any(&context), &queue);
-        lose(&rig, &queue);
-        assert_all_fail(idle.ask_queue(&queue), ErrorKind::DeviceLost);
-        assert_all_fail(idle.ask_context(), ErrorKind::DeviceLost);
-    }
-
-    fn a_working_queue_refuses_what_a_lost_context_had_finished(rig) {
-        let (_, lost) = rig.open();
-        let (buffer, fence) = (lost.upload(&[1u8; 8]).unwrap(), lost.fence().unwrap());
-        fence.wait().unwrap();
-        lose(&rig, &lost);
-        let queue = A::queue(&rig.context_on(1)).unwrap();
-        let [ours, theirs] = [(); 2].map(|()| cpu::Device::host().create_context().unwrap());
-        let (mut target, on_host) = (queue.alloc(8).unwrap(), theirs.alloc_pinned(8).unwrap());
-        let calls = rig.calls_during(|| {
-            let answers = answers![
-                queue.wait_for(&fence),
-                queue.copy(&mut target, &buffer),
-                ours.queue().unwrap().copy(on_host, &buffer),
-            ];
-            assert_all_fail(answers, ErrorKind::DeviceLost);
-        });
-        assert_eq!(calls, 0);
-    }
+fn a_callback_is_refused_even_empty_work(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let other = device.queue()?;
+    let without_context = rig.devices()?.remove(0);
+    let mut idle = Idle::on(device.context()?, &other);
+    let (sender, answers) = mpsc::channel();
+    let mut host = device.alloc_pinned::<u8>(0)?;
+    // The default context exists, so asking for it would need no driver call.
+    let with_context = rig.devices()?.remove(0);
+    with_context.context()?;
+    let callback = move || {
+        let mut answers = answers![without_context.context(), device.queue(), host.write(),];
+        answers.extend(idle.ask_queue(&other));
+        answers.extend(idle.ask_context());
+        sender.send((answers, other)).unwrap();
+    };
+    queue.callback(callback)?;
+    queue.synchronize()?;
+    assert_all_fail(answers.recv()?.0, InCallback);
+    Ok(())
 }
 
-on_cuda! {
-    fn nothing_is_staged_in_memory_that_a_foreign_reset_has_taken_away(rig) {
-        let (_, queue) = rig.open();
-        let mut buffer = queue.upload(&[1u8; 8]).unwrap();
-        queue.synchronize().unwrap();
-        // SAFETY: nothing borrows host memory.
-        unsafe { rig.sim().reset_primary_context(0) };
-        rig.sim().retain_primary_context(0);
-        assert_fails(queue.copy_from_slice(&mut buffer, &[2; 8]), ErrorKind::DeviceLost, &["reset"]);
-    }
+fn a_callback_cannot_poll_a_future_that_is_already_waiting(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let stall = rig.stall(&queue);
+    let (sender, polled) = mpsc::channel();
+    let mut future = queue.fence()?.into_future();
+    assert!(poll(&mut future, Waker::noop()).is_pending());
+    drop(stall);
+    queue.callback(move || sender.send(poll(&mut future, Waker::noop())).unwrap())?;
+    queue.synchronize()?;
+    let polled = polled.recv()?.map_err(|error| error.kind());
+    assert_eq!(polled, Poll::Ready(Err(InCallback)));
+    drop((queue, device));
+    rig.wait_until_clean();
+    Ok(())
 }
 
-#[test]
-fn cudas_own_copies_and_imports_make_the_same_checks() {
-    Rig::<Cuda>::run(Some(&CUDA), module_path!(), |rig| {
-        let (context, stream) = rig.open();
-        let (source, mut ours) = (
-            stream.alloc::<u8>(1024).unwrap(),
-            stream.alloc(1024).unwrap(),
-        );
-        let theirs = rig.context_on(1).alloc(1024).unwrap();
-        let rows = Copy2d {
-            width: 8,
-            height: 2,
-            target_pitch: 512,
-            source_pitch: 512,
-        };
-        assert_fails(
-            stream.copy_2d(theirs, &source, rows),
-            ErrorKind::InvalidInput,
-            &["the target"],
-        );
-
-        stream.callback(|| panic!("on purpose")).unwrap();
-        assert_fails(stream.synchronize(), ErrorKind::Panicked, &[]);
-        assert_fails(
-            stream.copy_2d(&mut ours, &source, rows),
-            ErrorKind::Panicked,
-            &[],
-        );
-
-        lose(&rig, &Cuda::queue(&context).unwrap());
-        // SAFETY: the memory is of this context, and outlives the buffer.
-        let imported =
-            unsafe { context.import_memory::<u8>(ours.as_raw(), 8, Ownership::Borrowed) };
-        assert_fails(imported, ErrorKind::DeviceLost, &[]);
-    });
+fn recording_and_transfers_refuse_memory_of_another_context(rig: &Rig) -> Result<()> {
+    let queue = rig.queue()?;
+    let other = create_context(&rig.devices()?[0])?;
+    let mut ours = queue.alloc::<u8>(4)?;
+    let mut theirs = other.alloc::<u8>(4)?;
+    let mut recording = queue.record();
+    let answers = answers![
+        recording.copy(&mut theirs, &ours),
+        recording.copy(&mut ours, &theirs),
+        recording.fill(&mut theirs, 0),
+        queue.copy_from_slice(&mut theirs, &[0; 4]),
+        queue.prefetch(&theirs, Side::Host),
+    ];
+    assert_all_fail(answers, InvalidInput);
+    Ok(())
 }
+
+fn ordered_memory_that_can_never_fit_is_refused_as_such(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let total = device.info().total_memory as usize;
+    let result = queue.alloc_ordered::<u8>(total + 1);
+    assert_fails(result, TooLarge, &["never fit"]);
+    Ok(())
+}
+
+fn a_recorded_copy_must_fit_and_not_overlap(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let module = load(&device, globals::IMAGE)?;
+    let mut table = module.global::<u32>("table")?;
+    let alias = module.global::<u32>("table")?;
+    let mut recording = queue.record();
+    let result = recording.copy(&mut table, queue.alloc(3)?);
+    assert_fails(result, InvalidInput, &["4", "3"]);
+    let result = recording.copy(&mut table, &alias);
+    assert_fails(result, InvalidInput, &["overlaps"]);
+    Ok(())
+}
+
+on_every_device!(
+    a_failed_queue_refuses_even_empty_work,
+    a_callback_is_refused_even_empty_work,
+    a_callback_cannot_poll_a_future_that_is_already_waiting,
+    recording_and_transfers_refuse_memory_of_another_context,
+    ordered_memory_that_can_never_fit_is_refused_as_such,
+    a_recorded_copy_must_fit_and_not_overlap,
+);
+
+fn a_lost_context_refuses_even_empty_work(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let mut idle = Idle::on(device.context()?, &queue);
+    lose(rig, &queue);
+    assert_all_fail(idle.ask_queue(&queue), DeviceLost);
+    assert_all_fail(idle.ask_context(), DeviceLost);
+    Ok(())
+}
+
+fn a_working_queue_refuses_what_a_lost_context_had_finished(rig: &Rig) -> Result<()> {
+    let lost = rig.queue()?;
+    let buffer = lost.upload(&[1u8; 8])?;
+    let fence = lost.fence()?;
+    fence.wait()?;
+    lose(rig, &lost);
+    let queue = rig.device(1)?.queue()?;
+    let ours = cpu::Device::host().create_context()?;
+    let theirs = cpu::Device::host().create_context()?;
+    let mut target = queue.alloc(8)?;
+    let on_host = theirs.alloc_pinned(8)?;
+    let before = rig.call_count();
+    let answers = answers![
+        queue.wait_for(&fence),
+        queue.copy(&mut target, &buffer),
+        ours.queue()?.copy(on_host, &buffer),
+    ];
+    assert_all_fail(answers, DeviceLost);
+    assert_eq!(rig.call_count(), before);
+    Ok(())
+}
+
+on_simulators!(
+    a_lost_context_refuses_even_empty_work,
+    a_working_queue_refuses_what_a_lost_context_had_finished,
+);
+
+fn nothing_is_staged_in_memory_that_a_foreign_reset_has_taken_away(rig: &Rig) -> Result<()> {
+    let queue = rig.queue()?;
+    let mut buffer = queue.upload(&[1u8; 8])?;
+    queue.synchronize()?;
+    // SAFETY: nothing borrows host memory.
+    unsafe { rig.sim().reset_primary_context(0) };
+    rig.sim().retain_primary_context(0);
+    let result = queue.copy_from_slice(&mut buffer, &[2; 8]);
+    assert_fails(result, DeviceLost, &["reset"]);
+    Ok(())
+}
+
+fn cudas_own_copies_and_imports_make_the_same_checks(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let stream = queue.as_cuda().unwrap();
+    let context = stream.context();
+    let source = stream.alloc::<u8>(1024)?;
+    let mut ours = stream.alloc(1024)?;
+    let theirs = rig.device(1)?.alloc(1024)?;
+    let rows = Copy2d {
+        width: 8,
+        height: 2,
+        target_pitch: 512,
+        source_pitch: 512,
+    };
+    let result = stream.copy_2d(theirs, &source, rows);
+    assert_fails(result, InvalidInput, &["the target"]);
+
+    stream.callback(|| panic!("on purpose"))?;
+    assert_fails(stream.synchronize(), Panicked, &[]);
+    assert_fails(stream.copy_2d(&mut ours, &source, rows), Panicked, &[]);
+
+    lose(rig, &*device.queue()?);
+    // SAFETY: the memory is of this context, and outlives the buffer.
+    let imported = unsafe { context.import_memory::<u8>(ours.as_raw(), 8, Ownership::Borrowed) };
+    assert_fails(imported, DeviceLost, &[]);
+    Ok(())
+}
+
+on_cuda!(
+    nothing_is_staged_in_memory_that_a_foreign_reset_has_taken_away,
+    cudas_own_copies_and_imports_make_the_same_checks,
+);

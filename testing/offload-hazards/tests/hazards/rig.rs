@@ -1,53 +1,45 @@
 //! What each test is given: a fresh simulator, or the CPU, and short ways to use it.
 
-use std::env;
-use std::marker::PhantomData;
-use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, mpsc};
+use std::{env, thread};
 
-use offload::{Image, In, InOut, KernelName, Launch, Result, Signature};
+use offload::{
+    Device, Image, In, InOut, Kernel, Launch, Module, Queue, Result, Source, Target, cpu,
+};
 pub use offload_expect::{PATIENCE, assert_fails, eventually};
 use offload_kernels::{conformance, globals, saxpy};
-use offload_sim::{Builder, Simulator};
+use offload_sim::{Builder, Mode, Simulator, Trigger};
 
-use crate::api::Api;
 use crate::child;
 use crate::targets::Vendor;
 
 pub type Saxpy = (f32, In<f32>, InOut<f32>, u32);
 
-pub struct Rig<A> {
-    vendor: Option<&'static Vendor>,
+/// When it is dropped, it checks that the simulator saw no leak and no misuse.
+pub struct Rig {
+    /// `None` for the CPU.
+    pub vendor: Option<&'static Vendor>,
     sim: Option<Arc<Simulator>>,
-    /// The test's name, as the test harness takes it.
-    name: &'static str,
-    api: PhantomData<fn() -> A>,
+    /// The test's path, which starts with the crate's name.
+    path: &'static str,
 }
 
-impl<A: Api> Rig<A> {
-    /// Runs `test`, and then checks that the simulator's ledger is clean.
-    pub fn run(vendor: Option<&'static Vendor>, path: &'static str, test: fn(Self)) {
-        let (_, name) = path.split_once("::").unwrap();
-        let rig = Self {
-            vendor,
-            sim: None,
-            name,
-            api: PhantomData,
-        };
-        rig.with(|builder| builder, test);
+impl Rig {
+    pub fn new(vendor: Option<&'static Vendor>, path: &'static str) -> Self {
+        let sim = None;
+        Self { vendor, sim, path }.fresh()
     }
 
-    /// Runs `test` on another simulator, which `adjust` sets up.
-    pub fn with(&self, adjust: impl FnOnce(Builder) -> Builder, test: impl FnOnce(Self)) {
-        let sim = self
-            .vendor
-            .map(|_| Arc::new(adjust(self.builder()).build()));
-        test(Self {
-            sim: sim.clone(),
-            ..*self
-        });
-        sim.inspect(|sim| sim.assert_clean());
+    /// A rig with another simulator of the same driver.
+    pub fn fresh(&self) -> Self {
+        self.with(|builder| builder)
+    }
+
+    /// A rig with another simulator of the same driver, which `adjust` sets up.
+    pub fn with(&self, adjust: impl FnOnce(Builder) -> Builder) -> Self {
+        let sim = self.vendor.map(|_| adjust(self.builder()).build().into());
+        Self { sim, ..*self }
     }
 
     pub fn builder(&self) -> Builder {
@@ -62,7 +54,7 @@ impl<A: Api> Rig<A> {
     }
 
     pub fn sim(&self) -> &Simulator {
-        self.sim.as_ref().expect("this test needs a simulator")
+        self.simulator().expect("this test needs a simulator")
     }
 
     /// The simulator, unless the test runs on the CPU.
@@ -70,43 +62,38 @@ impl<A: Api> Rig<A> {
         self.sim.as_deref()
     }
 
-    pub fn devices(&self) -> Result<Vec<A::Device>> {
-        A::devices(self.sim.as_ref().map_or(Path::new(""), |sim| sim.path()))
-    }
-
-    /// A context that no other test shares: the default one of a simulated device, or a new one.
-    pub fn context_on(&self, device: usize) -> A::Context {
-        let device = &self.devices().unwrap()[device];
-        if self.sim.is_some() {
-            A::context(device)
-        } else {
-            A::create_context(device)
+    /// At least two new handles, which have not made a context yet.
+    pub fn devices(&self) -> Result<Vec<Device>> {
+        match self.vendor {
+            Some(vendor) => (vendor.devices)(self.sim().path()),
+            None => Ok(vec![cpu::Device::host().into(), cpu::Device::host().into()]),
         }
-        .unwrap()
     }
 
-    /// A context and a queue on the first device.
-    pub fn open(&self) -> (A::Context, A::Queue) {
-        let context = self.context_on(0);
-        let queue = A::queue(&context).unwrap();
-        (context, queue)
+    /// A device with a context that no other test shares: a simulator's default one, or a new one.
+    pub fn device(&self, index: usize) -> Result<Device> {
+        let device = self.devices()?.remove(index);
+        if self.sim.is_none() {
+            return create_context(&device);
+        }
+        device.context()?;
+        Ok(device)
     }
 
-    pub fn kernel<S: Signature>(
-        &self,
-        context: &A::Context,
-        image: Image<'_>,
-        name: KernelName<'_, S>,
-    ) -> A::Kernel<S> {
-        A::kernel(&A::load(context, image).unwrap(), name).unwrap()
+    /// A queue on the first device.
+    pub fn queue(&self) -> Result<Queue> {
+        self.device(0)?.queue()
     }
 
-    pub fn saxpy(&self, context: &A::Context) -> A::Kernel<Saxpy> {
-        self.kernel(context, saxpy::IMAGE, saxpy::SAXPY)
+    /// The first device, and a queue on it.
+    pub fn open(&self) -> Result<(Device, Queue)> {
+        let device = self.device(0)?;
+        let queue = device.queue()?;
+        Ok((device, queue))
     }
 
-    /// Keeps later work on `queue`, which is on the first device, pending until the result is dropped.
-    pub fn stall(&self, queue: &A::Queue) -> Stall {
+    /// Keeps later work on `queue`, of the first device, pending until the result is dropped.
+    pub fn stall(&self, queue: &Queue) -> Stall {
         let (release, released) = mpsc::channel::<()>();
         match &self.sim {
             Some(sim) => sim.hold(0),
@@ -118,37 +105,50 @@ impl<A: Api> Rig<A> {
         }
     }
 
+    /// Makes the simulator fail `trigger`, a function's name or a call's number, with a code after
+    /// which the device still works.
+    pub fn fail(&self, trigger: impl Into<Trigger>, mode: Mode) {
+        self.sim().fail(trigger, mode, self.vendor().failure);
+    }
+
     /// Waits until other threads have released what they hold.
-    pub fn settle(&self) {
+    pub fn wait_until_clean(&self) {
         eventually(|| self.sim.iter().all(|sim| sim.ledger().is_clean()));
     }
 
-    /// The rounds of a test that looks for growth: by default ten times what a queue may hold.
-    pub fn long_run(&self) -> u64 {
-        number_in("OFFLOAD_LONG_RUN").unwrap_or(40_000)
+    /// How many driver calls have been made. The CPU has no driver.
+    pub fn call_count(&self) -> u64 {
+        self.simulator().map_or(0, Simulator::call_count)
     }
 
-    /// How many driver calls `work` makes. The CPU has no driver.
+    /// How many driver calls `work` makes.
     pub fn calls_during(&self, work: impl FnOnce()) -> u64 {
-        let count = || self.sim.as_ref().map_or(0, |sim| sim.call_count());
-        let before = count();
+        let before = self.call_count();
         work();
-        count() - before
+        self.call_count() - before
     }
 
-    /// Runs `body` in a process of its own, where any panic aborts, and checks its exit code.
-    pub fn in_child(self, expected_code: i32, body: impl FnOnce(Self) -> i32) {
-        self.in_child_with(expected_code, |_| {}, body);
+    /// Runs `body` in a process of its own.
+    pub fn in_child(&self, body: impl FnOnce() -> anyhow::Result<()>) -> anyhow::Result<()> {
+        self.in_child_with(|_| {}, body)
     }
 
     /// Like [`in_child`](Self::in_child), with an environment that `prepare` sets up.
     pub fn in_child_with(
-        self,
-        expected_code: i32,
+        &self,
         prepare: impl FnOnce(&mut Command),
-        body: impl FnOnce(Self) -> i32,
-    ) {
-        child::run(self.name, expected_code, prepare, || body(self));
+        body: impl FnOnce() -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let (_, name) = self.path.split_once("::").unwrap();
+        child::run(name, prepare, body)
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if !thread::panicking() {
+            self.simulator().inspect(|sim| sim.assert_clean());
+        }
     }
 }
 
@@ -163,17 +163,54 @@ impl Drop for Stall {
     }
 }
 
-/// Runs saxpy on a new queue of `context`, and checks the result.
-pub fn run_saxpy<A: Api>(context: &A::Context) -> Result<()> {
-    let queue = A::queue(context)?;
-    let saxpy = A::kernel(&A::load(context, saxpy::IMAGE)?, saxpy::SAXPY)?;
-    let (x, mut y) = (queue.upload(&[1.0; 100])?, queue.upload(&[10.0; 100])?);
-    A::launch(
-        &queue,
-        &saxpy,
-        Launch::linear(100, 32),
-        (2.0, &x, &mut y, 100),
-    )?;
+/// The same hardware with a context of its own, which only a backend's own API can make.
+pub fn create_context(device: &Device) -> Result<Device> {
+    if let Some(device) = device.as_cuda() {
+        device.create_context().map(Device::from)
+    } else if let Some(agent) = device.as_hsa() {
+        agent.create_context().map(Device::from)
+    } else if let Some(device) = device.as_ze() {
+        device.create_context().map(Device::from)
+    } else {
+        cpu::Device::host().create_context().map(Device::from)
+    }
+}
+
+/// How much of the pool is handed out. A small buffer takes 256 bytes.
+#[track_caller]
+pub fn used_bytes(device: &Device) -> usize {
+    device.context().unwrap().pool_stats().unwrap().used_bytes
+}
+
+pub fn load<'a>(device: &Device, image: impl Into<Image<'a>>) -> Result<Module> {
+    // SAFETY: the tests load only our own kernels, and GPU code goes only to a simulator.
+    unsafe { device.load(image) }
+}
+
+pub fn load_saxpy(device: &Device) -> Result<Kernel<Saxpy>> {
+    load(device, saxpy::IMAGE)?.kernel(saxpy::SAXPY)
+}
+
+/// Queues `y += a * x`, as far as both reach.
+pub fn launch_saxpy(
+    queue: &Queue,
+    saxpy: &Kernel<Saxpy>,
+    a: f32,
+    x: impl Source<f32>,
+    mut y: impl Target<f32>,
+) -> Result<()> {
+    let len = x.view().len().min(y.view_mut().len());
+    // SAFETY: both buffers have at least `len` elements.
+    unsafe { queue.launch(saxpy, Launch::linear(len, 32), (a, x, y, len as u32)) }
+}
+
+/// Runs saxpy on a new queue of `device`, and checks the result.
+pub fn run_saxpy(device: &Device) -> Result<()> {
+    let queue = device.queue()?;
+    let saxpy = load_saxpy(device)?;
+    let x = queue.upload(&[1.0; 100])?;
+    let mut y = queue.upload(&[10.0; 100])?;
+    launch_saxpy(&queue, &saxpy, 2.0, &x, &mut y)?;
     assert_eq!(queue.download(&y)?, [12.0; 100]);
     Ok(())
 }

@@ -10,8 +10,8 @@ use offload::{Buffer, Device, Kernel, Launch, Queue, Result, cpu};
 use offload_kernels::saxpy;
 use offload_sim::Simulator;
 
-use crate::rig::{Saxpy, number_in};
-use crate::targets::EVERY_DRIVER;
+use crate::rig::{Saxpy, load_saxpy, number_in};
+use crate::targets::EVERY_VENDOR;
 use crate::{allocations, child};
 
 const THREADS: u64 = 32;
@@ -38,11 +38,6 @@ impl Station {
     }
 }
 
-fn load_saxpy(device: &Device) -> Result<Kernel<Saxpy>> {
-    // SAFETY: this is our own kernel.
-    unsafe { device.load(saxpy::IMAGE) }?.kernel(saxpy::SAXPY)
-}
-
 /// Adds to a new buffer in a random way, moves it to a random device, and checks it there.
 fn round(stations: &[Station], random: &mut fastrand::Rng) -> Result<()> {
     let [here, there] = [(); 2].map(|()| &stations[random.usize(..stations.len())]);
@@ -58,17 +53,16 @@ fn round(stations: &[Station], random: &mut fastrand::Rng) -> Result<()> {
     let second = &here.queues[random.usize(..2)];
     let kernel = own_kernel.as_ref().unwrap_or(&here.saxpy);
 
-    let (len, start) = (random.usize(1..=LEN), f32::from(random.u8(..)));
+    let len = random.usize(1..=LEN);
+    let start = f32::from(random.u8(..));
     let mut sums = if random.bool() {
         first.alloc(len)?
     } else {
         first.alloc_ordered(len)?
     };
     first.fill(&mut sums, start)?;
-    let (launch, arguments) = (
-        Launch::linear(len, 64),
-        (2.0, &here.ones, &mut sums, len as u32),
-    );
+    let launch = Launch::linear(len, 64);
+    let arguments = (2.0, &here.ones, &mut sums, len as u32);
     if random.u8(..8) == 0 {
         let mut recording = second.record();
         // SAFETY: both buffers have at least `len` elements.
@@ -165,19 +159,22 @@ fn assert_flat(samples: &[Sample]) {
 }
 
 fn soak(duration: Duration) -> Result<()> {
-    let (mut stations, mut simulators) = (Vec::new(), Vec::new());
-    for (vendor, devices) in EVERY_DRIVER {
+    let mut stations = Vec::new();
+    let mut simulators = Vec::new();
+    for vendor in EVERY_VENDOR {
         let sim = (vendor.builder)().register(saxpy::IMAGE).build();
-        for device in devices(&sim)?.into_iter().take(2) {
+        for device in (vendor.devices)(sim.path())?.into_iter().take(2) {
             stations.push(Station::new(device)?);
         }
         simulators.push(sim);
     }
     stations.push(Station::new(cpu::Device::host().into())?);
 
-    let (mut rounds, mut samples) = (0, Vec::new());
+    let mut rounds = 0;
+    let mut samples = Vec::new();
     for period in 0..SAMPLES {
-        let (stations, end) = (&stations[..], Instant::now() + duration / SAMPLES);
+        let stations = &stations[..];
+        let end = Instant::now() + duration / SAMPLES;
         let work = move |seed| {
             let mut random = fastrand::Rng::with_seed(seed);
             let time_left = std::iter::repeat_with(Instant::now).take_while(|now| *now < end);
@@ -203,15 +200,8 @@ fn soak(duration: Duration) -> Result<()> {
 }
 
 #[test]
-fn memory_handles_and_threads_stay_flat() {
+fn memory_handles_and_threads_stay_flat() -> anyhow::Result<()> {
     let duration = Duration::from_secs(number_in("OFFLOAD_SOAK_SECONDS").unwrap_or(3));
-    child::run(
-        "soak::memory_handles_and_threads_stay_flat",
-        0,
-        |_| {},
-        || {
-            soak(duration).unwrap();
-            0
-        },
-    );
+    let name = "soak::memory_handles_and_threads_stay_flat";
+    child::run(name, |_| {}, || Ok(soak(duration)?))
 }

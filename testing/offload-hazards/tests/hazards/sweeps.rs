@@ -3,185 +3,172 @@
 //! A run must end with no panic, no hang and a clean ledger. Every result that a scenario gets
 //! despite the faults must be right.
 
-use offload::{Launch, Result, Side};
+use offload::{Backend, Device, Launch, Result, Side};
 use offload_kernels::{conformance, globals};
 use offload_sim::{Mode, Simulator, Sweep};
 
-use crate::api::Api;
-use crate::rig::{Rig, run_saxpy};
+use crate::rig::{Rig, create_context, load, run_saxpy};
+use crate::targets::{CUDA, HSA, ZE};
 
-type Scenario<A> = fn(&<A as Api>::Context, &[<A as Api>::Device]) -> Result<()>;
+/// The first device has its context already.
+type Scenario = fn(&[Device]) -> Result<()>;
 
-/// Each run loads a library for good, and one process has room for only some thousands.
-fn isolated<A: Api>(rig: Rig<A>, sweep: impl FnOnce(&Rig<A>)) {
-    rig.in_child(0, |rig| {
-        sweep(&rig);
-        0
-    });
-}
-
-fn discovery<A: Api>(rig: &Rig<A>) {
-    let report = Sweep::new(rig.builder()).second_failures(1).run(|sim| {
-        let devices = A::devices(sim.path())?;
-        assert!(
-            devices
-                .iter()
-                .all(|device| !A::info(device).name.is_empty())
-        );
-        Result::<()>::Ok(())
-    });
-    println!("{report}");
-}
-
-fn sweep<A: Api>(rig: &Rig<A>, scenario: Scenario<A>) {
-    // Discovery has a sweep of its own, and would be most of each of these.
-    let discover = |sim: &Simulator| drop(A::devices(sim.path()));
-    let report = Sweep::new(rig.builder())
-        .second_failures(1)
-        .after(discover)
-        .run(move |sim| {
-            let devices = A::devices(sim.path())?;
-            scenario(&A::context(&devices[0])?, &devices)
+fn through_discovery(rig: &Rig) -> anyhow::Result<()> {
+    let list_devices = rig.vendor().devices;
+    rig.in_child(|| {
+        let sweep = Sweep::new(rig.builder()).second_failures(1);
+        let report = sweep.run(move |sim| {
+            let devices = list_devices(sim.path())?;
+            assert!(devices.iter().all(|device| !device.name().is_empty()));
+            Result::<()>::Ok(())
         });
-    let recovery = Sweep::new(rig.builder())
-        .modes(&[Mode::Once])
-        .second_failures(0)
-        .after(discover);
-    recovery.run(move |sim| {
-        let devices = A::devices(sim.path())?;
-        let context = A::context(&devices[0])?;
-        scenario(&context, &devices).inspect_err(|_| {
-            run_saxpy::<A>(&context).expect("after a passing failure the context still works");
-        })
-    });
-    assert!(report.runs >= report.points, "{report}");
-    let unlisted: Vec<_> = report
-        .called
-        .iter()
-        .filter(|name| !A::FUNCTIONS.contains(&name.as_str()))
-        .collect();
-    assert!(
-        unlisted.is_empty(),
-        "the backend calls {unlisted:?} without checking that they exist"
-    );
-    println!("{report}");
+        println!("{report}");
+        Ok(())
+    })
 }
 
-fn memory<A: Api>(context: &A::Context, _: &[A::Device]) -> Result<()> {
-    let (any, queue) = (A::any(context), A::queue(context)?);
-    let (mut pinned, mut shared) = (any.alloc_pinned(6)?, any.alloc_shared(6)?);
-    let (mut registered, mut ordered) = (any.register(vec![0; 6])?, queue.alloc_ordered(6)?);
-    queue.fill(&mut ordered, 0x0102_0304u32)?;
-    queue.fill_bytes(ordered.slice_mut(..3)?, &[5, 6, 7])?;
-    queue.fill_bytes(ordered.slice_mut(..2)?, &[8, 9])?;
-    queue.fill(ordered.slice_mut(..1)?, 0)?;
-    queue.copy(&mut pinned, ordered)?;
-    queue.prefetch(&shared, Side::Device)?;
-    queue.copy(&mut shared, &pinned)?;
-    queue.copy(&mut registered, shared)?;
-    assert_eq!(
-        registered.into_vec()?,
-        [
-            0,
-            0x0908_0908,
-            0x0706_0507,
-            0x0102_0304,
-            0x0102_0304,
-            0x0102_0304
-        ]
-    );
-    any.memory_usage().map(drop)
+fn sweep(rig: &Rig, scenario: Scenario) -> anyhow::Result<()> {
+    let vendor = rig.vendor();
+    // Discovery has a sweep of its own, and would be most of each of these.
+    let discover: fn(&Simulator) = match vendor.backend {
+        Backend::Cuda => |sim| drop((CUDA.devices)(sim.path())),
+        Backend::Hsa => |sim| drop((HSA.devices)(sim.path())),
+        _ => |sim| drop((ZE.devices)(sim.path())),
+    };
+    let open = |sim: &Simulator| {
+        let devices = (vendor.devices)(sim.path())?;
+        devices[0].context()?;
+        Result::<_>::Ok(devices)
+    };
+    // Each run loads a library for good, and one process has room for only some thousands.
+    rig.in_child(|| {
+        let sweep = Sweep::new(rig.builder()).after(discover);
+        let failures = sweep.clone().second_failures(1);
+        let report = failures.run(move |sim| scenario(&open(sim)?));
+        let recovery = sweep.modes(&[Mode::Once]).second_failures(0);
+        recovery.run(move |sim| {
+            let devices = open(sim)?;
+            scenario(&devices).inspect_err(|_| {
+                run_saxpy(&devices[0]).expect("after a passing failure the context still works");
+            })
+        });
+        assert!(report.runs >= report.points, "{report}");
+        for name in &report.called {
+            let is_listed = vendor.functions.contains(&name.as_str());
+            assert!(is_listed, "the backend never checks that {name} exists");
+        }
+        println!("{report}");
+        Ok(())
+    })
 }
 
-fn kernels<A: Api>(context: &A::Context, _: &[A::Device]) -> Result<()> {
-    let queue = A::queue(context)?;
-    let module = A::load(context, globals::IMAGE)?;
-    A::launch(
-        &queue,
-        &A::kernel(&module, globals::UPDATE_GLOBALS)?,
-        Launch::linear(4, 4),
-        (1,),
-    )?;
-    assert_eq!(queue.download(A::global::<u32>(&module, "counter")?)?, [11]);
-
-    let reverse = A::kernel(&A::load(context, conformance::IMAGE)?, conformance::REVERSE)?;
-    let (size, active) = A::occupancy(&reverse)?;
-    assert!(size > 0 && active > 0);
-    let mut values = queue.upload(&[1, 2, 3])?;
-    let launch = Launch::linear(1, 2).shared_bytes(A::limits(&reverse).shared_bytes as usize);
-    A::launch(&queue, &reverse, launch, (&mut values, 3))?;
-    assert_eq!(queue.download(values)?, [3, 2, 1]);
-    Ok(())
+fn through_saxpy(rig: &Rig) -> anyhow::Result<()> {
+    sweep(rig, |devices| run_saxpy(&devices[0]))
 }
 
-fn queues<A: Api>(context: &A::Context, _: &[A::Device]) -> Result<()> {
-    let (first, second) = (A::queue(context)?, A::queue(context)?);
-    let start = A::event(&first)?;
-    let (source, mut target) = (first.upload(&[4u8; 4])?, second.alloc(4)?);
-    first.callback(|| ())?;
-    second.copy(&mut target, source)?;
-    second.is_idle()?;
-    let end = A::event(&second)?;
-    A::fence(&end).is_done()?;
-    A::duration(&start, &end)?;
-    assert_eq!(first.download(target)?, [4; 4]);
-    A::close_queue(second)
+fn through_every_kind_of_memory(rig: &Rig) -> anyhow::Result<()> {
+    sweep(rig, |devices| {
+        let device = &devices[0];
+        let context = device.context()?;
+        let queue = device.queue()?;
+        let mut pinned = device.alloc_pinned(6)?;
+        let mut shared = device.alloc_shared(6)?;
+        let mut registered = context.register(vec![0; 6])?;
+        let mut ordered = queue.alloc_ordered(6)?;
+        queue.fill(&mut ordered, 0x0102_0304u32)?;
+        queue.fill_bytes(ordered.slice_mut(..3)?, &[5, 6, 7])?;
+        queue.fill_bytes(ordered.slice_mut(..2)?, &[8, 9])?;
+        queue.fill(ordered.slice_mut(..1)?, 0)?;
+        queue.copy(&mut pinned, ordered)?;
+        queue.prefetch(&shared, Side::Device)?;
+        queue.copy(&mut shared, &pinned)?;
+        queue.copy(&mut registered, shared)?;
+        let words = registered.into_vec()?;
+        assert_eq!(words[..3], [0, 0x0908_0908, 0x0706_0507]);
+        assert_eq!(words[3..], [0x0102_0304; 3]);
+        context.memory_usage().map(drop)
+    })
 }
 
-fn two_devices<A: Api>(context: &A::Context, devices: &[A::Device]) -> Result<()> {
-    let (here, there) = (
-        A::queue(context)?,
-        A::queue(&A::create_context(&devices[1])?)?,
-    );
-    let (mut theirs, mut pinned) = (there.alloc(4)?, A::any(context).alloc_pinned(4)?);
-    there.copy(&mut theirs, here.upload(&[4u8; 4])?)?;
-    there.copy(&mut pinned, theirs)?;
-    assert_eq!(pinned.read()?, [4; 4]);
-    Ok(())
+fn through_kernels_and_globals(rig: &Rig) -> anyhow::Result<()> {
+    sweep(rig, |devices| {
+        let device = &devices[0];
+        let queue = device.queue()?;
+        let module = load(device, globals::IMAGE)?;
+        let update = module.kernel(globals::UPDATE_GLOBALS)?;
+        // SAFETY: the kernel touches only its globals.
+        unsafe { queue.launch(&update, Launch::linear(4, 4), (1,)) }?;
+        assert_eq!(queue.download(module.global::<u32>("counter")?)?, [11]);
+
+        let reverse = load(device, conformance::IMAGE)?.kernel(conformance::REVERSE)?;
+        let size = reverse.suggested_group_size(0)?;
+        assert!(size > 0 && reverse.max_active_groups(size, 0)? > 0);
+        let mut values = queue.upload(&[1, 2, 3])?;
+        let launch = Launch::linear(1, 2).shared_bytes(reverse.limits().shared_bytes as usize);
+        // SAFETY: the buffer and the shared memory hold three elements.
+        unsafe { queue.launch(&reverse, launch, (&mut values, 3)) }?;
+        assert_eq!(queue.download(values)?, [3, 2, 1]);
+        Ok(())
+    })
 }
 
-fn graph<A: Api>(context: &A::Context, _: &[A::Device]) -> Result<()> {
-    let queue = A::queue(context)?;
-    let poke = A::kernel(&A::load(context, conformance::IMAGE)?, conformance::POKE)?;
-    let (mut scratch, mut result) = (queue.alloc(2)?, queue.alloc(2)?);
-    let mut recording = queue.record();
-    recording.fill(&mut scratch, 1)?;
-    // SAFETY: the kernel writes one element.
-    unsafe { recording.launch(&poke, Launch::linear(1, 1), (&mut scratch, 2)) }?;
-    recording.copy(&mut result, scratch)?;
-    queue.replay(&recording.finish()?)?;
-    assert_eq!(queue.download(result)?, [2, 1]);
-    Ok(())
+fn through_events_callbacks_and_two_queues(rig: &Rig) -> anyhow::Result<()> {
+    sweep(rig, |devices| {
+        let device = &devices[0];
+        let first = device.queue()?;
+        let second = device.queue()?;
+        let start = first.event()?;
+        let source = first.upload(&[4u8; 4])?;
+        let mut target = second.alloc(4)?;
+        first.callback(|| ())?;
+        second.copy(&mut target, source)?;
+        second.is_idle()?;
+        let end = second.event()?;
+        end.fence().is_done()?;
+        end.duration_since(&start)?;
+        assert_eq!(first.download(target)?, [4; 4]);
+        second.close()
+    })
 }
 
-on_simulators! {
-    fn through_saxpy(rig) {
-        isolated(rig, |rig| sweep(rig, |context, _| run_saxpy::<A>(context)));
-    }
+fn through_copies_between_devices(rig: &Rig) -> anyhow::Result<()> {
+    sweep(rig, |devices| {
+        let device = &devices[0];
+        let here = device.queue()?;
+        let there = create_context(&devices[1])?.queue()?;
+        let mut theirs = there.alloc(4)?;
+        let mut pinned = device.alloc_pinned(4)?;
+        there.copy(&mut theirs, here.upload(&[4u8; 4])?)?;
+        there.copy(&mut pinned, theirs)?;
+        assert_eq!(pinned.read()?, [4; 4]);
+        Ok(())
+    })
 }
 
-once_per_simulator! {
-    fn through_discovery(rig) {
-        isolated(rig, discovery);
-    }
-
-    fn through_every_kind_of_memory(rig) {
-        isolated(rig, |rig| sweep(rig, memory::<A>));
-    }
-
-    fn through_kernels_and_globals(rig) {
-        isolated(rig, |rig| sweep(rig, kernels::<A>));
-    }
-
-    fn through_events_callbacks_and_two_queues(rig) {
-        isolated(rig, |rig| sweep(rig, queues::<A>));
-    }
-
-    fn through_copies_between_devices(rig) {
-        isolated(rig, |rig| sweep(rig, two_devices::<A>));
-    }
-
-    fn through_a_graph(rig) {
-        isolated(rig, |rig| sweep(rig, graph::<A>));
-    }
+fn through_a_graph(rig: &Rig) -> anyhow::Result<()> {
+    sweep(rig, |devices| {
+        let device = &devices[0];
+        let queue = device.queue()?;
+        let poke = load(device, conformance::IMAGE)?.kernel(conformance::POKE)?;
+        let mut scratch = queue.alloc(2)?;
+        let mut result = queue.alloc(2)?;
+        let mut recording = queue.record();
+        recording.fill(&mut scratch, 1)?;
+        // SAFETY: the kernel writes one element.
+        unsafe { recording.launch(&poke, Launch::linear(1, 1), (&mut scratch, 2)) }?;
+        recording.copy(&mut result, scratch)?;
+        queue.replay(&recording.finish()?)?;
+        assert_eq!(queue.download(result)?, [2, 1]);
+        Ok(())
+    })
 }
+
+on_simulators!(
+    through_discovery,
+    through_saxpy,
+    through_every_kind_of_memory,
+    through_kernels_and_globals,
+    through_events_callbacks_and_two_queues,
+    through_copies_between_devices,
+    through_a_graph,
+);

@@ -1,14 +1,18 @@
 //! The simulated drivers, and the macros that run one test on each.
 
-use offload::{Backend, Device, Result};
-use offload_sim::{Builder, Simulator};
+use std::path::Path;
 
-use crate::api::{Api, Cuda, Hsa, Ze};
+use offload::{Backend, Device, Result, cuda, hsa, ze};
+use offload_sim::Builder;
 
 /// What a test needs to know about a simulated driver.
 pub struct Vendor {
     pub backend: Backend,
     pub builder: fn() -> Builder,
+    /// Opens the driver's library at this path, and lists its devices.
+    pub devices: fn(&Path) -> Result<Vec<Device>>,
+    /// The driver functions that the backend calls.
+    pub functions: &'static [&'static str],
     /// The only name that the driver's library has in a container.
     pub versioned_name: &'static str,
     /// The driver functions that start it, read a device's name, allocate and free device memory,
@@ -34,6 +38,12 @@ pub struct Vendor {
 pub const CUDA: Vendor = Vendor {
     backend: Backend::Cuda,
     builder: Builder::cuda,
+    devices: |library| {
+        // SAFETY: the tests open simulators, and files that hold no code of their own.
+        let driver = unsafe { cuda::Driver::open(library) }?;
+        Ok(driver.devices().map(Device::from).collect())
+    },
+    functions: cuda::Driver::FUNCTIONS,
     versioned_name: "libcuda.so.1",
     start: "cuInit",
     read_name: "cuDeviceGetName",
@@ -52,6 +62,12 @@ pub const CUDA: Vendor = Vendor {
 pub const HSA: Vendor = Vendor {
     backend: Backend::Hsa,
     builder: Builder::hsa,
+    devices: |library| {
+        // SAFETY: the tests open simulators, and files that hold no code of their own.
+        let driver = unsafe { hsa::Runtime::open(library) }?;
+        Ok(driver.devices().map(Device::from).collect())
+    },
+    functions: hsa::Runtime::FUNCTIONS,
     versioned_name: "libhsa-runtime64.so.1",
     start: "hsa_init",
     read_name: "hsa_agent_get_info",
@@ -71,6 +87,12 @@ pub const ZE: Vendor = Vendor {
     backend: Backend::Ze,
     // Without that, registered memory could not be a kernel argument.
     builder: || Builder::ze().ze_system_memory(),
+    devices: |library| {
+        // SAFETY: the tests open simulators, and files that hold no code of their own.
+        let driver = unsafe { ze::Loader::open(library) }?;
+        Ok(driver.devices().map(Device::from).collect())
+    },
+    functions: ze::Loader::FUNCTIONS,
     versioned_name: "libze_loader.so.1",
     start: "zeInitDrivers",
     read_name: "zeDeviceGetProperties",
@@ -94,119 +116,50 @@ pub const OLD_ZE: Vendor = Vendor {
     ..ZE
 };
 
-type Open = fn(&Simulator) -> Result<Vec<Device>>;
+pub const EVERY_VENDOR: [&Vendor; 4] = [&CUDA, &HSA, &ZE, &OLD_ZE];
 
-/// Each simulated driver, and how to get its devices.
-pub const EVERY_DRIVER: [(&Vendor, Open); 4] = [
-    (&CUDA, open::<Cuda>),
-    (&HSA, open::<Hsa>),
-    (&ZE, open::<Ze>),
-    (&OLD_ZE, open::<Ze>),
-];
-
-fn open<A: Api<Device: Into<Device>>>(sim: &Simulator) -> Result<Vec<Device>> {
-    Ok(A::devices(sim.path())?
-        .into_iter()
-        .map(Into::into)
-        .collect())
-}
-
-/// Defines tests that run on every simulator. Inside them, `A` is the [`Api`](crate::api::Api).
-macro_rules! on_simulators {
-    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
-        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
-
-        mod $name {
-            simulator_targets!($name);
+/// Makes the tests `$test::$target`, each of which runs the function `$test` with a `Rig`.
+macro_rules! run_on {
+    ($test:ident, $($target:ident: $vendor:expr),*) => {
+        mod $test {
+            #[allow(unused_imports, reason = "the CPU has no vendor")]
+            use $crate::targets::*;
+            $(
+                #[test]
+                fn $target() -> anyhow::Result<()> {
+                    let path = concat!(module_path!(), "::", stringify!($target));
+                    super::$test(&$crate::rig::Rig::new($vendor, path))
+                }
+            )*
         }
-    )*};
+    };
 }
 
-/// Defines tests that run on every simulator, and on the CPU.
 macro_rules! on_every_device {
-    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
-        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
-
-        mod $name {
-            simulator_targets!($name);
-            target!($name, cpu, Cpu, None);
-            target!($name, offload_on_cpu, Through<$crate::api::Cpu>, None);
-        }
+    ($($test:ident),* $(,)?) => {$(
+        run_on!($test, cuda: Some(&CUDA), hsa: Some(&HSA), ze: Some(&ZE), old_ze: Some(&OLD_ZE),
+            cpu: None);
     )*};
 }
 
-/// Defines slow tests that run once on every simulator, through `offload` and so through the backend.
-macro_rules! once_per_simulator {
-    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
-        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
-
-        mod $name {
-            target!($name, offload_on_cuda, Through<$crate::api::Cuda>, Some(&$crate::targets::CUDA));
-            target!($name, offload_on_hsa, Through<$crate::api::Hsa>, Some(&$crate::targets::HSA));
-            target!($name, offload_on_ze, Through<$crate::api::Ze>, Some(&$crate::targets::ZE));
-            target!($name, offload_on_old_ze, Through<$crate::api::Ze>, Some(&$crate::targets::OLD_ZE));
-        }
+macro_rules! on_simulators {
+    ($($test:ident),* $(,)?) => {$(
+        run_on!($test, cuda: Some(&CUDA), hsa: Some(&HSA), ze: Some(&ZE), old_ze: Some(&OLD_ZE));
     )*};
 }
 
-/// Defines tests that run on the CUDA simulator only.
 macro_rules! on_cuda {
-    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
-        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
-
-        mod $name {
-            simulator_targets!($name, cuda, offload_on_cuda, Cuda, CUDA);
-        }
-    )*};
+    ($($test:ident),* $(,)?) => { $(run_on!($test, cuda: Some(&CUDA));)* };
 }
 
-/// Defines tests that run on the HSA simulator only.
 macro_rules! on_hsa {
-    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
-        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
-
-        mod $name {
-            simulator_targets!($name, hsa, offload_on_hsa, Hsa, HSA);
-        }
-    )*};
+    ($($test:ident),* $(,)?) => { $(run_on!($test, hsa: Some(&HSA));)* };
 }
 
-/// Defines tests that run on the Level Zero simulators only.
 macro_rules! on_ze {
-    ($(fn $name:ident($rig:pat) $body:block)*) => {$(
-        fn $name<A: $crate::api::Api>($rig: $crate::rig::Rig<A>) $body
-
-        mod $name {
-            simulator_targets!($name, ze, offload_on_ze, Ze, ZE);
-            simulator_targets!($name, old_ze, offload_on_old_ze, Ze, OLD_ZE);
-        }
-    )*};
+    ($($test:ident),* $(,)?) => { $(run_on!($test, ze: Some(&ZE), old_ze: Some(&OLD_ZE));)* };
 }
 
-macro_rules! simulator_targets {
-    ($test:ident) => {
-        simulator_targets!($test, cuda, offload_on_cuda, Cuda, CUDA);
-        simulator_targets!($test, hsa, offload_on_hsa, Hsa, HSA);
-        simulator_targets!($test, ze, offload_on_ze, Ze, ZE);
-        simulator_targets!($test, old_ze, offload_on_old_ze, Ze, OLD_ZE);
-    };
-    ($test:ident, $alone:ident, $through:ident, $api:ident, $vendor:ident) => {
-        target!($test, $alone, $api, Some(&$crate::targets::$vendor));
-        target!(
-            $test,
-            $through,
-            Through<$crate::api::$api>,
-            Some(&$crate::targets::$vendor)
-        );
-    };
-}
-
-macro_rules! target {
-    ($test:ident, $name:ident, $api:ident $(<$backend:ty>)?, $vendor:expr) => {
-        #[test]
-        fn $name() {
-            let path = concat!(module_path!(), "::", stringify!($name));
-            $crate::rig::Rig::run($vendor, path, super::$test::<$crate::api::$api $(<$backend>)?>);
-        }
-    };
+macro_rules! on_cpu {
+    ($($test:ident),* $(,)?) => { $(run_on!($test, cpu: None);)* };
 }

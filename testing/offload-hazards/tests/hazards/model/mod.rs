@@ -10,11 +10,11 @@ mod work;
 
 use std::thread;
 
+use anyhow::Result;
 use offload_sim::{Builder, Simulator};
 
 use self::program::Program;
 use self::work::MIX_IMAGE;
-use crate::api::Api;
 use crate::rig::{Rig, number_in};
 
 const PROGRAMS_VARIABLE: &str = "OFFLOAD_MODEL_PROGRAMS";
@@ -24,23 +24,34 @@ const STEPS: usize = 150;
 /// A process can load only some thousands of simulators.
 const PROGRAMS_PER_SIMULATOR: u64 = 20;
 
-on_every_device! {
-    fn random_programs_agree_with_a_sequential_model(rig) {
-        let start = number_in(SEED_VARIABLE).unwrap_or(0);
-        let end = start + number_in(PROGRAMS_VARIABLE).unwrap_or(PROGRAMS);
-        for first in (start..end).step_by(PROGRAMS_PER_SIMULATOR as usize) {
-            let peer_access = (first / PROGRAMS_PER_SIMULATOR).is_multiple_of(2);
-            let adjust = |builder: Builder| builder.register(MIX_IMAGE).seed(first).peer_access(peer_access);
-            rig.with(adjust, |rig| {
-                for seed in first..end.min(first + PROGRAMS_PER_SIMULATOR) {
-                    run(&rig, Transcript { first, seed, steps: Vec::new(), sim: rig.simulator() });
-                }
-            });
+fn random_programs_agree_with_a_sequential_model(rig: &Rig) -> Result<()> {
+    let start = number_in(SEED_VARIABLE).unwrap_or(0);
+    let end = start + number_in(PROGRAMS_VARIABLE).unwrap_or(PROGRAMS);
+    for first in (start..end).step_by(PROGRAMS_PER_SIMULATOR as usize) {
+        let peer_access = (first / PROGRAMS_PER_SIMULATOR).is_multiple_of(2);
+        let adjust = |builder: Builder| {
+            builder
+                .register(MIX_IMAGE)
+                .seed(first)
+                .peer_access(peer_access)
+        };
+        let rig = &rig.with(adjust);
+        for seed in first..end.min(first + PROGRAMS_PER_SIMULATOR) {
+            let transcript = Transcript {
+                first,
+                seed,
+                steps: Vec::new(),
+                sim: rig.simulator(),
+            };
+            run(rig, transcript);
         }
     }
+    Ok(())
 }
 
-fn run<A: Api>(rig: &Rig<A>, mut transcript: Transcript<'_>) {
+on_every_device!(random_programs_agree_with_a_sequential_model);
+
+fn run(rig: &Rig, mut transcript: Transcript<'_>) {
     let mut program = Program::new(rig, transcript.seed);
     for _ in 0..STEPS {
         transcript.steps.extend(program.step());
@@ -74,7 +85,8 @@ impl Drop for Transcript<'_> {
             sim,
         } = self;
         if thread::panicking() {
-            let (steps, programs) = (steps.join("\n"), *seed - *first + 1);
+            let steps = steps.join("\n");
+            let programs = *seed - *first + 1;
             eprintln!("{steps}\nThe program with seed {seed} failed after those steps.");
             if let Some(ledger) = sim.map(Simulator::ledger) {
                 eprintln!("{:?}\n{:?}", ledger.violations, ledger.device_faults);

@@ -4,21 +4,21 @@ use std::any::Any;
 use std::mem;
 use std::rc::Rc;
 
+use offload::ErrorKind::InvalidInput;
 use offload::{
-    Argument, Buffer, ErrorKind, Fence, Graph, HostBuffer, Side, Source, Target, View, ViewMut,
-    bytemuck,
+    Argument, Buffer, Device, Fence, Graph, HostBuffer, Kernel, Module, Queue, Side, Source,
+    Target, View, ViewMut, bytemuck,
 };
 use offload_kernels::globals;
 
 use super::random::Random;
 use super::sequential::{Part, Sequential, Work};
 use super::work::{MIX_IMAGE, Mix};
-use crate::api::Api;
-use crate::rig::{Rig, assert_fails};
+use crate::rig::{Rig, assert_fails, load};
 
 /// Few enough that work often meets on one buffer.
-const MOST_BUFFERS: usize = 9;
-const MOST_QUEUES: usize = 5;
+const MAX_BUFFERS: usize = 9;
+const MAX_QUEUES: usize = 5;
 
 pub enum AnyBuffer {
     Device(Buffer<u32>),
@@ -50,11 +50,12 @@ pub struct Slot {
     pub memory: usize,
 }
 
-pub struct Device<A: Api> {
-    pub context: A::Context,
-    globals: A::Module,
-    pub mix: A::Kernel<Mix>,
-    pub update_globals: A::Kernel<(u32,)>,
+/// A device, and what the program has loaded on it.
+pub struct DeviceState {
+    pub device: Device,
+    globals: Module,
+    pub mix: Kernel<Mix>,
+    pub update_globals: Kernel<(u32,)>,
     /// The model's number for the global `table`.
     pub table: usize,
 }
@@ -75,32 +76,32 @@ impl Forgotten {
     }
 }
 
-pub struct Program<A: Api> {
+pub struct Program {
     pub random: Random,
-    pub devices: [Device<A>; 2],
+    pub devices: [DeviceState; 2],
     pub slots: Vec<Slot>,
-    queues: Vec<(usize, Rc<A::Queue>)>,
+    queues: Vec<(usize, Rc<Queue>)>,
     graphs: Vec<(usize, Graph, Vec<Work>)>,
     fences: Vec<Fence>,
     forgotten: Forgotten,
     model: Sequential,
 }
 
-impl<A: Api> Program<A> {
-    pub fn new(rig: &Rig<A>, seed: u64) -> Self {
+impl Program {
+    pub fn new(rig: &Rig, seed: u64) -> Self {
         let mut model = Sequential::default();
         let devices = [0, 1].map(|index| {
-            let context = rig.context_on(index);
-            let globals = A::load(&context, globals::IMAGE).unwrap();
-            Device::<A> {
-                mix: rig.kernel(&context, MIX_IMAGE, "saxpy".into()),
-                update_globals: A::kernel(&globals, globals::UPDATE_GLOBALS).unwrap(),
+            let device = rig.device(index).unwrap();
+            let globals = load(&device, globals::IMAGE).unwrap();
+            DeviceState {
+                mix: load(&device, MIX_IMAGE).unwrap().kernel("saxpy").unwrap(),
+                update_globals: globals.kernel(globals::UPDATE_GLOBALS).unwrap(),
                 table: model.allocate(vec![10, 20, 30, 40]),
                 globals,
-                context,
+                device,
             }
         });
-        let queue = |device: usize| (device, Rc::new(A::queue(&devices[device].context).unwrap()));
+        let queue = |device: usize| (device, Rc::new(devices[device].device.queue().unwrap()));
         Self {
             random: Random::new(seed),
             queues: [0, 0, 1].map(queue).into(),
@@ -118,7 +119,7 @@ impl<A: Api> Program<A> {
         let index = self.random.below(self.queues.len());
         let (device, queue) = self.queues[index].clone();
         let step = match self.random.below(100) {
-            0..16 if self.slots.len() < MOST_BUFFERS => self.allocate(device, &queue),
+            0..16 if self.slots.len() < MAX_BUFFERS => self.allocate(device, &queue),
             0..19 => self.release_buffer()?,
             19..59 => {
                 let work = self.add_work((device, &queue), None)?;
@@ -131,9 +132,9 @@ impl<A: Api> Program<A> {
             76..82 => self.write(device, &queue)?,
             82..87 => self.read(device, &queue)?,
             87..96 => self.wait(device, &queue)?,
-            96..98 if self.queues.len() < MOST_QUEUES => {
+            96..98 if self.queues.len() < MAX_QUEUES => {
                 let device = self.random.below(2);
-                let queue = A::queue(&self.devices[device].context).unwrap();
+                let queue = self.devices[device].device.queue().unwrap();
                 self.queues.push((device, Rc::new(queue)));
                 format!("make a queue on device {device}")
             }
@@ -148,16 +149,17 @@ impl<A: Api> Program<A> {
 
     /// Compares every buffer that is left, and drops all that was not forgotten.
     pub fn finish(mut self) -> Forgotten {
-        let queues = (self.devices.each_ref()).map(|device| A::queue(&device.context).unwrap());
+        let queues = (self.devices.each_ref()).map(|state| state.device.queue().unwrap());
         for slot in self.slots.iter().chain(&self.forgotten.buffers) {
             let bytes = queues[slot.device].download(slot.buffer.view().into_bytes());
-            let (memory, range) = (slot.memory, 0..4 * slot.buffer.view().len());
+            let memory = slot.memory;
+            let range = 0..4 * slot.buffer.view().len();
             self.model.check(Part { memory, range }, &bytes.unwrap());
         }
         let contexts = self
             .devices
             .each_ref()
-            .map(|device| A::any(&device.context).clone());
+            .map(|state| state.device.context().unwrap().clone());
         let forgotten = mem::take(&mut self.forgotten);
         drop((self, queues));
         for context in contexts {
@@ -172,18 +174,11 @@ impl<A: Api> Program<A> {
         forgotten
     }
 
-    fn allocate(&mut self, device: usize, queue: &A::Queue) -> String {
-        let Device {
-            context,
-            globals,
-            table,
-            ..
-        } = &self.devices[device];
-        let (context, len, kind) = (
-            A::any(context),
-            self.random.buffer_len(),
-            self.random.below(9),
-        );
+    fn allocate(&mut self, device: usize, queue: &Queue) -> String {
+        let DeviceState { globals, table, .. } = &self.devices[device];
+        let context = self.devices[device].device.context().unwrap();
+        let len = self.random.buffer_len();
+        let kind = self.random.below(9);
         let mut words = self.random.words(len);
         let uploaded = |mut buffer| {
             queue.copy_from_slice(&mut buffer, &words).unwrap();
@@ -194,7 +189,7 @@ impl<A: Api> Program<A> {
             2 => uploaded(queue.alloc_ordered(len).unwrap()),
             3 => uploaded(context.alloc_aligned(len, 4096).unwrap()),
             4 => AnyBuffer::Host(context.register(words.clone()).unwrap()),
-            5 => AnyBuffer::Device(A::global(globals, "table").unwrap()),
+            5 => AnyBuffer::Device(globals.global("table").unwrap()),
             6 => AnyBuffer::Device(queue.alloc_zeroed(len).unwrap()),
             7 => AnyBuffer::Host(context.alloc_pinned(len).unwrap()),
             _ => AnyBuffer::Host(context.alloc_shared(len).unwrap()),
@@ -221,7 +216,8 @@ impl<A: Api> Program<A> {
 
     fn release_buffer(&mut self) -> Option<String> {
         let slot = self.slots.remove(self.random.pick(&self.slots, |_| true)?);
-        let (memory, way) = (slot.memory, self.random.below(16));
+        let memory = slot.memory;
+        let way = self.random.below(16);
         if way == 0 {
             self.forgotten.buffers.push(slot);
             return Some(format!("forget memory {memory}"));
@@ -239,7 +235,7 @@ impl<A: Api> Program<A> {
         Some(format!("release memory {memory}"))
     }
 
-    fn record(&mut self, device: usize, queue: &A::Queue) -> String {
+    fn record(&mut self, device: usize, queue: &Queue) -> String {
         let mut recording = queue.record();
         let steps = 0..self.random.below(5);
         let steps: Vec<_> = steps
@@ -251,7 +247,7 @@ impl<A: Api> Program<A> {
         step
     }
 
-    fn replay(&mut self, device: usize, queue: &A::Queue) -> Option<String> {
+    fn replay(&mut self, device: usize, queue: &Queue) -> Option<String> {
         let (_, graph, steps) =
             &self.graphs[self.random.pick(&self.graphs, |(on, ..)| *on == device)?];
         let needs_lending = |slot: &Slot| {
@@ -265,7 +261,7 @@ impl<A: Api> Program<A> {
         let replayed = queue.replay_with(graph, lent);
         // A forgotten buffer may have been leaked along with a slice of it.
         if self.forgotten.buffers.iter().any(needs_lending) {
-            assert_fails(replayed, ErrorKind::InvalidInput, &["lend"]);
+            assert_fails(replayed, InvalidInput, &["lend"]);
             return Some(format!("fail to replay {steps:?}"));
         }
         replayed.unwrap();
@@ -297,7 +293,8 @@ impl<A: Api> Program<A> {
             .random
             .pick(&self.slots, |slot| slot.device == device)?;
         let Slot { buffer, memory, .. } = &self.slots[index];
-        let (memory, end) = (*memory, 4 * buffer.view().len());
+        let memory = *memory;
+        let end = 4 * buffer.view().len();
         let len = self.random.len(end);
         Some((
             index,
@@ -308,9 +305,10 @@ impl<A: Api> Program<A> {
         ))
     }
 
-    fn write(&mut self, device: usize, queue: &A::Queue) -> Option<String> {
+    fn write(&mut self, device: usize, queue: &Queue) -> Option<String> {
         let (index, part) = self.some_bytes(device)?;
-        let (bytes, range) = (self.random.bytes(part.range.len()), part.range.clone());
+        let bytes = self.random.bytes(part.range.len());
+        let range = part.range.clone();
         self.model.bytes(part.memory)[range.clone()].copy_from_slice(&bytes);
         match (self.random.below(3), &mut self.slots[index].buffer) {
             (1.., AnyBuffer::Host(buffer)) => {
@@ -326,7 +324,7 @@ impl<A: Api> Program<A> {
         Some(format!("write {part:?}"))
     }
 
-    fn read(&mut self, device: usize, queue: &A::Queue) -> Option<String> {
+    fn read(&mut self, device: usize, queue: &Queue) -> Option<String> {
         let (index, part) = self.some_bytes(device)?;
         let buffer = &self.slots[index].buffer;
         let view = buffer
@@ -346,7 +344,7 @@ impl<A: Api> Program<A> {
     }
 
     /// Does something that changes no bytes, but may change what the library knows or holds.
-    fn wait(&mut self, device: usize, queue: &A::Queue) -> Option<String> {
+    fn wait(&mut self, device: usize, queue: &Queue) -> Option<String> {
         let fence = self.random.pick(&self.fences, |_| true);
         let (step, done) = match self.random.below(11) {
             0 => ("synchronize", queue.synchronize()),
@@ -365,7 +363,7 @@ impl<A: Api> Program<A> {
             8 => ("call back", queue.callback(|| ())),
             9 => (
                 "trim the pool",
-                A::any(&self.devices[device].context).trim_pool(),
+                self.devices[device].device.context().unwrap().trim_pool(),
             ),
             _ => {
                 let (index, _) = self.some_bytes(device)?;

@@ -45,9 +45,9 @@ impl Random {
         }
     }
 
-    /// At most `most`, and often all of it.
-    pub fn len(&mut self, most: usize) -> usize {
-        self.below(2 * most + 1).min(most)
+    /// At most `max`, and often all of it.
+    pub fn len(&mut self, max: usize) -> usize {
+        self.below(2 * max + 1).min(max)
     }
 
     /// Some `len` consecutive indices below `end`.

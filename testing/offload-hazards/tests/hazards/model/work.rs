@@ -1,12 +1,11 @@
 //! Makes up one piece of work, and gives it to a queue or a recording.
 
 use offload::host::{Group, Items};
-use offload::{HostKernel, Image, In, InOut, Launch, Recording, Source, Target};
+use offload::{HostKernel, Image, In, InOut, Launch, Queue, Recording, Source, Target};
 use offload_kernels::saxpy;
 
 use super::program::{Program, Slot};
 use super::sequential::{Part, Work, mix};
-use crate::api::Api;
 
 pub type Mix = (f32, In<u32>, InOut<u32>, u32);
 
@@ -21,11 +20,11 @@ fn mix_group(group: &Group, factor: f32, x: &[u32], mut y: Items<u32>, len: u32)
     }
 }
 
-impl<A: Api> Program<A> {
+impl Program {
     /// `None` if there are no buffers that would do. Only a queue copies across devices.
     pub fn add_work(
         &mut self,
-        (device, queue): (usize, &A::Queue),
+        (device, queue): (usize, &Queue),
         recording: Option<&mut Recording<'_>>,
     ) -> Option<Work> {
         let Self {
@@ -56,7 +55,8 @@ impl<A: Api> Program<A> {
                 match recording {
                     // SAFETY: each kernel stays within the length that it is given, or its globals.
                     Some(recording) => unsafe { recording.launch($kernel, $launch, $arguments) },
-                    None => A::launch(queue, $kernel, $launch, $arguments),
+                    // SAFETY: as above.
+                    None => unsafe { queue.launch($kernel, $launch, $arguments) },
                 }
                 .unwrap()
             };
@@ -65,12 +65,11 @@ impl<A: Api> Program<A> {
         Some(match kind {
             0..4 => {
                 let [target, source] = slots.get_disjoint_mut([target, source?]).unwrap();
-                let (mut to, from) = (
-                    target.buffer.view_mut().into_bytes(),
-                    source.buffer.view().into_bytes(),
-                );
+                let mut to = target.buffer.view_mut().into_bytes();
+                let from = source.buffer.view().into_bytes();
                 let len = random.len(to.len().min(from.len()));
-                let (written, read) = (random.range(len, to.len()), random.range(len, from.len()));
+                let written = random.range(len, to.len());
+                let read = random.range(len, from.len());
                 submit!(copy(
                     to.slice_mut(written.clone()).unwrap(),
                     from.slice(read.clone()).unwrap()
@@ -97,7 +96,8 @@ impl<A: Api> Program<A> {
             5 | 6 if recording.is_none() => {
                 let mut whole = slots[target].buffer.view_mut().into_bytes();
                 let unit = [1, 2, 3, 4, 8, 16, 17][random.below(7)];
-                let (pattern, len) = (random.bytes(unit), random.len(whole.len() / unit) * unit);
+                let pattern = random.bytes(unit);
+                let len = random.len(whole.len() / unit) * unit;
                 let range = random.range(len, whole.len());
                 queue
                     .fill_bytes(whole.slice_mut(range.clone()).unwrap(), &pattern)
@@ -109,7 +109,8 @@ impl<A: Api> Program<A> {
             }
             5..8 => {
                 let mut whole = slots[target].buffer.view_mut();
-                let (value, len) = (random.word(), random.len(whole.len()));
+                let value = random.word();
+                let len = random.len(whole.len());
                 let words = random.range(len, whole.len());
                 submit!(fill(whole.slice_mut(words.clone()).unwrap(), value));
                 Work::Fill {
@@ -119,13 +120,14 @@ impl<A: Api> Program<A> {
             }
             8..11 => {
                 let [target, source] = slots.get_disjoint_mut([target, source?]).unwrap();
-                let (mut y, x) = (target.buffer.view_mut(), source.buffer.view());
-                let (factor, len) = (random.word() >> 8, random.len(y.len().min(x.len())));
-                let (written, read) = (random.range(len, y.len()), random.range(len, x.len()));
-                let (y, x) = (
-                    y.slice_mut(written.clone()).unwrap(),
-                    x.slice(read.clone()).unwrap(),
-                );
+                let mut y = target.buffer.view_mut();
+                let x = source.buffer.view();
+                let factor = random.word() >> 8;
+                let len = random.len(y.len().min(x.len()));
+                let written = random.range(len, y.len());
+                let read = random.range(len, x.len());
+                let y = y.slice_mut(written.clone()).unwrap();
+                let x = x.slice(read.clone()).unwrap();
                 launch!(
                     &devices[device].mix,
                     Launch::linear(len, 64),
@@ -138,7 +140,8 @@ impl<A: Api> Program<A> {
                 }
             }
             _ => {
-                let (items, amount) = (1 + random.below(8) as u32, random.word());
+                let items = 1 + random.below(8) as u32;
+                let amount = random.word();
                 launch!(
                     &devices[device].update_globals,
                     Launch::linear(items, items),
