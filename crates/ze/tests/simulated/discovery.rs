@@ -23,10 +23,8 @@ fn a_new_driver_starts_by_init_drivers_and_an_old_one_by_init() {
         let sim = with_kernels(builder).build();
         use_device(open(&sim).unwrap().device(0).unwrap()).unwrap();
         let calls = sim.calls();
-        assert_eq!(
-            (calls.count("zeInitDrivers"), calls.count("zeInit")),
-            (init_drivers, init)
-        );
+        assert_eq!(calls.count("zeInitDrivers"), init_drivers);
+        assert_eq!(calls.count("zeInit"), init);
         sim.assert_clean();
     }
 }
@@ -60,15 +58,11 @@ fn the_info_tells_what_the_driver_does() {
     let context = loader.device(1).unwrap().context().unwrap();
     let info = context.info();
     assert_eq!(info.uid, "6f66666c-6f61-642d-7369-6d207a650100");
-    assert_eq!(
-        (&*info.platform.name, &*info.platform.version),
-        ("Level Zero", "1.12")
-    );
+    assert_eq!(&*info.platform.name, "Level Zero");
+    assert_eq!(&*info.platform.version, "1.12");
     assert_eq!((info.vendor_id, info.address_bits), (0x8086, 64));
-    assert_eq!(
-        (info.clock_mhz, info.memory_clock_mhz),
-        (Some(1300), Some(2000))
-    );
+    assert_eq!(info.clock_mhz, Some(1300));
+    assert_eq!(info.memory_clock_mhz, Some(2000));
     let single = info.arithmetic.f32.unwrap();
     assert!(single.fma && single.denormals && !single.round_to_zero && !single.emulated);
     assert!(info.arithmetic.f16.is_some() && info.arithmetic.f64.is_none() && !info.supports_f64());
@@ -82,52 +76,82 @@ fn the_info_tells_what_the_driver_does() {
     context.register(vec![1u8]).unwrap();
 }
 
-in_both_versions! {
-    fn devices_are_numbered_across_drivers(builder) {
-        let sim = builder.build();
+fn devices_are_numbered_across_drivers(builder: Builder) {
+    let sim = builder.build();
+    let loader = open(&sim).unwrap();
+    let indices =
+        |driver: ze::Driver| Vec::from_iter(driver.devices().map(|device| device.info().index));
+    assert_eq!(
+        Vec::from_iter(loader.drivers().map(indices)),
+        [vec![0, 1], vec![2]]
+    );
+    assert_eq!(
+        loader.device(2).unwrap().driver(),
+        loader.drivers().nth(1).unwrap()
+    );
+    assert!(loader.failures().is_empty());
+    assert_fails(
+        loader.device(3),
+        ErrorKind::Unavailable,
+        &["no Level Zero device 3", "have 3"],
+    );
+}
+
+fn a_failing_driver_leaves_only_its_reason_and_the_others_work(builder: Builder) {
+    for (failing, left) in [(0, vec!["2"]), (1, vec!["0", "1"])] {
+        let sim = builder.clone().ze_failing_driver(failing).build();
         let loader = open(&sim).unwrap();
-        let indices = |driver: ze::Driver| Vec::from_iter(driver.devices().map(|device| device.info().index));
-        assert_eq!(Vec::from_iter(loader.drivers().map(indices)), [vec![0, 1], vec![2]]);
-        assert_eq!(loader.device(2).unwrap().driver(), loader.drivers().nth(1).unwrap());
-        assert!(loader.failures().is_empty());
-        assert_fails(loader.device(3), ErrorKind::Unavailable, &["no Level Zero device 3", "have 3"]);
-    }
-
-    fn a_failing_driver_leaves_only_its_reason_and_the_others_work(builder) {
-        for (failing, left) in [(0, vec!["2"]), (1, vec!["0", "1"])] {
-            let sim = builder.clone().ze_failing_driver(failing).build();
-            let loader = open(&sim).unwrap();
-            let [reason] = loader.failures() else { panic!("{loader:?}") };
-            assert_eq!((reason.call(), reason.code()), (Some("zeDeviceGetProperties"), Some(UNKNOWN.into())));
-            assert!(reason.to_string().contains(&format!("driver {failing} ")), "{reason}");
-            assert_eq!((loader.drivers().len(), loader.devices().len()), (1, left.len()));
-            for (index, device) in loader.devices().enumerate() {
-                assert_eq!(device.info().index, index);
-                assert!(device.info().name.ends_with(left[index]), "{device:?}");
-                use_device(device).unwrap();
-            }
-            sim.assert_clean();
-        }
-    }
-
-    fn when_every_driver_fails_the_error_has_each_reason(builder) {
-        let sim = builder.build();
-        sim.fail("zeDriverGetProperties", Mode::Once, UNKNOWN);
-        sim.fail("zeDeviceGet", Mode::Once, UNKNOWN);
-        let parts = ["driver 0 is unusable: zeDriverGetProperties", "driver 1 is unusable: zeDeviceGet"];
-        assert_fails(open(&sim), ErrorKind::Unavailable, &parts);
-    }
-
-    fn sub_devices_are_described_and_run_kernels(builder) {
-        let sim = builder.build();
-        let root = open(&sim).unwrap().device(1).unwrap();
-        assert_eq!(root.sub_devices().len(), 2);
-        let listed = root.info().details.iter().find(|node| node.key == "sub_devices");
-        assert!(matches!(&listed.unwrap().value, InfoValue::Group(parts) if parts.len() == 2));
-        for part in root.sub_devices() {
-            assert!(part != root && part.info().index == 1 && part.sub_devices().len() == 0);
-            use_device(part).unwrap();
+        let [reason] = loader.failures() else {
+            panic!("{loader:?}")
+        };
+        assert_eq!(reason.call(), Some("zeDeviceGetProperties"));
+        assert_eq!(reason.code(), Some(UNKNOWN.into()));
+        assert!(
+            reason.to_string().contains(&format!("driver {failing} ")),
+            "{reason}"
+        );
+        assert_eq!(loader.drivers().len(), 1);
+        assert_eq!(loader.devices().len(), left.len());
+        for (index, device) in loader.devices().enumerate() {
+            assert_eq!(device.info().index, index);
+            assert!(device.info().name.ends_with(left[index]), "{device:?}");
+            use_device(device).unwrap();
         }
         sim.assert_clean();
     }
 }
+
+fn when_every_driver_fails_the_error_has_each_reason(builder: Builder) {
+    let sim = builder.build();
+    sim.fail("zeDriverGetProperties", Mode::Once, UNKNOWN);
+    sim.fail("zeDeviceGet", Mode::Once, UNKNOWN);
+    let parts = [
+        "driver 0 is unusable: zeDriverGetProperties",
+        "driver 1 is unusable: zeDeviceGet",
+    ];
+    assert_fails(open(&sim), ErrorKind::Unavailable, &parts);
+}
+
+fn sub_devices_are_described_and_run_kernels(builder: Builder) {
+    let sim = builder.build();
+    let root = open(&sim).unwrap().device(1).unwrap();
+    assert_eq!(root.sub_devices().len(), 2);
+    let listed = root
+        .info()
+        .details
+        .iter()
+        .find(|node| node.key == "sub_devices");
+    assert!(matches!(&listed.unwrap().value, InfoValue::Group(parts) if parts.len() == 2));
+    for part in root.sub_devices() {
+        assert!(part != root && part.info().index == 1 && part.sub_devices().len() == 0);
+        use_device(part).unwrap();
+    }
+    sim.assert_clean();
+}
+
+in_both_versions!(
+    devices_are_numbered_across_drivers,
+    a_failing_driver_leaves_only_its_reason_and_the_others_work,
+    when_every_driver_fails_the_error_has_each_reason,
+    sub_devices_are_described_and_run_kernels,
+);

@@ -28,83 +28,98 @@ fn time_on(builder: Builder) -> Duration {
     time
 }
 
-in_both_versions! {
-    fn the_pools_grow_and_then_reuse_what_they_have(builder) {
-        run(builder, |sim, queue| {
-            let record = || (0..1100).map(|_| queue.event()).collect::<Result<Vec<_>>>();
-            let events = record()?;
-            assert_eq!(events.iter().map(Event::as_raw).collect::<HashSet<_>>().len(), 1100);
-            assert!(events[1099].duration_since(&events[0])? > events[1098].duration_since(&events[0])?);
-            let ledger = sim.ledger();
-            assert_eq!((ledger.count(kind::EVENT_POOL), ledger.count(kind::PINNED_MEMORY)), (5, 2));
-            drop(events);
+fn the_pools_grow_and_then_reuse_what_they_have(builder: Builder) {
+    run(builder, |sim, queue| {
+        let record = || (0..1100).map(|_| queue.event()).collect::<Result<Vec<_>>>();
+        let events = record()?;
+        assert_eq!(
+            events
+                .iter()
+                .map(Event::as_raw)
+                .collect::<HashSet<_>>()
+                .len(),
+            1100
+        );
+        assert!(
+            events[1099].duration_since(&events[0])? > events[1098].duration_since(&events[0])?
+        );
+        let ledger = sim.ledger();
+        assert_eq!(ledger.count(kind::EVENT_POOL), 5);
+        assert_eq!(ledger.count(kind::PINNED_MEMORY), 2);
+        drop(events);
 
-            let before = sim.calls();
-            record()?;
-            let calls = sim.calls().since(&before);
-            let made = ["zeEventCreate", "zeEventPoolCreate", "zeMemAllocHost"].map(|name| calls.count(name));
-            assert_eq!(made, [0; 3]);
-            Ok(())
-        });
-    }
+        let before = sim.calls();
+        record()?;
+        let calls = sim.calls().since(&before);
+        let made =
+            ["zeEventCreate", "zeEventPoolCreate", "zeMemAllocHost"].map(|name| calls.count(name));
+        assert_eq!(made, [0; 3]);
+        Ok(())
+    });
+}
 
-    fn an_event_is_reused_only_once_no_queue_waits_for_it(builder) {
-        run(builder, |sim, queue| {
-            let waiter = queue.context().queue()?;
-            let (release, released) = std::sync::mpsc::channel::<()>();
-            waiter.callback(move || _ = released.recv())?;
-            let event = queue.event()?;
-            let awaited = event.as_raw();
-            waiter.wait_for(event.fence())?;
-            // It is signalled and closed, but the other queue has yet to reach its wait.
-            event.close()?;
-            let is_reused = || {
-                let events = (0..8).map(|_| queue.event()).collect::<Result<Vec<_>>>()?;
-                queue.synchronize().map(|()| events.iter().any(|event| event.as_raw() == awaited))
-            };
-            assert!(!is_reused()?);
-            drop(release);
-            waiter.synchronize()?;
-            assert!(is_reused()?);
-            assert_eq!(sim.ledger().violations, []);
-            Ok(())
-        });
-    }
+fn an_event_is_reused_only_once_no_queue_waits_for_it(builder: Builder) {
+    run(builder, |sim, queue| {
+        let waiter = queue.context().queue()?;
+        let (release, released) = std::sync::mpsc::channel::<()>();
+        waiter.callback(move || _ = released.recv())?;
+        let event = queue.event()?;
+        let awaited = event.as_raw();
+        waiter.wait_for(event.fence())?;
+        // It is signalled and closed, but the other queue has yet to reach its wait.
+        event.close()?;
+        let is_reused = || {
+            let events = (0..8).map(|_| queue.event()).collect::<Result<Vec<_>>>()?;
+            queue
+                .synchronize()
+                .map(|()| events.iter().any(|event| event.as_raw() == awaited))
+        };
+        assert!(!is_reused()?);
+        drop(release);
+        waiter.synchronize()?;
+        assert!(is_reused()?);
+        assert_eq!(sim.ledger().violations, []);
+        Ok(())
+    });
+}
 
-    fn waits_and_callbacks_do_not_pile_up_events(builder) {
-        run(builder, |sim, queue| {
-            let mut buffer = queue.alloc(1)?;
-            for value in 0..100u8 {
-                queue.fill(&mut buffer, value)?;
-                queue.is_idle()?;
-                queue.callback(|| ())?;
-                queue.synchronize()?;
-            }
-            assert!(sim.ledger().count(kind::EVENT) < 8, "{}", sim.ledger());
-            Ok(())
-        });
-    }
+fn waits_and_callbacks_do_not_pile_up_events(builder: Builder) {
+    run(builder, |sim, queue| {
+        let mut buffer = queue.alloc(1)?;
+        for value in 0..100u8 {
+            queue.fill(&mut buffer, value)?;
+            queue.is_idle()?;
+            queue.callback(|| ())?;
+            queue.synchronize()?;
+        }
+        assert!(sim.ledger().count(kind::EVENT) < 8, "{}", sim.ledger());
+        Ok(())
+    });
+}
 
-    fn callbacks_and_graphs_work_after_lists_have_signalled_every_idle_event(builder) {
-        run(builder, |_, queue| {
-            for _ in 0..3 {
-                (0..8).map(|_| queue.event()).collect::<Result<Vec<_>>>()?;
-                queue.synchronize()?;
-                queue.callback(|| ())?;
-                let (graph, sums) = adder(queue)?;
-                queue.replay(&graph)?;
-                assert_eq!(queue.download(&sums)?, [3.0; 4]);
-            }
-            Ok(())
-        });
-    }
+fn callbacks_and_graphs_work_after_lists_have_signalled_every_idle_event(builder: Builder) {
+    run(builder, |_, queue| {
+        for _ in 0..3 {
+            (0..8).map(|_| queue.event()).collect::<Result<Vec<_>>>()?;
+            queue.synchronize()?;
+            queue.callback(|| ())?;
+            let (graph, sums) = adder(queue)?;
+            queue.replay(&graph)?;
+            assert_eq!(queue.download(&sums)?, [3.0; 4]);
+        }
+        Ok(())
+    });
+}
 
-    fn a_duration_of_several_turns_of_the_counter_is_right_or_refused(builder) {
-        // The counter turns in 109 ms.
-        run(builder.ze_real_time().ze_timestamp_bits(21, 32), |_, queue| {
+fn a_duration_of_several_turns_of_the_counter_is_right_or_refused(builder: Builder) {
+    // The counter turns in 109 ms.
+    run(
+        builder.ze_real_time().ze_timestamp_bits(21, 32),
+        |_, queue| {
             let pause = Duration::from_millis(250);
             let measure = |is_watched| {
-                let (began, start) = (Instant::now(), queue.event()?);
+                let began = Instant::now();
+                let start = queue.event()?;
                 if is_watched {
                     queue.synchronize()?;
                 }
@@ -114,61 +129,91 @@ in_both_versions! {
                 let longest = began.elapsed();
                 // How long afterwards it is read makes no difference.
                 thread::sleep(pause);
-                end.duration_since(&start).inspect(|time| assert!((pause..=longest).contains(time), "{time:?}"))
+                end.duration_since(&start)
+                    .inspect(|time| assert!((pause..=longest).contains(time), "{time:?}"))
             };
             // A host that was kept from looking for a whole turn cannot tell either.
             assert!((0..20).any(|_| measure(true).is_ok()));
             assert_eq!(measure(false).unwrap_err().kind(), ErrorKind::Unsupported);
             Ok(())
-        });
-    }
+        },
+    );
+}
 
-    fn a_timestamp_that_has_to_be_leaked_takes_only_its_own_block_with_it(builder) {
-        run(builder, |sim, queue| {
-            (0..1100).map(|_| queue.event()).collect::<Result<Vec<_>>>()?;
-            queue.synchronize()?;
-            assert_eq!(sim.ledger().count(kind::PINNED_MEMORY), 2);
-            queue.event()?;
-            fail_waits(sim, queue);
-            Ok(())
-        });
-    }
+fn a_timestamp_that_has_to_be_leaked_takes_only_its_own_block_with_it(builder: Builder) {
+    run(builder, |sim, queue| {
+        (0..1100)
+            .map(|_| queue.event())
+            .collect::<Result<Vec<_>>>()?;
+        queue.synchronize()?;
+        assert_eq!(sim.ledger().count(kind::PINNED_MEMORY), 2);
+        queue.event()?;
+        fail_waits(sim, queue);
+        Ok(())
+    });
+}
 
-    fn a_queue_that_failed_to_wait_for_an_event_does_not_leak_it(builder) {
-        run(builder, |sim, queue| {
-            let (waiter, fence) = (queue.context().queue()?, queue.fence()?);
-            waiter.alloc_zeroed::<u8>(1)?;
-            sim.fail("zeCommandListAppendBarrier", Mode::Once, UNKNOWN);
-            assert!(waiter.wait_for(&fence).is_err());
-            fail_waits(sim, queue);
-            drop(waiter);
-            sim.disarm();
-            Ok(())
-        });
-    }
+fn a_queue_that_failed_to_wait_for_an_event_does_not_leak_it(builder: Builder) {
+    run(builder, |sim, queue| {
+        let waiter = queue.context().queue()?;
+        let fence = queue.fence()?;
+        waiter.alloc_zeroed::<u8>(1)?;
+        sim.fail("zeCommandListAppendBarrier", Mode::Once, UNKNOWN);
+        assert!(waiter.wait_for(&fence).is_err());
+        fail_waits(sim, queue);
+        drop(waiter);
+        sim.disarm();
+        Ok(())
+    });
+}
 
-    fn a_duration_is_right_where_the_counter_wraps(builder) {
-        let plain = time_on(builder.clone());
-        assert!(plain > Duration::ZERO);
-        for bits in [32, 36, 64] {
-            // The first timestamp comes before the wrap, and the second after it.
-            let start = (u64::MAX >> (64 - bits)) - 200;
-            assert_eq!(time_on(builder.clone().ze_timestamp_bits(bits, 32).ze_timestamp_start(start)), plain);
-        }
+fn a_duration_is_right_where_the_counter_wraps(builder: Builder) {
+    let plain = time_on(builder.clone());
+    assert!(plain > Duration::ZERO);
+    for bits in [32, 36, 64] {
+        // The first timestamp comes before the wrap, and the second after it.
+        let start = (u64::MAX >> (64 - bits)) - 200;
+        assert_eq!(
+            time_on(
+                builder
+                    .clone()
+                    .ze_timestamp_bits(bits, 32)
+                    .ze_timestamp_start(start)
+            ),
+            plain
+        );
     }
+}
 
-    fn events_of_two_queues_are_timed_in_either_order(builder) {
-        run(builder.ze_timestamp_bits(32, 32).ze_timestamp_start(u64::from(u32::MAX) - 50), |_, queue| {
-            let (other, first) = (queue.context().queue()?, queue.event()?);
+fn events_of_two_queues_are_timed_in_either_order(builder: Builder) {
+    run(
+        builder
+            .ze_timestamp_bits(32, 32)
+            .ze_timestamp_start(u64::from(u32::MAX) - 50),
+        |_, queue| {
+            let other = queue.context().queue()?;
+            let first = queue.event()?;
             other.wait_for(first.fence())?;
             other.alloc_zeroed::<u8>(1)?;
             let second = other.event()?;
             assert!((1..1000).contains(&second.duration_since(&first)?.as_micros()));
             assert_eq!(first.duration_since(&second)?, Duration::ZERO);
             Ok(())
-        });
-    }
+        },
+    );
 }
+
+in_both_versions!(
+    the_pools_grow_and_then_reuse_what_they_have,
+    an_event_is_reused_only_once_no_queue_waits_for_it,
+    waits_and_callbacks_do_not_pile_up_events,
+    callbacks_and_graphs_work_after_lists_have_signalled_every_idle_event,
+    a_duration_of_several_turns_of_the_counter_is_right_or_refused,
+    a_timestamp_that_has_to_be_leaked_takes_only_its_own_block_with_it,
+    a_queue_that_failed_to_wait_for_an_event_does_not_leak_it,
+    a_duration_is_right_where_the_counter_wraps,
+    events_of_two_queues_are_timed_in_either_order,
+);
 
 #[test]
 fn no_wait_for_a_list_overlaps_another_threads_use_of_it() {

@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::{ptr, thread};
 
 use offload_expect::PATIENCE;
-use offload_sim::{Mode, kind};
+use offload_sim::{Builder, Mode, kind};
 use ze::sys::{
     ze_command_queue_desc_t, ze_context_desc_t, ze_device_mem_alloc_desc_t, ze_result_t,
     ze_structure_type_t,
@@ -29,88 +29,154 @@ macro_rules! desc {
     };
 }
 
-in_both_versions! {
-    fn imported_handles_are_destroyed_only_if_owned(builder) {
-        for (ownership, left) in [(Ownership::Owned, 0), (Ownership::Borrowed, 1)] {
-            let sim = builder.build();
-            let device = open(&sim).unwrap().device(0).unwrap();
-            let (mut context, mut list, mut start) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
-            let (driver, owner, none) = (device.driver().as_raw(), device.as_raw(), ptr::null_mut());
-            // SAFETY: the pointers are valid, and each handle comes from a call before. The fill is
-            // on the list, so it is ordered with the buffer's own work.
-            let (queue, buffer) = unsafe {
-                raw!(device, zeContextCreate(driver, desc!(ze_context_desc_t: ZE_STRUCTURE_TYPE_CONTEXT_DESC), &mut context));
-                let queue = desc!(ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
-                raw!(device, zeCommandListCreateImmediate(context, owner, queue, &mut list));
-                let memory = desc!(ze_device_mem_alloc_desc_t: ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
-                raw!(device, zeMemAllocDevice(context, memory, 4, 0, owner, &mut start));
-                raw!(device, zeCommandListAppendMemoryFill(list, start, [9u8].as_ptr().cast(), 1, 4, none, 0, ptr::null_mut()));
+fn imported_handles_are_destroyed_only_if_owned(builder: Builder) {
+    for (ownership, left) in [(Ownership::Owned, 0), (Ownership::Borrowed, 1)] {
+        let sim = builder.build();
+        let device = open(&sim).unwrap().device(0).unwrap();
+        let mut context = ptr::null_mut();
+        let mut list = ptr::null_mut();
+        let mut start = ptr::null_mut();
+        let driver = device.driver().as_raw();
+        let owner = device.as_raw();
+        let none = ptr::null_mut();
+        // SAFETY: the pointers are valid, and each handle comes from a call before. The fill is
+        // on the list, so it is ordered with the buffer's own work.
+        let (queue, buffer) = unsafe {
+            raw!(
+                device,
+                zeContextCreate(
+                    driver,
+                    desc!(ze_context_desc_t: ZE_STRUCTURE_TYPE_CONTEXT_DESC),
+                    &mut context
+                )
+            );
+            let queue = desc!(ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
+            raw!(
+                device,
+                zeCommandListCreateImmediate(context, owner, queue, &mut list)
+            );
+            let memory = desc!(ze_device_mem_alloc_desc_t: ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
+            raw!(
+                device,
+                zeMemAllocDevice(context, memory, 4, 0, owner, &mut start)
+            );
+            raw!(
+                device,
+                zeCommandListAppendMemoryFill(
+                    list,
+                    start,
+                    [9u8].as_ptr().cast(),
+                    1,
+                    4,
+                    none,
+                    0,
+                    ptr::null_mut()
+                )
+            );
 
-                sim.fail("zeMemAllocHost", Mode::Once, UNKNOWN);
-                assert_fails(device.import_context(context, ownership), ErrorKind::Driver, &["zeMemAllocHost"]);
-                let context = device.import_context(context, ownership).unwrap();
-                (context.import_queue(list, Engine::Compute, ownership), context.import_memory::<u8>(start, 4, ownership))
+            sim.fail("zeMemAllocHost", Mode::Once, UNKNOWN);
+            let result = device.import_context(context, ownership);
+            assert_fails(result, ErrorKind::Driver, &["zeMemAllocHost"]);
+            let context = device.import_context(context, ownership).unwrap();
+            (
+                context.import_queue(list, Engine::Compute, ownership),
+                context.import_memory::<u8>(start, 4, ownership),
+            )
+        };
+        assert_eq!(queue.unwrap().download(buffer.unwrap()).unwrap(), [9; 4]);
+        let ledger = sim.ledger();
+        assert_eq!(
+            [kind::CONTEXT, kind::COMMAND_LIST, kind::DEVICE_MEMORY].map(|kind| ledger.count(kind)),
+            [left; 3]
+        );
+        assert_eq!(ledger.live.len(), 3 * left);
+        assert_eq!(&*ledger.violations, &[][..]);
+    }
+}
+
+fn an_imported_list_with_work_outlives_a_failed_wait(builder: Builder) {
+    for also in ["zeEventCreate", "zeCommandListAppendBarrier"] {
+        run(builder.clone(), |sim, queue| {
+            let context = queue.context();
+            let mut list = ptr::null_mut();
+            let device = context.device();
+            // SAFETY: the pointers are valid, and the list is new.
+            let imported = unsafe {
+                let desc = desc!(ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
+                raw!(
+                    device,
+                    zeCommandListCreateImmediate(
+                        context.as_raw(),
+                        device.as_raw(),
+                        desc,
+                        &mut list
+                    )
+                );
+                raw!(
+                    device,
+                    zeCommandListAppendBarrier(list, ptr::null_mut(), 0, ptr::null_mut())
+                );
+                context.import_queue(list, Engine::Compute, Ownership::Owned)?
             };
-            assert_eq!(queue.unwrap().download(buffer.unwrap()).unwrap(), [9; 4]);
-            let ledger = sim.ledger();
-            assert_eq!([kind::CONTEXT, kind::COMMAND_LIST, kind::DEVICE_MEMORY].map(|kind| ledger.count(kind)), [left; 3]);
-            assert_eq!((ledger.live.len(), &*ledger.violations), (3 * left, &[][..]));
-        }
-    }
-
-    fn an_imported_list_with_work_outlives_a_failed_wait(builder) {
-        for also in ["zeEventCreate", "zeCommandListAppendBarrier"] {
-            run(builder.clone(), |sim, queue| {
-                let (context, mut list) = (queue.context(), ptr::null_mut());
-                let device = context.device();
-                // SAFETY: the pointers are valid, and the list is new.
-                let imported = unsafe {
-                    let desc = desc!(ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
-                    raw!(device, zeCommandListCreateImmediate(context.as_raw(), device.as_raw(), desc, &mut list));
-                    raw!(device, zeCommandListAppendBarrier(list, ptr::null_mut(), 0, ptr::null_mut()));
-                    context.import_queue(list, Engine::Compute, Ownership::Owned)?
-                };
-                fail_waits(sim, queue);
-                sim.fail(also, Mode::FromThenOn, UNKNOWN);
-                drop(imported);
-                sim.disarm();
-                Ok(())
-            });
-        }
-    }
-
-    fn foreign_work_is_ordered_like_a_launch(builder) {
-        run(builder, |_, queue| {
-            let (device, mut buffer) = (queue.context().device(), queue.upload(&[1u8; 4])?);
-            let start = ptr::with_exposed_provenance_mut(buffer.as_raw() as usize);
-            // SAFETY: the work writes the first two bytes of the buffer, on the given list.
-            unsafe {
-                queue.foreign([Argument::in_out(buffer.view_mut())], |list| {
-                    let pattern = [2u8].as_ptr().cast();
-                    raw!(device, zeCommandListAppendMemoryFill(list, start, pattern, 1, 2, ptr::null_mut(), 0, ptr::null_mut()));
-                })
-            }?;
-            queue.fill(buffer.slice_mut(..1)?, 3)?;
-            assert_eq!(queue.context().queue()?.download(&buffer)?, [3, 2, 1, 1]);
+            fail_waits(sim, queue);
+            sim.fail(also, Mode::FromThenOn, UNKNOWN);
+            drop(imported);
+            sim.disarm();
             Ok(())
         });
     }
 }
 
-in_both_versions! {
-    fn a_poll_does_not_wait_for_a_thread_that_is_adding_work(builder) {
-        run(builder, |_, queue| {
-            let _pending = queue.alloc_zeroed::<u8>(64)?;
-            let (polled, has_polled) = mpsc::channel();
-            thread::scope(|scope| {
-                let poll_elsewhere = |_| {
-                    scope.spawn(move || polled.send(queue.is_idle()));
-                    has_polled.recv_timeout(PATIENCE)
-                };
-                // SAFETY: the closure queues nothing.
-                assert!(!unsafe { queue.foreign([], poll_elsewhere) }?.unwrap()?);
-                Ok(())
+fn foreign_work_is_ordered_like_a_launch(builder: Builder) {
+    run(builder, |_, queue| {
+        let device = queue.context().device();
+        let mut buffer = queue.upload(&[1u8; 4])?;
+        let start = ptr::with_exposed_provenance_mut(buffer.as_raw() as usize);
+        // SAFETY: the work writes the first two bytes of the buffer, on the given list.
+        unsafe {
+            queue.foreign([Argument::in_out(buffer.view_mut())], |list| {
+                let pattern = [2u8].as_ptr().cast();
+                raw!(
+                    device,
+                    zeCommandListAppendMemoryFill(
+                        list,
+                        start,
+                        pattern,
+                        1,
+                        2,
+                        ptr::null_mut(),
+                        0,
+                        ptr::null_mut()
+                    )
+                );
             })
-        });
-    }
+        }?;
+        queue.fill(buffer.slice_mut(..1)?, 3)?;
+        assert_eq!(queue.context().queue()?.download(&buffer)?, [3, 2, 1, 1]);
+        Ok(())
+    });
 }
+
+in_both_versions!(
+    imported_handles_are_destroyed_only_if_owned,
+    an_imported_list_with_work_outlives_a_failed_wait,
+    foreign_work_is_ordered_like_a_launch,
+);
+
+fn a_poll_does_not_wait_for_a_thread_that_is_adding_work(builder: Builder) {
+    run(builder, |_, queue| {
+        let _pending = queue.alloc_zeroed::<u8>(64)?;
+        let (polled, has_polled) = mpsc::channel();
+        thread::scope(|scope| {
+            let poll_elsewhere = |_| {
+                scope.spawn(move || polled.send(queue.is_idle()));
+                has_polled.recv_timeout(PATIENCE)
+            };
+            // SAFETY: the closure queues nothing.
+            assert!(!unsafe { queue.foreign([], poll_elsewhere) }?.unwrap()?);
+            Ok(())
+        })
+    });
+}
+
+in_both_versions!(a_poll_does_not_wait_for_a_thread_that_is_adding_work);

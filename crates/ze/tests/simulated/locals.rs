@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use offload_core::host::Group;
 use offload_core::{HostKernel, Image};
+use offload_sim::Builder;
 use ze::{Argument, ErrorKind, InOut, Kernel, Launch, Local};
 
 use crate::rig::{assert_fails, load, run};
@@ -20,13 +21,17 @@ fn measure(group: &Group, out: &[AtomicU32], n: u32) {
 
 const KERNELS: &[HostKernel] = &[HostKernel::new("digits", &measure)];
 
-in_both_versions! {
-    fn local_parameters_work_in_any_position_and_number(builder) {
-        run(builder.register(Image::new(&[]).with_host(KERNELS)), |_, queue| {
-            let (built, one) = (load(queue.context(), SEVERAL_LOCALS)?, Launch::linear(1, 1));
-            assert_fails(built.kernel::<(InOut<u32>, u32)>("digits"), ErrorKind::SignatureMismatch, &["digits"]);
+fn local_parameters_work_in_any_position_and_number(builder: Builder) {
+    run(
+        builder.register(Image::new(&[]).with_host(KERNELS)),
+        |_, queue| {
+            let built = load(queue.context(), SEVERAL_LOCALS)?;
+            let one = Launch::linear(1, 1);
+            let result = built.kernel::<(InOut<u32>, u32)>("digits");
+            assert_fails(result, ErrorKind::SignatureMismatch, &["digits"]);
             for module in [load(queue.context(), &built.native_binaries()?[0])?, built] {
-                let all: Kernel<(Words, InOut<u32>, Words, u32, Words)> = module.kernel("digits")?;
+                let all: Kernel<(Words, InOut<u32>, Words, u32, Words)> =
+                    module.kernel("digits")?;
                 let short: Kernel<(Words, InOut<u32>, Words, u32)> = module.kernel("digits")?;
                 let (untyped, mut out): (Kernel, _) = (module.kernel("digits")?, queue.alloc(1)?);
                 let words = Words::new;
@@ -36,26 +41,50 @@ in_both_versions! {
                     assert_eq!(queue.download(&out)?, [4441]);
 
                     let mut recording = queue.record();
-                    recording.launch(&short, one.shared_bytes(80), (words(2000), &mut out, words(200), 2))?;
+                    recording.launch(
+                        &short,
+                        one.shared_bytes(80),
+                        (words(2000), &mut out, words(200), 2),
+                    )?;
                     queue.replay(&recording.finish()?)?;
                     assert_eq!(queue.download(&out)?, [8882]);
 
                     let bytes = Argument::local::<u8>;
-                    let arguments = [bytes(100), Argument::in_out(out.slice_mut(..)?), bytes(200), Argument::value(&3u32), bytes(400)];
+                    let arguments = [
+                        bytes(100),
+                        Argument::in_out(out.slice_mut(..)?),
+                        bytes(200),
+                        Argument::value(&3u32),
+                        bytes(400),
+                    ];
                     queue.launch(&untyped, one, arguments)?;
                     assert_eq!(queue.download(&out)?, [703]);
 
-                    queue.launch(&all, one, (words(8192), &mut out, words(4096), 0, words(4096)))?;
+                    queue.launch(
+                        &all,
+                        one,
+                        (words(8192), &mut out, words(4096), 0, words(4096)),
+                    )?;
                     for last in [4097, usize::MAX] {
-                        let refused = queue.launch(&all, one, (words(8192), &mut out, words(4096), 0, words(last)));
+                        let refused = queue.launch(
+                            &all,
+                            one,
+                            (words(8192), &mut out, words(4096), 0, words(last)),
+                        );
                         assert_fails(refused, ErrorKind::InvalidInput, &["limit of 65536"]);
                     }
-                    let refused = queue.launch(&short, one.shared_bytes(20_000), (words(8192), &mut out, words(4096), 0));
+                    let refused = queue.launch(
+                        &short,
+                        one.shared_bytes(20_000),
+                        (words(8192), &mut out, words(4096), 0),
+                    );
                     assert_fails(refused, ErrorKind::InvalidInput, &["69152 bytes"]);
                 }
                 assert_eq!(queue.download(&out)?, [65536]);
             }
             Ok(())
-        });
-    }
+        },
+    );
 }
+
+in_both_versions!(local_parameters_work_in_any_position_and_number);

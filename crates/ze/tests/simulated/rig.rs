@@ -24,11 +24,9 @@ fn call_twice(_: &Group, value: &[AtomicU32]) {
 
 const LINKED_KERNELS: &[HostKernel] = &[HostKernel::new("call_twice", &call_twice)];
 
-/// Defines tests that run in both API versions. Each gets the builder of such a simulator.
+/// Runs each listed function in both API versions, with the builder of such a simulator.
 macro_rules! in_both_versions {
-    ($(fn $name:ident($builder:ident) $body:block)*) => {$(
-        fn $name($builder: offload_sim::Builder) $body
-
+    ($($name:ident),* $(,)?) => {$(
         mod $name {
             #[test]
             fn api_1_3() {
