@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cargo xtask regen-bindings --check
+cargo xtask regen-grammar --check
 cargo xtask test-drivers
 # After the suites, which install the kernel compiler.
 cargo xtask regen-kernels --check

@@ -3,12 +3,13 @@
 mod apt;
 mod bench;
 mod bindings;
+mod check_api;
 mod fetch;
 mod hardware_kit;
 mod kernels;
 mod packages;
-#[cfg(unix)]
 mod plant_faults;
+mod spirv_grammar;
 mod test_drivers;
 
 use std::path::Path;
@@ -23,12 +24,15 @@ use xshell::Shell;
 enum Task {
     /// Rewrite the -sys crates from the vendors' pinned headers
     RegenBindings(bindings::Options),
+    /// Rewrite the table of SPIR-V's operands from Khronos's pinned grammar
+    RegenGrammar(spirv_grammar::Options),
     /// Rebuild the GPU images of our own kernels
     RegenKernels(kernels::Options),
     /// Run tests on the vendors' real drivers and tools, fetching them first
     TestDrivers(test_drivers::Options),
-    /// Break the library in one place at a time, and check that some test notices
-    #[cfg(unix)]
+    /// Compare the public API with that of the last release
+    CheckApi,
+    /// Plant each fault of xtask/faults.toml in turn, and check that some test notices
     PlantFaults(plant_faults::Options),
     /// Write a folder that tests a GPU on a machine with no Rust
     HardwareKit(hardware_kit::Options),
@@ -53,9 +57,10 @@ fn run(task: Task) -> anyhow::Result<()> {
     sh.change_dir(workspace_root());
     match task {
         Task::RegenBindings(options) => bindings::run(&sh, &options),
+        Task::RegenGrammar(options) => spirv_grammar::run(&sh, &options),
         Task::RegenKernels(options) => kernels::run(&sh, &options),
         Task::TestDrivers(options) => test_drivers::run(&sh, &options),
-        #[cfg(unix)]
+        Task::CheckApi => check_api::run(&sh),
         Task::PlantFaults(options) => plant_faults::run(&sh, &options),
         Task::HardwareKit(options) => hardware_kit::run(&sh, &options),
         Task::Bench(options) => bench::run(&sh, &options),

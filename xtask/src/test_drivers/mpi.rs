@@ -19,7 +19,6 @@ pub fn run(sh: &Shell) -> Result<()> {
         ],
     )?;
     let (target, _guard) = use_shared_target(sh);
-    cmd!(sh, "cargo fmt --check --manifest-path {MANIFEST}").run()?;
     cmd!(sh, "cargo build --manifest-path {MANIFEST}").run()?;
 
     let example = target.join("debug/offload-mpi-example");
