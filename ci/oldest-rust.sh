@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Checks all code with the oldest Rust that we support, and runs the README's first example with it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+rust=$(cargo xtask fetch oldest-rust)
+export RUSTC="$rust/bin/rustc" CARGO_TARGET_DIR=target/oldest-rust
+
+"$rust/bin/cargo" check --locked --workspace --all-targets --all-features
+OFFLOAD_DEVICE=cpu "$rust/bin/cargo" run --locked --example saxpy

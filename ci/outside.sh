@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Lints and builds the crates that lie outside the workspace.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# ci/vendor.sh builds in this folder too.
+export CARGO_TARGET_DIR="$PWD/target/outside"
+
+for crate in bench fuzz examples/*; do
+  # After a change to the library's dependencies, run `cargo fetch` in each folder.
+  locked=$(git ls-files "$crate/Cargo.lock")
+  cargo fmt --manifest-path "$crate/Cargo.toml" --check
+  cargo clippy --manifest-path "$crate/Cargo.toml" ${locked:+--locked} --workspace --all-targets -- -D warnings
+done
+
+# ci/vendor.sh builds and runs the examples.
+cargo build --manifest-path bench/Cargo.toml
+cargo build --manifest-path fuzz/Cargo.toml
