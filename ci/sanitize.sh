@@ -32,4 +32,4 @@ sanitized() {
 }
 
 ASAN_OPTIONS=detect_leaks=1 sanitized "${leaks_on_purpose[@]/#/--skip=}" --skip=sweeps:: --skip=endless_rounds
-ASAN_OPTIONS=detect_leaks=0 sanitized "${leaks_on_purpose[@]}" sweeps::through_saxpy::offload_on
+ASAN_OPTIONS=detect_leaks=0 sanitized "${leaks_on_purpose[@]}" sweeps::through_saxpy

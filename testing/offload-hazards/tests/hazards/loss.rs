@@ -77,8 +77,11 @@ fn a_registered_vector_survives_a_loss_unless_work_may_still_write_it(rig: &Rig)
     let mut being_written = device.context()?.register(vec![7u32; 4096])?;
     queue.fill(&mut written, 8)?;
     queue.synchronize()?;
+    // On CUDA, a copy from host to host would wait for the stalled device.
+    let mut between = queue.alloc(4096)?;
     let stall = rig.stall(&queue);
-    queue.copy(&mut being_written, &read)?;
+    queue.copy(&mut between, &read)?;
+    queue.copy(&mut being_written, &between)?;
     rig.sim().lose_device(0);
     drop(stall);
     assert_fails(being_written.into_vec(), DeviceLost, &[]);
