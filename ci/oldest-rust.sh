@@ -6,5 +6,5 @@ cd "$(dirname "$0")/.."
 rust=$(cargo xtask fetch oldest-rust)
 export RUSTC="$rust/bin/rustc" CARGO_TARGET_DIR=target/oldest-rust
 
-"$rust/bin/cargo" check --locked --workspace --all-targets --all-features
+"$rust/bin/cargo" check --locked --keep-going --workspace --all-targets --all-features
 OFFLOAD_DEVICE=cpu "$rust/bin/cargo" run --locked --example saxpy

@@ -41,7 +41,8 @@ fn squares(module: &Module, sanitize: bool) -> Result<bool, Fault> {
     let mut job = module.job("matmul", 0, 0);
     (job.grid.groups, job.grid.group_size) = ([2, 2, 1], [16, 16, 1]);
     (job.hidden, job.checks.sanitize) = (job.grid, sanitize);
-    let (input, size) = (Words(&floats(1024, element)), Number(32));
+    let elements = floats(1024, element);
+    let (input, size) = (Words(&elements), Number(32));
     Ok(job.run(&[input, input, input, size, size, size])? == floats(1024, product))
 }
 
