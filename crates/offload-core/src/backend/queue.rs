@@ -136,6 +136,10 @@ pub unsafe trait Progress: Send + Sync + Debug {
 
     /// Blocks until all work queued so far has ended, or the device is lost.
     fn wait_idle(&self) -> Result<()>;
+
+    /// Called when the queue is dropped, before its last wait. The queue must stop waiting for
+    /// anything that only the user can set, because the user may be the thread that drops it.
+    fn before_close(&self) {}
 }
 
 /// A point in a driver's queue: an event or a signal.
