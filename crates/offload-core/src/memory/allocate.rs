@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::ALIGNMENT;
 use super::pool::SizeClass;
-use crate::backend::{Allocation, ErrorExt, Request};
+use crate::backend::{Allocation, Context, ErrorExt, Hal, Request};
 use crate::context::SharedContext;
 use crate::error::invalid;
 use crate::sync::lock;
@@ -100,12 +100,40 @@ impl AnyContext {
         kind: MemoryKind,
         len: usize,
     ) -> Result<HostBuffer<T>> {
+        let allocate = |bytes| Arc::clone(&self.0.driver).allocate(request, bytes);
+        self.alloc_unpooled(kind, len, allocate)
+    }
+
+    fn alloc_unpooled<T: Pod, Location>(
+        &self,
+        kind: MemoryKind,
+        len: usize,
+        allocate: impl Fn(usize) -> Result<Allocation>,
+    ) -> Result<Buffer<T, Location>> {
         let context = &*self.0;
         context.health.check()?;
         let bytes = size_of_elements::<T>(len)?;
         context.reclaim();
-        let block = context.new_block(request, kind, bytes)?;
+        let block = context.new_block(kind, bytes, &allocate)?;
         Ok(Buffer::whole(Resource::new(context, Arc::new(block)), len))
+    }
+}
+
+impl<H: Hal> Context<H> {
+    /// Makes a buffer of the memory that `allocate` gets. It is given a size that is not zero, and
+    /// is tried again if memory is full. The memory never enters the context's pool.
+    ///
+    /// # Safety
+    ///
+    /// `allocate` keeps the promises of [`allocate`](crate::backend::ContextDriver::allocate), for
+    /// memory of `kind`. If `Location` is [`OnHost`](crate::OnHost), it gives a host address.
+    pub unsafe fn alloc_with<T: Pod, Location>(
+        &self,
+        kind: MemoryKind,
+        len: usize,
+        allocate: impl Fn(usize) -> Result<Allocation>,
+    ) -> Result<Buffer<T, Location>> {
+        self.alloc_unpooled(kind, len, allocate)
     }
 }
 
@@ -177,7 +205,8 @@ impl SharedContext {
         if let Some(block) = class.and_then(|class| self.pool.take(class)) {
             return Ok(block);
         }
-        let allocate = |bytes| self.new_block(Request::Device, MemoryKind::Device, bytes);
+        let from_driver = |bytes| Arc::clone(&self.driver).allocate(Request::Device, bytes);
+        let allocate = |bytes| self.new_block(MemoryKind::Device, bytes, &from_driver);
         let Some(class) = class.filter(|class| self.pool.make_room(*class)) else {
             return allocate(bytes).map(Arc::new);
         };
@@ -202,12 +231,16 @@ impl SharedContext {
         Err(Error::new(ErrorKind::TooLarge, message))
     }
 
-    fn new_block(&self, request: Request, kind: MemoryKind, bytes: usize) -> Result<Block> {
+    fn new_block(
+        &self,
+        kind: MemoryKind,
+        bytes: usize,
+        allocate: &dyn Fn(usize) -> Result<Allocation>,
+    ) -> Result<Block> {
         if bytes == 0 {
             return Ok(Block::without_memory(kind, Box::new(())));
         }
-        let allocation =
-            self.retry_when_full(bytes, || Arc::clone(&self.driver).allocate(request, bytes))?;
+        let allocation = self.retry_when_full(bytes, || allocate(bytes))?;
         trace(&|| tracing::trace!(?kind, bytes, address = allocation.address, "allocated"));
         if let Some(host) = allocation.host.filter(|_| !allocation.zeroed) {
             // SAFETY: the allocation is valid for `bytes`, and nobody else knows of it yet.
