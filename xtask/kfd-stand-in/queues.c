@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <unistd.h>
 
-#define MOST_QUEUES 256
+#define MAX_QUEUES 256
 #define DOORBELL_OFFSET (1 << 20)
 
 /* Tests ask for a fault by launching groups of one of these heights. */
@@ -34,7 +34,7 @@ typedef struct {
   pthread_t processor;
 } queue;
 
-static queue queues[MOST_QUEUES];
+static queue queues[MAX_QUEUES];
 
 /* The driver evicts a process's queues for good, later ones too: those of one GPU after a memory
  * fault, and those of all after a reset. */
@@ -48,12 +48,19 @@ static hsa_packet_type_t type_of(const packet *slot) {
 
 static bool is_ready(const packet *slot) {
   hsa_packet_type_t type = type_of(slot);
-  for (int i = 0; type == HSA_PACKET_TYPE_BARRIER_AND && i < 5; i++) {
+  if (type != HSA_PACKET_TYPE_BARRIER_AND && type != HSA_PACKET_TYPE_BARRIER_OR)
+    return type != HSA_PACKET_TYPE_INVALID;
+  /* Both kinds of barrier have their signals in the same place. */
+  bool all = true, any = false;
+  for (int i = 0; i < 5; i++) {
     amd_signal_t *awaited = signal_of(slot->barrier.dep_signal[i]);
-    if (awaited && __atomic_load_n(&awaited->value, __ATOMIC_ACQUIRE) != 0)
-      return false;
+    if (!awaited)
+      continue;
+    bool is_zero = __atomic_load_n(&awaited->value, __ATOMIC_ACQUIRE) == 0;
+    all &= is_zero;
+    any |= is_zero;
   }
-  return type != HSA_PACKET_TYPE_INVALID;
+  return type == HSA_PACKET_TYPE_BARRIER_AND ? all : any;
 }
 
 /* Raises the fault that a packet asks for, if it does. */
@@ -109,7 +116,7 @@ static void *process(void *data) {
 int create_queue(struct kfd_ioctl_create_queue_args *args) {
   if (args->queue_type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL)
     return EINVAL;
-  for (uint32_t id = 0; id < MOST_QUEUES; id++) {
+  for (uint32_t id = 0; id < MAX_QUEUES; id++) {
     queue *new = &queues[id];
     if (atomic_exchange(&new->in_use, true))
       continue;

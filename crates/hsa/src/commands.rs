@@ -19,8 +19,9 @@ use crate::kernarg_ring::KernargRing;
 use crate::packet::{Code, Packet};
 use crate::progress::{QueueProgress, Step};
 use crate::raw_context::RawContext;
+use crate::raw_signal::RawSignal;
 use crate::ring::Ring;
-use crate::signal::Signal;
+use crate::signal::SharedSignal;
 use crate::{Argument, Error, ErrorKind, MemoryKind, Priority, Result, memory};
 
 /// The side of a queue that adds work.
@@ -34,7 +35,7 @@ pub(crate) struct QueueCommands {
     /// The step that ends the newest copy.
     copied_at: Option<u64>,
     /// The signals `ready` and `done`, from `prepare_foreign` until `hand_over`.
-    foreign_signals: Option<[Signal; 2]>,
+    foreign_signals: Option<[RawSignal; 2]>,
 }
 
 impl QueueCommands {
@@ -88,16 +89,59 @@ impl QueueCommands {
         Ok(())
     }
 
+    /// Leaves destroying the queue to the user.
+    pub fn disown(&mut self) {
+        self.ring.is_borrowed = true;
+    }
+
     pub fn record(&mut self, purpose: Purpose) -> Result<Arc<RawEvent>> {
-        let progress = &*self.progress;
-        let signal = Signal::new(progress.context(), 1)?;
-        let room = self.ring.reserve::<2>(progress)?;
+        let signal = RawSignal::pooled(self.progress.context(), 1)?;
         // SAFETY: the queue keeps a marker until it is done.
+        unsafe { self.decrement(&signal) }?;
+        Ok(Arc::new(RawEvent { signal, purpose }))
+    }
+
+    /// Queues a step that subtracts one from `signal`. It fails only if the agent is lost.
+    ///
+    /// # Safety
+    ///
+    /// `signal` is kept until that step is done.
+    unsafe fn decrement(&mut self, signal: &RawSignal) -> Result<()> {
+        let room = self.ring.reserve::<2>(&self.progress)?;
+        // SAFETY: the caller's promise.
         unsafe {
             room.push(Packet::barrier(None, signal.raw()))
-                .push(Packet::barrier(None, progress.next_step()));
+                .push(Packet::barrier(None, self.progress.next_step()));
         }
-        Ok(Arc::new(RawEvent { signal, purpose }))
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `signal` is kept until this work is done.
+    pub unsafe fn complete_signal(&mut self, signal: &SharedSignal) -> Result<()> {
+        signal.writers.add(1);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.decrement(&signal.value)?;
+            self.decrement(&signal.writers)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `signal` is kept until this work is done.
+    pub unsafe fn wait_for_signal(&mut self, signal: &SharedSignal) -> Result<()> {
+        let progress = &*self.progress;
+        let awaited = [
+            signal.value.raw(),
+            signal.writers.raw(),
+            progress.is_open()?,
+        ];
+        let room = self.ring.reserve::<1>(progress)?;
+        // SAFETY: the caller keeps the first two signals, and the third outlives the ring.
+        unsafe { room.push(Packet::barrier_or(awaited, progress.next_step())) };
+        Ok(())
     }
 
     /// Puts a barrier on either side of the work that `start` starts. It follows
@@ -112,7 +156,7 @@ impl QueueCommands {
     ) -> Result<()> {
         let unprepared = || Error::new(ErrorKind::Driver, "the queue has no signals to hand over");
         let signals = self.foreign_signals.take().ok_or_else(unprepared)?;
-        let (progress, [ready, done]) = (&*self.progress, signals.each_ref().map(Signal::raw));
+        let (progress, [ready, done]) = (&*self.progress, signals.each_ref().map(RawSignal::raw));
         let room = self.ring.reserve::<2>(progress)?;
         for signal in signals {
             progress.hold_for_next_step(signal);
@@ -170,9 +214,9 @@ unsafe impl Commands for QueueCommands {
             agents => agents,
         };
         let room = self.ring.reserve::<2>(progress)?;
-        let vacancy = context.agent.record.copy_backlog.wait_for_room(agents)?;
+        let reservation = context.agent.record.copy_backlog.wait_for_room(agents)?;
         let is_idle = progress.retire()? == progress.queued();
-        let copied = Signal::new(context, 1)?;
+        let copied = RawSignal::pooled(context, 1)?;
 
         let (room, earlier_work) = if is_idle {
             (room.skip(), None)
@@ -180,7 +224,7 @@ unsafe impl Commands for QueueCommands {
             // One copy can follow another without the queue's help.
             (room.skip(), progress.hold_newest_for_next_step())
         } else {
-            let ready = Signal::new(context, 1)?;
+            let ready = RawSignal::pooled(context, 1)?;
             let raw = ready.raw();
             progress.hold_for_next_step(ready);
             // SAFETY: the signal is held until the step below is done.
@@ -197,8 +241,8 @@ unsafe impl Commands for QueueCommands {
         // SAFETY: the signal is held until this step is done.
         unsafe { room.push(Packet::barrier(awaited, progress.next_step())) };
         self.copied_at = started.is_ok().then_some(progress.queued());
-        if let Some(vacancy) = vacancy {
-            vacancy.fill(&self.progress);
+        if let Some(reservation) = reservation {
+            reservation.commit(&self.progress);
         }
         started
     }
@@ -236,10 +280,10 @@ unsafe impl Commands for QueueCommands {
         let progress = &self.progress;
         let room = self.ring.reserve::<1>(progress)?;
         progress.retire()?;
-        let gate = Signal::new(progress.context(), 1)?;
+        let gate = RawSignal::pooled(progress.context(), 1)?;
         let earlier_work = Arc::new(Step(Arc::clone(progress), progress.queued()));
         self.callbacks
-            .queue(earlier_work, callback, gate.opener())?;
+            .queue(earlier_work, callback, gate.zero_later())?;
         let awaited = Some(gate.raw());
         progress.hold_for_next_step(gate);
         // SAFETY: the signal is held until this step is done.
@@ -252,7 +296,10 @@ unsafe impl Commands for QueueCommands {
         let (progress, context) = (&*self.progress, self.progress.context());
         self.ring.reserve::<2>(progress)?;
         progress.retire()?;
-        self.foreign_signals = Some([Signal::new(context, 1)?, Signal::new(context, 1)?]);
+        self.foreign_signals = Some([
+            RawSignal::pooled(context, 1)?,
+            RawSignal::pooled(context, 1)?,
+        ]);
         Ok(())
     }
 
@@ -276,7 +323,7 @@ unsafe fn start_copy(
     [to_agent, from_agent]: [hsa_agent_t; 2],
     bytes: usize,
     after: Option<hsa_signal_t>,
-    done: &Signal,
+    done: &RawSignal,
 ) -> Result<()> {
     let [to, from] = places.map(|place| memory::pointer(place.address));
     let (count, after) = (after.as_ref()).map_or((0, ptr::null()), |signal| (1, signal));

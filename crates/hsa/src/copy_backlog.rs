@@ -42,17 +42,17 @@ impl CopyBacklog {
 
     /// Blocks until the runtime can take a copy between `agents` at once, or the agent is lost.
     /// `None` if that copy does not go on its queue.
-    pub fn wait_for_room(&self, [to, from]: [hsa_agent_t; 2]) -> Result<Option<Vacancy<'_>>> {
+    pub fn wait_for_room(&self, [to, from]: [hsa_agent_t; 2]) -> Result<Option<Reservation<'_>>> {
         let takes_a_kernel = to == from || !self.uses_copy_engines;
         (takes_a_kernel.then(|| self.wait_until_at_most(MAX_PENDING - 1))).transpose()
     }
 
     /// Blocks until none of our copies is on the runtime's queue, or the agent is lost.
-    pub fn wait_until_empty(&self) -> Result<Vacancy<'_>> {
+    pub fn wait_until_empty(&self) -> Result<Reservation<'_>> {
         self.wait_until_at_most(0)
     }
 
-    fn wait_until_at_most(&self, pending: usize) -> Result<Vacancy<'_>> {
+    fn wait_until_at_most(&self, pending: usize) -> Result<Reservation<'_>> {
         let mut copies = lock(&self.copies);
         while copies.len() > pending
             && let Some((queue, step)) = copies.pop_front()
@@ -62,16 +62,16 @@ impl CopyBacklog {
                 queue.wait(step, Purpose::Tracking)?;
             }
         }
-        Ok(Vacancy(copies))
+        Ok(Reservation(copies))
     }
 }
 
 /// Room on the runtime's queue, which nobody else can take.
-pub(crate) struct Vacancy<'a>(MutexGuard<'a, Copies>);
+pub(crate) struct Reservation<'a>(MutexGuard<'a, Copies>);
 
-impl Vacancy<'_> {
+impl Reservation<'_> {
     /// Gives the room to the copy that the newest step of `queue` ends.
-    pub fn fill(mut self, queue: &Arc<QueueProgress>) {
+    pub fn commit(mut self, queue: &Arc<QueueProgress>) {
         self.0.push_back((Arc::downgrade(queue), queue.queued()));
     }
 }

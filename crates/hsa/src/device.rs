@@ -21,9 +21,10 @@ use crate::{
 };
 
 /// A CPU agent, which stands for one NUMA node's memory.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Host {
     pub agent: hsa_agent_t,
+    pools: Vec<MemoryPool>,
     pub pinned_pool: MemoryPool,
     pub kernarg_pool: MemoryPool,
 }
@@ -39,13 +40,14 @@ impl Host {
             pinned_pool: MemoryPool::choose(&pools, &[PoolKind::FineGrained])
                 .unwrap_or(kernarg_pool),
             kernarg_pool,
+            pools,
         }))
     }
 
     fn nearest(hosts: &[Self], gpu: AgentQuery<'_>) -> Result<Self> {
         let nearest = query::if_known(gpu.get(info::NEAREST_CPU))?;
         let host = hosts.iter().find(|host| Some(host.agent.handle) == nearest);
-        host.or(hosts.first()).copied().ok_or_else(|| {
+        host.or(hosts.first()).cloned().ok_or_else(|| {
             let message = "no CPU agent has a memory pool for kernel arguments";
             Error::new(ErrorKind::Unavailable, message)
         })
@@ -150,13 +152,20 @@ impl Agent {
     }
 
     /// The instruction sets that it runs, its own first.
+    #[doc(alias = "hsa_agent_iterate_isas")]
     pub fn isas(self) -> &'static [Isa] {
         &self.record.isas
     }
 
-    /// The pools of its own memory.
+    /// The pools of its own memory, for [`Context::alloc_in`].
+    #[doc(alias = "hsa_amd_agent_iterate_memory_pools")]
     pub fn memory_pools(self) -> &'static [MemoryPool] {
         &self.record.pools
+    }
+
+    /// The pools of the nearest CPU's memory, for [`Context::alloc_pinned_in`].
+    pub fn host_memory_pools(self) -> &'static [MemoryPool] {
+        &self.record.host.pools
     }
 
     /// The agent's runtime.
@@ -165,18 +174,33 @@ impl Agent {
     }
 
     /// The default context. While any handle to it is alive, every call returns the same one.
+    ///
+    /// # Errors
+    ///
+    /// As [`create_context`](Self::create_context), if it has to make one.
     pub fn context(self) -> Result<Context> {
         WeakContext::share(&self.record.shared_context, || RawContext::create(self)).map(Context)
     }
 
-    /// A new context that nobody else shares. It fails once the agent is lost.
+    /// A new context that nobody else shares. It makes no runtime call.
+    ///
+    /// # Errors
+    ///
+    /// `DeviceLost` once the agent is lost, `InCallback` or `Forked`.
     pub fn create_context(self) -> Result<Context> {
         backend::enter()?;
         RawContext::create(self).map(Context)
     }
 
     /// Whether this agent can reach the memory of `peer` without going through the host. Copies
-    /// arrange that access themselves.
+    /// arrange that access themselves. An agent is not its own peer.
+    ///
+    /// The answer is the one that `hsa_amd_agent_memory_pool_get_info` gave at start-up.
+    ///
+    /// # Errors
+    ///
+    /// `InCallback` or `Forked`.
+    #[doc(alias = "hsa_amd_agent_memory_pool_get_info")]
     pub fn can_access_peer(self, peer: Self) -> Result<bool> {
         backend::enter().map(|()| self.reaches(peer))
     }
@@ -185,7 +209,11 @@ impl Agent {
         self.shares_runtime_with(peer) && peer.record.open_to.contains(&self.as_raw())
     }
 
-    /// Fails, saying why, unless `image` is well formed and holds code for this agent.
+    /// Checks that `image` is well formed and holds code for this agent, with no runtime call.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidImage`, `IncompatibleImage` or `TooLarge`, with the reason.
     pub fn check_image(self, image: impl AsRef<[u8]>) -> Result<()> {
         self.select(image.as_ref()).map(drop)
     }

@@ -123,11 +123,24 @@ impl Runtime {
     pub const FUNCTIONS: &[&str] = Library::FUNCTIONS;
 
     /// The installed runtime, or the one whose path is in `OFFLOAD_HSA_LIBRARY`.
+    ///
+    /// The first use of a library calls `hsa_init`, `hsa_iterate_agents` and
+    /// `hsa_amd_register_system_event_handler`.
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if the library is missing or too old, or finds no GPU. Otherwise
+    /// [any call's errors](Error).
+    #[doc(alias = "hsa_init", alias = "hsa_amd_register_system_event_handler")]
     pub fn system() -> Result<Self> {
         RUNTIMES.system().map(Self)
     }
 
     /// The runtime library at `path`.
+    ///
+    /// # Errors
+    ///
+    /// As [`system`](Self::system).
     ///
     /// # Safety
     ///
@@ -144,6 +157,7 @@ impl Runtime {
     }
 
     /// All GPU agents.
+    #[doc(alias = "hsa_iterate_agents")]
     pub fn devices(self) -> impl ExactSizeIterator<Item = Agent> + Clone {
         self.0.agents.iter().map(move |record| Agent {
             runtime: self,
@@ -152,6 +166,10 @@ impl Runtime {
     }
 
     /// The GPU agent at `index`.
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if there is none.
     pub fn device(self, index: usize) -> Result<Agent> {
         self.devices().nth(index).ok_or_else(|| {
             let count = self.0.agents.len();

@@ -24,7 +24,8 @@ fn kind_of(status: Status) -> ErrorKind {
         Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES => ErrorKind::OutOfMemory,
         Status::HSA_STATUS_ERROR_INVALID_ALLOCATION => ErrorKind::TooLarge,
         Status::HSA_STATUS_ERROR_INVALID_SYMBOL_NAME => ErrorKind::NotFound,
-        Status::HSA_STATUS_ERROR_VARIABLE_UNDEFINED => ErrorKind::Build,
+        Status::HSA_STATUS_ERROR_VARIABLE_ALREADY_DEFINED
+        | Status::HSA_STATUS_ERROR_VARIABLE_UNDEFINED => ErrorKind::Build,
         Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT => ErrorKind::InvalidImage,
         Status::HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS
         | Status::HSA_STATUS_ERROR_INVALID_ISA

@@ -8,13 +8,13 @@ use offload_core::backend::{self, Marker, Purpose, Timestamp};
 
 use crate::Result;
 use crate::hal::Hsa;
-use crate::signal::Signal;
+use crate::raw_signal::RawSignal;
 
 /// The completion signal of one barrier packet. Other queues can wait for it, and the agent writes
 /// the time into it.
 #[derive(Debug)]
 pub(crate) struct RawEvent {
-    pub signal: Signal,
+    pub signal: RawSignal,
     pub purpose: Purpose,
 }
 

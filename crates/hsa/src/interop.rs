@@ -14,6 +14,11 @@ impl Context {
     /// To end a borrow, [`close`](Buffer::close) the buffer, which waits for its work. A copy on a
     /// peer's queue adds that peer to the agents that can use the allocation.
     ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if `start` is null or misaligned, `TooLarge` if the size overflows, or
+    /// [any call's errors](crate::Error).
+    ///
     /// # Safety
     ///
     /// The memory is from a coarse-grained pool of this context's agent, and stays valid until the
@@ -45,12 +50,16 @@ impl Queue {
     ///
     /// `start` runs at once, and is given two signals of value one: `ready`, which becomes zero
     /// when the earlier work is done, and `done`, which the later work waits for. It starts the
-    /// work, on a queue or an engine of its own, and returns the runtime's status. Any failure is
-    /// returned, and leaves this queue usable unless it is fatal. Making `done` negative loses the
-    /// agent.
+    /// work, on a queue or an engine of its own, and returns the runtime's status. Making `done`
+    /// negative loses the agent.
     ///
     /// As in a host callback, this crate's own calls fail inside `start`, so take the buffers'
     /// addresses beforehand.
+    ///
+    /// # Errors
+    ///
+    /// - The status that `start` returned. The queue stays usable unless that is a fault.
+    /// - `InvalidInput` for a buffer of another context, or [any call's errors](crate::Error).
     ///
     /// # Safety
     ///

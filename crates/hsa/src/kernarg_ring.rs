@@ -64,12 +64,12 @@ impl KernargRing {
                     (slice::from_raw_parts_mut(start, bytes), address)
                 });
             }
-            self.turn_over(progress)?;
+            self.next_section(progress)?;
         }
     }
 
     #[cold]
-    fn turn_over(&mut self, progress: &QueueProgress) -> Result<()> {
+    fn next_section(&mut self, progress: &QueueProgress) -> Result<()> {
         let next = (self.section + 1) % SECTIONS;
         progress.wait(self.last_steps[next], Purpose::Fence)?;
         self.last_steps[self.section] = progress.queued();

@@ -111,11 +111,7 @@ impl RawKernel {
     }
 
     /// The kernels in `role`, which is that of constructors or of destructors.
-    pub fn find_all(
-        executable: &RawExecutable,
-        declared: &[KernelInfo],
-        role: Role,
-    ) -> Result<Vec<Self>> {
+    pub fn find_all(executable: &RawExecutable, role: Role) -> Result<Vec<Self>> {
         let find = |declared: &KernelInfo| {
             if !declared.params.is_empty() {
                 let name = &declared.name;
@@ -124,8 +120,8 @@ impl RawKernel {
             }
             Self::new(executable, declared).map(|(kernel, ..)| kernel)
         };
-        declared
-            .iter()
+        executable
+            .kernels()
             .filter(|kernel| kernel.role == role)
             .map(find)
             .collect()
@@ -216,6 +212,10 @@ impl<S: Signature> Kernel<S> {
     ///
     /// This matters only where the compiler could not bound the stack: with recursion, or calls
     /// through pointers. In a code object of version 4 the compiler's own guess stands.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for zero, or for more than a GPU can give an item, which is about 128 KiB.
     pub fn set_stack_bytes(&self, bytes: u32) -> Result<()> {
         let limit = MAX_PRIVATE_BYTES.saturating_sub(self.0.raw().code.private_bytes);
         if !(1..=limit).contains(&bytes) {

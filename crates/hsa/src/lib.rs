@@ -63,6 +63,8 @@ mod progress;
 mod query;
 mod queue;
 mod raw_context;
+mod raw_signal;
+mod reader;
 mod ring;
 mod signal;
 mod watchdog;
@@ -85,3 +87,10 @@ pub use offload_core::portable::*;
 #[doc(inline)]
 pub use offload_core::{HostGlobal, HostKernel, Image, host};
 pub use queue::Queue;
+pub use reader::CodeObjectReader;
+pub use signal::{Condition, Signal};
+
+/// Compiles the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/hsa.md")]
+struct Manual;

@@ -18,7 +18,7 @@ use offload_core::backend::{ErrorExt, Health, lock};
 
 use crate::device::AgentRecord;
 use crate::functions::Library;
-use crate::progress::{Watchlist, push_weak};
+use crate::progress::{QueueList, push_weak};
 use crate::{Error, ErrorKind, Result, error};
 
 /// Whether one agent is lost, and who has to be told when it is.
@@ -89,7 +89,7 @@ pub(crate) unsafe extern "C" fn on_queue_error(
 /// What the fault handler knows of an agent.
 struct Watched {
     loss: Arc<Loss>,
-    queues: Arc<Watchlist>,
+    queues: Arc<QueueList>,
 }
 
 /// Has a started runtime report the faults of its `agents`, for the rest of the process.
@@ -142,9 +142,9 @@ unsafe extern "C" fn on_event(event: *const hsa_amd_event_t, agents: *mut c_void
             (None, Error::new(ErrorKind::DeviceLost, message))
         }
     };
-    let struck = (agents.iter()).filter(|it| agent.is_none_or(|agent| agent == it.loss.agent));
-    let is_foreign = has_other_user() && !struck.clone().any(|it| it.queues.may_have_faulted());
-    struck.for_each(|it| it.loss.report(cause.clone()));
+    let affected = (agents.iter()).filter(|it| agent.is_none_or(|agent| agent == it.loss.agent));
+    let is_foreign = has_other_user() && !affected.clone().any(|it| it.queues.may_have_faulted());
+    affected.for_each(|it| it.loss.report(cause.clone()));
     // Unless some handler succeeds the runtime aborts, and only that ends the other user's waits.
     if is_foreign {
         Status::HSA_STATUS_ERROR

@@ -12,7 +12,7 @@ use hsa_sys::{hsa_agent_t, hsa_amd_pointer_info_t};
 use offload_core::backend::{Allocation, lock};
 
 use crate::raw_context::RawContext;
-use crate::{MemoryPool, Result};
+use crate::{Error, ErrorKind, MemoryPool, Result};
 
 /// HSA passes the device's addresses as pointers.
 #[inline]
@@ -33,6 +33,7 @@ pub(crate) struct PoolMemory {
 
 impl PoolMemory {
     fn allocate(context: Arc<RawContext>, pool: MemoryPool, bytes: usize) -> Result<Self> {
+        context.health.check()?;
         let (pool, mut start) = (pool.as_raw(), ptr::null_mut());
         // SAFETY: the pool is this runtime's, and the pointer is valid.
         unsafe {
@@ -86,11 +87,11 @@ unsafe fn allow_access(caller: &RawContext, start: u64, agents: &[hsa_agent_t]) 
     }
 }
 
-/// The peers that we have let use each of a context's device allocations, by its start.
+/// For each of a context's device allocations, by its start: its pool, and the peers that may use it.
 ///
 /// Mapping memory into a peer is slow, so that is put off until a copy needs it.
 #[derive(Debug, Default)]
-pub(crate) struct Grants(Mutex<BTreeMap<u64, Vec<hsa_agent_t>>>);
+pub(crate) struct Grants(Mutex<BTreeMap<u64, (MemoryPool, Vec<hsa_agent_t>)>>);
 
 impl Grants {
     /// Lets the agent of `peer` use the allocation that holds `address`, until it is freed.
@@ -102,7 +103,13 @@ impl Grants {
         let (agent, mut grants) = (peer.agent.as_raw(), lock(&self.0));
         match grants.range_mut(..=address).next_back() {
             // Allocations do not overlap, so this is the caller's.
-            Some((_, agents)) if !agents.contains(&agent) => {
+            Some((_, (pool, agents))) if !agents.contains(&agent) => {
+                // Peers share their default pools, but ROCr can keep fine-grained ones apart.
+                if !pool.is_open_to(peer, agent)? {
+                    let (kind, peer) = (pool.kind(), peer.agent.info());
+                    let message = format!("{peer} cannot reach its peer's {kind:?} memory pool");
+                    return Err(Error::new(ErrorKind::Unsupported, message));
+                }
                 // SAFETY: the caller's promise.
                 unsafe { grant(peer, address) }.map(|()| agents.push(agent))
             }
@@ -172,10 +179,13 @@ impl Drop for DeviceMemory {
     }
 }
 
-pub(crate) fn device(context: Arc<RawContext>, bytes: usize) -> Result<Allocation> {
-    let pool = context.agent.record.device_pool;
+pub(crate) fn device(
+    context: Arc<RawContext>,
+    pool: MemoryPool,
+    bytes: usize,
+) -> Result<Allocation> {
     let memory = PoolMemory::allocate(context, pool, bytes)?;
-    lock(&memory.context.grants.0).insert(memory.address, Vec::new());
+    lock(&memory.context.grants.0).insert(memory.address, (pool, Vec::new()));
     Ok(Allocation {
         address: memory.address,
         host: None,
@@ -184,8 +194,11 @@ pub(crate) fn device(context: Arc<RawContext>, bytes: usize) -> Result<Allocatio
     })
 }
 
-pub(crate) fn pinned(context: Arc<RawContext>, bytes: usize) -> Result<Allocation> {
-    let pool = context.agent.record.host.pinned_pool;
+pub(crate) fn pinned(
+    context: Arc<RawContext>,
+    pool: MemoryPool,
+    bytes: usize,
+) -> Result<Allocation> {
     let memory = PoolMemory::on_host(context, pool, bytes)?;
     Ok(Allocation {
         address: memory.address,

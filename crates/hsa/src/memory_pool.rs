@@ -1,16 +1,19 @@
 //! The runtime's memory pools, and which of them serves what.
 
+use std::sync::Arc;
+
 use hsa_sys::{
     hsa_agent_t, hsa_amd_agent_memory_pool_info_t as AgentAttribute,
     hsa_amd_memory_pool_access_t as Access, hsa_amd_memory_pool_global_flag_t as Flag,
     hsa_amd_memory_pool_info_t as Attribute, hsa_amd_memory_pool_t, hsa_amd_segment_t as Segment,
 };
-use offload_core::backend::ALIGNMENT;
+use offload_core::backend::{ALIGNMENT, Allocation, Caller};
 use offload_core::bytemuck::Pod;
 
 use crate::functions::Library;
 use crate::info::AgentQuery;
-use crate::{Result, query};
+use crate::raw_context::RawContext;
+use crate::{Buffer, Context, Error, ErrorKind, HostBuffer, MemoryKind, Result, memory, query};
 
 /// What the memory in a [`MemoryPool`] is like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,8 +29,10 @@ pub enum PoolKind {
     Group,
 }
 
-/// A source of memory, from [`Agent::memory_pools`](crate::Agent::memory_pools).
-#[derive(Clone, Copy, Debug)]
+/// A source of memory, from [`Agent::memory_pools`](crate::Agent::memory_pools) or
+/// [`Agent::host_memory_pools`](crate::Agent::host_memory_pools). The runtime owns it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias = "hsa_amd_memory_pool_t")]
 pub struct MemoryPool {
     raw: hsa_amd_memory_pool_t,
     kind: PoolKind,
@@ -71,12 +76,16 @@ impl MemoryPool {
     }
 
     /// Whether `agent`, of the same runtime, has or can be granted access to this pool's memory.
-    pub(crate) fn is_open_to(self, library: &Library, agent: hsa_agent_t) -> Result<bool> {
+    pub(crate) fn is_open_to(
+        self,
+        caller: &impl Caller<Library = Library>,
+        agent: hsa_agent_t,
+    ) -> Result<bool> {
         let attribute = AgentAttribute::HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS;
         // SAFETY: both handles are this runtime's, and the attribute is an enum.
         let access = query::value(|value| unsafe {
             call!(
-                library,
+                caller,
                 hsa_amd_agent_memory_pool_get_info(agent, self.raw, attribute, value)
             )
         })?;
@@ -104,6 +113,61 @@ impl MemoryPool {
     /// The runtime's handle.
     pub fn as_raw(self) -> hsa_amd_memory_pool_t {
         self.raw
+    }
+}
+
+impl Context {
+    /// Allocates `len` elements from one of the [agent's pools](crate::Agent::memory_pools). Their
+    /// values are unspecified.
+    ///
+    /// Unlike [`alloc`](crate::AnyContext::alloc), this calls `hsa_amd_memory_pool_allocate` each
+    /// time. If the runtime keeps the pool from a peer, a copy on that peer's queue is `Unsupported`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for the group pool or another agent's pool. Otherwise as `alloc`.
+    #[doc(alias = "hsa_amd_memory_pool_allocate")]
+    pub fn alloc_in<T: Pod>(&self, pool: MemoryPool, len: usize) -> Result<Buffer<T>> {
+        let allocate = self.allocator(pool, self.device().memory_pools(), memory::device)?;
+        // SAFETY: the pool holds this agent's memory, and discovery has checked its alignment.
+        unsafe { self.0.alloc_with(MemoryKind::Device, len, allocate) }
+    }
+
+    /// Allocates `len` zeroed elements from one of the
+    /// [host's pools](crate::Agent::host_memory_pools), which the agent can use too.
+    ///
+    /// Calls `hsa_amd_memory_pool_allocate` and `hsa_amd_agents_allow_access`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for any other pool. Otherwise as [`alloc`](crate::AnyContext::alloc).
+    #[doc(
+        alias = "hsa_amd_memory_pool_allocate",
+        alias = "hsa_amd_agents_allow_access"
+    )]
+    pub fn alloc_pinned_in<T: Pod>(&self, pool: MemoryPool, len: usize) -> Result<HostBuffer<T>> {
+        let allocate = self.allocator(pool, self.device().host_memory_pools(), memory::pinned)?;
+        // SAFETY: the pool holds the host's memory, and discovery has checked its alignment. Every
+        // packet's fences are system-wide, so the host sees coarse-grained memory after a wait too.
+        unsafe { self.0.alloc_with(MemoryKind::Pinned, len, allocate) }
+    }
+
+    /// Calls `allocate` with `pool`, which has to be one of `allowed`.
+    fn allocator(
+        &self,
+        pool: MemoryPool,
+        allowed: &[MemoryPool],
+        allocate: fn(Arc<RawContext>, MemoryPool, usize) -> Result<Allocation>,
+    ) -> Result<impl Fn(usize) -> Result<Allocation>> {
+        let message = if pool.kind == PoolKind::Group {
+            "group memory cannot be allocated: it comes with a launch"
+        } else if !allowed.contains(&pool) {
+            "the pool is another agent's: `alloc_in` takes this agent's `memory_pools`, and \
+             `alloc_pinned_in` its `host_memory_pools`"
+        } else {
+            return Ok(move |bytes| allocate(Arc::clone(self.0.driver()), pool, bytes));
+        };
+        Err(Error::new(ErrorKind::InvalidInput, message))
     }
 }
 

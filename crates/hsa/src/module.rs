@@ -1,78 +1,38 @@
-//! Code object readers, executables and their symbols.
+//! Executables and their symbols.
 
 use std::collections::HashMap;
 use std::ffi::CStr;
+use std::ptr;
 use std::sync::Arc;
-use std::{mem, ptr};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hsa_sys::{
-    hsa_code_object_reader_t, hsa_default_float_rounding_mode_t as Rounding,
-    hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t, hsa_executable_t,
+    hsa_default_float_rounding_mode_t as Rounding, hsa_executable_symbol_info_t as Attribute,
+    hsa_executable_symbol_t, hsa_executable_t,
 };
-use offload_core::backend::{self, ErrorExt, Symbols};
-use offload_core::bytemuck::{self, Pod};
+use offload_core::backend::{self, Deferrable, ErrorExt, Symbols};
+use offload_core::bytemuck::Pod;
 use offload_image::amdgpu::{KernelInfo, Role};
 
 use crate::hal::Hsa;
 use crate::launch::RawKernel;
 use crate::raw_context::RawContext;
-use crate::{Context, ErrorKind, Kernel, Result, query, watchdog};
-
-/// The owner of a code object reader, and of the bytes that it reads in place.
-///
-/// # Invariants
-///
-/// `raw` is a live reader of `words` that only this value destroys.
-#[derive(Debug)]
-struct Reader {
-    raw: hsa_code_object_reader_t,
-    words: Vec<u64>,
-    /// Whether a live executable was loaded from it. Destroying it then is undefined.
-    is_in_use: bool,
-    context: Arc<RawContext>,
-}
-
-impl Reader {
-    fn create(context: Arc<RawContext>, image: &[u8]) -> Result<Self> {
-        let mut words = vec![0u64; image.len().div_ceil(size_of::<u64>())];
-        bytemuck::cast_slice_mut(&mut words)[..image.len()].copy_from_slice(image);
-        let (start, mut raw) = (words.as_ptr().cast(), hsa_code_object_reader_t::default());
-        // SAFETY: the bytes outlive the reader, and the other pointer is valid.
-        unsafe {
-            call!(
-                context,
-                hsa_code_object_reader_create_from_memory(start, image.len(), &mut raw)
-            )
-        }?;
-        Ok(Self {
-            raw,
-            words,
-            is_in_use: false,
-            context,
-        })
-    }
-}
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        let context = &*self.context;
-        // SAFETY: the reader is live and ours, by the invariant, and unused if this runs.
-        let destructor = || unsafe { call!(context, hsa_code_object_reader_destroy(self.raw)) };
-        if self.is_in_use || !context.destroy(destructor) {
-            mem::forget(mem::take(&mut self.words));
-        }
-    }
-}
+use crate::reader::RawReader;
+use crate::{
+    CodeObjectReader, Context, Error, ErrorKind, Kernel, Ownership, Result, query, watchdog,
+};
 
 /// The owner of an `hsa_executable_t`.
 ///
 /// # Invariants
 ///
-/// `raw` is a live executable that only this value destroys.
+/// `raw` is a live executable. Unless it is borrowed, only this value destroys it.
 #[derive(Debug)]
 pub(crate) struct RawExecutable {
     raw: hsa_executable_t,
-    reader: Reader,
+    is_borrowed: AtomicBool,
+    /// What has been loaded. Destroying a reader before its executables is undefined.
+    readers: Vec<Arc<RawReader>>,
     /// Empty until the constructors have run.
     destructors: Vec<RawKernel>,
     /// The kernels as the metadata declares them, by name.
@@ -81,19 +41,40 @@ pub(crate) struct RawExecutable {
 }
 
 impl RawExecutable {
+    /// The caller upholds the invariants.
+    fn new(context: &Arc<RawContext>, raw: hsa_executable_t, ownership: Ownership) -> Self {
+        Self {
+            raw,
+            is_borrowed: (ownership == Ownership::Borrowed).into(),
+            readers: Vec::new(),
+            destructors: Vec::new(),
+            declared: HashMap::new(),
+            context: Arc::clone(context),
+        }
+    }
+
+    /// Notes that the code object of `reader` has been loaded.
+    fn hold(&mut self, CodeObjectReader(reader): &CodeObjectReader) {
+        let kernels = reader.kernels.iter();
+        self.declared
+            .extend(kernels.map(|kernel| (kernel.name.clone(), kernel.clone())));
+        self.readers.push(Arc::clone(reader));
+    }
+
+    /// Creates an executable, loads each code object into it, and freezes it.
+    ///
     /// # Safety
     ///
-    /// `image` is trusted, and holds all that its headers claim: the loader does not check.
-    unsafe fn load(context: Arc<RawContext>, image: &[u8]) -> Result<Self> {
+    /// The readers are of `context`, all different, and their code is trusted.
+    unsafe fn load(context: &Arc<RawContext>, readers: &[&CodeObjectReader]) -> Result<Self> {
         // The loader waits for the agent, and no fault ends that wait.
-        watchdog::look_for_unreported_fault(&context)?;
+        watchdog::check_for_unreported_fault(context)?;
         let record = context.agent.record;
-        let _first_in_line = record.copy_backlog.wait_until_empty()?;
-        let reader = Reader::create(Arc::clone(&context), image)?;
+        let _no_copies = record.copy_backlog.wait_until_empty()?;
         let (agent, profile) = (context.agent.as_raw(), record.profile);
         // The header forbids the mode that is named "default".
         let rounding = Rounding::HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR;
-        let (code, no_options, mut raw) = (reader.raw, ptr::null(), hsa_executable_t::default());
+        let (no_options, mut raw) = (ptr::null(), hsa_executable_t::default());
         // SAFETY: the pointer is valid.
         unsafe {
             call!(
@@ -101,28 +82,18 @@ impl RawExecutable {
                 hsa_executable_create_alt(profile, rounding, no_options, &mut raw)
             )
         }?;
-        let mut executable = Self {
-            raw,
-            reader,
-            destructors: Vec::new(),
-            declared: HashMap::new(),
-            context,
-        };
-        let context = &*executable.context;
-        // SAFETY: the caller vouches for the image, and the reader outlives the executable.
-        unsafe {
-            call!(
-                context,
-                hsa_executable_load_agent_code_object(
-                    raw,
-                    agent,
-                    code,
-                    no_options,
-                    ptr::null_mut()
+        let mut executable = Self::new(context, raw, Ownership::Owned);
+        for reader in readers {
+            let (code, unwanted) = (reader.as_raw(), ptr::null_mut());
+            // SAFETY: the caller vouches for the code, and the executable goes on to hold the reader.
+            unsafe {
+                call!(
+                    context,
+                    hsa_executable_load_agent_code_object(raw, agent, code, no_options, unwanted)
                 )
-            )
-        }?;
-        executable.reader.is_in_use = true;
+            }?;
+            executable.hold(reader);
+        }
         // SAFETY: the executable is live.
         unsafe { call!(context, hsa_executable_freeze(raw, no_options)) }?;
         Ok(executable)
@@ -132,15 +103,31 @@ impl RawExecutable {
     ///
     /// # Safety
     ///
-    /// `declared` describes this executable, whose code is trusted and has not run yet.
-    unsafe fn construct(&mut self, declared: &[KernelInfo]) -> Result<()> {
-        let destructors = RawKernel::find_all(self, declared, Role::Fini)?;
-        for constructor in RawKernel::find_all(self, declared, Role::Init)? {
+    /// The executable's code is trusted, and has not run yet.
+    unsafe fn construct(&mut self) -> Result<()> {
+        let destructors = RawKernel::find_all(self, Role::Fini)?;
+        for constructor in RawKernel::find_all(self, Role::Init)? {
             // SAFETY: the caller trusts the code, which expects this to run first.
             unsafe { constructor.run_alone(&self.context) }?;
         }
         self.destructors = destructors;
         Ok(())
+    }
+
+    /// The kernels of all its code objects, in the order of loading.
+    pub fn kernels(&self) -> impl Iterator<Item = &KernelInfo> {
+        self.readers.iter().flat_map(|reader| &reader.kernels)
+    }
+
+    fn symbols(&self) -> Symbols {
+        let mut all = Symbols::default();
+        for RawReader { symbols, .. } in self.readers.iter().map(Arc::as_ref) {
+            all.kernels.extend_from_slice(&symbols.kernels);
+            all.globals.extend_from_slice(&symbols.globals);
+            all.writable_globals |= symbols.writable_globals;
+            all.partial |= symbols.partial;
+        }
+        all
     }
 
     pub fn find_global(&self, name: &CStr) -> Result<(u64, usize)> {
@@ -178,14 +165,17 @@ impl RawExecutable {
 
 impl Drop for RawExecutable {
     fn drop(&mut self) {
+        if *self.is_borrowed.get_mut() {
+            return;
+        }
         let context = &*self.context;
         for destructor in &self.destructors {
             // SAFETY: the executable is live, and every launch from it is done or lost.
             context.destroy(|| unsafe { destructor.run_alone(&self.context) });
         }
         // SAFETY: the executable is live and ours, by the invariant.
-        if context.destroy(|| unsafe { call!(context, hsa_executable_destroy(self.raw)) }) {
-            self.reader.is_in_use = false;
+        if !context.destroy(|| unsafe { call!(context, hsa_executable_destroy(self.raw)) }) {
+            self.readers.iter().for_each(|reader| reader.leak());
         }
     }
 }
@@ -211,11 +201,12 @@ impl Symbol<'_> {
     }
 }
 
-/// Loaded kernels and globals, from [`Context::load`].
+/// A frozen executable, with its kernels and globals, from [`Context::load`] or
+/// [`Context::load_readers`].
 ///
 /// It stays loaded for as long as any of its kernels, globals or launches needs it.
 #[derive(Debug)]
-#[doc(alias = "Module")]
+#[doc(alias = "Module", alias = "hsa_executable_t")]
 pub struct Executable(backend::Module<Hsa>);
 
 backend::module_methods!(Executable {
@@ -232,23 +223,113 @@ backend::module_methods!(Executable {
     fn close;
 });
 
-impl Executable {
+impl Context {
+    /// Loads one code object: [`code_object_reader`](Self::code_object_reader), and then
+    /// [`load_readers`](Self::load_readers).
+    ///
+    /// # Errors
+    ///
+    /// Those of either.
+    ///
     /// # Safety
     ///
-    /// As [`Context::load`].
-    pub(crate) unsafe fn load(context: &Context, image: &[u8]) -> Result<Self> {
-        let image = context.device().select(image)?;
-        let module = backend::Module::load(&context.0, || {
-            // SAFETY: the caller trusts the image, and `select` has checked its bounds.
-            let mut executable =
-                unsafe { RawExecutable::load(context.0.driver().clone(), &image.bytes) }?;
+    /// The runtime's loader gets the image, and we check only its structure. It must be code that
+    /// you trust.
+    pub unsafe fn load(&self, image: impl AsRef<[u8]>) -> Result<Executable> {
+        self.0.driver().health.with_rollback(|| {
+            // SAFETY: the caller trusts the image.
+            unsafe { self.load_readers(&[&self.code_object_reader(image)?]) }
+        })
+    }
+
+    /// Loads code objects into one executable, and freezes it. A code object can use the variables
+    /// of those that come before it.
+    ///
+    /// Calls `hsa_executable_create_alt`, `hsa_executable_load_agent_code_object` for each reader,
+    /// and `hsa_executable_freeze`. The loader shares a queue with the agent's copies on the device,
+    /// so this waits for those. It also runs the constructors of global variables. Their destructors
+    /// run at unloading.
+    ///
+    /// # Errors
+    ///
+    /// - `InvalidInput` if there is no reader, or if one is repeated or of another context.
+    /// - `Build` if a variable is undefined, or if two code objects define the same name. Two that
+    ///   both have constructors do, and so do two with destructors.
+    /// - [Any call's errors](Error).
+    ///
+    /// # Safety
+    ///
+    /// As [`load`](Self::load), for each code object.
+    #[doc(alias = "hsa_executable_create_alt", alias = "hsa_executable_freeze")]
+    #[doc(alias = "hsa_executable_load_agent_code_object")]
+    pub unsafe fn load_readers(&self, readers: &[&CodeObjectReader]) -> Result<Executable> {
+        Executable::new(self, readers, || {
+            // SAFETY: the caller trusts the code, and `new` has checked the readers.
+            let mut executable = unsafe { RawExecutable::load(self.0.driver(), readers) }?;
             // SAFETY: as above, and nobody else has the executable yet.
-            unsafe { executable.construct(&image.kernels) }?;
-            let kernels = image.kernels.into_iter();
-            executable
-                .declared
-                .extend(kernels.map(|kernel| (kernel.name.clone(), kernel)));
-            Ok((executable, Symbols::from(&image.description)))
+            unsafe { executable.construct() }?;
+            Ok(executable)
+        })
+    }
+
+    /// Wraps an executable that another library loaded, or that came from [`Executable::into_raw`].
+    /// Its kernels' parameters are taken from `readers`.
+    ///
+    /// No constructor runs. If it is owned, its destructors run at unloading.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` as for [`load_readers`](Self::load_readers), or [any call's errors](Error).
+    ///
+    /// # Safety
+    ///
+    /// `raw` is frozen, and was loaded for this context's agent from the same bytes as `readers`
+    /// have. It and its own readers stay live until the wrapper, its kernels and its globals are
+    /// gone and their work is done. Any other use of its globals is ordered with that work. If
+    /// owned, nobody else destroys it.
+    pub unsafe fn import_executable(
+        &self,
+        raw: hsa_executable_t,
+        readers: &[&CodeObjectReader],
+        ownership: Ownership,
+    ) -> Result<Executable> {
+        Executable::new(self, readers, || {
+            // It stays its maker's until nothing more can fail.
+            let mut executable = RawExecutable::new(self.0.driver(), raw, Ownership::Borrowed);
+            readers.iter().for_each(|reader| executable.hold(reader));
+            executable.destructors = RawKernel::find_all(&executable, Role::Fini)?;
+            executable.is_borrowed = (ownership == Ownership::Borrowed).into();
+            Ok(executable)
+        })
+    }
+}
+
+impl Executable {
+    /// Checks `readers`, and tracks the executable that `make` makes of them.
+    fn new(
+        context: &Context,
+        readers: &[&CodeObjectReader],
+        make: impl FnOnce() -> Result<RawExecutable>,
+    ) -> Result<Self> {
+        let invalid = |message: &str| Err(Error::new(ErrorKind::InvalidInput, message));
+        if readers.is_empty() {
+            return invalid("an executable needs at least one code object reader");
+        }
+        for (index, reader) in readers.iter().enumerate() {
+            if !Arc::ptr_eq(&reader.0.context, context.0.driver()) {
+                return invalid(&format!("reader {index} belongs to another context"));
+            }
+            if readers[..index]
+                .iter()
+                .any(|earlier| Arc::ptr_eq(&earlier.0, &reader.0))
+            {
+                return invalid(&format!("reader {index} repeats an earlier one"));
+            }
+        }
+        let module = backend::Module::load(&context.0, || {
+            let executable = make()?;
+            let symbols = executable.symbols();
+            Ok((executable, symbols))
         });
         module.map(Self)
     }
@@ -256,5 +337,20 @@ impl Executable {
     /// The runtime's handle. It stays ours.
     pub fn as_raw(&self) -> hsa_executable_t {
         self.0.raw().raw
+    }
+
+    /// Hands the executable to the caller, together with its readers. The destructors of its globals
+    /// are not run.
+    ///
+    /// # Safety
+    ///
+    /// Keep the readers until you have destroyed the executable or imported it. Destroy it only
+    /// after its kernels and globals are gone and their work is done.
+    #[must_use = "the executable is leaked unless it is destroyed or imported"]
+    pub unsafe fn into_raw(self) -> (hsa_executable_t, Vec<CodeObjectReader>) {
+        let executable = self.0.raw();
+        executable.is_borrowed.store(true, Ordering::Relaxed);
+        let readers = executable.readers.iter().cloned().map(Deferrable::new);
+        (executable.raw, readers.map(CodeObjectReader).collect())
     }
 }

@@ -3,8 +3,9 @@
 use std::{array, mem};
 
 use hsa_sys::{
-    hsa_barrier_and_packet_t, hsa_fence_scope_t as Scope, hsa_kernel_dispatch_packet_t,
-    hsa_packet_header_t as Field, hsa_packet_type_t as Type, hsa_signal_t,
+    hsa_barrier_and_packet_t, hsa_barrier_or_packet_t, hsa_fence_scope_t as Scope,
+    hsa_kernel_dispatch_packet_t, hsa_packet_header_t as Field, hsa_packet_type_t as Type,
+    hsa_signal_t,
 };
 use offload_core::backend::Shape;
 
@@ -64,6 +65,19 @@ impl Packet {
         packet.dep_signal[0] = awaited.unwrap_or_default();
         // SAFETY: both are 64 bytes without padding, and any bits are a valid `Packet`.
         unsafe { mem::transmute::<hsa_barrier_and_packet_t, Self>(packet) }
+    }
+
+    /// Completes once any of `awaited` is zero.
+    pub fn barrier_or(awaited: [hsa_signal_t; 3], completion: hsa_signal_t) -> Self {
+        let mut packet = hsa_barrier_or_packet_t {
+            header: header(Type::HSA_PACKET_TYPE_BARRIER_OR),
+            completion_signal: completion,
+            ..Default::default()
+        };
+        // In this packet, a handle of zero is a dependency that is never satisfied.
+        packet.dep_signal[..awaited.len()].copy_from_slice(&awaited);
+        // SAFETY: both are 64 bytes without padding, and any bits are a valid `Packet`.
+        unsafe { mem::transmute::<hsa_barrier_or_packet_t, Self>(packet) }
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use hsa_sys::hsa_signal_t;
@@ -14,7 +14,7 @@ use offload_core::backend::{Marker, Progress, Purpose, lock};
 
 use crate::Result;
 use crate::raw_context::RawContext;
-use crate::signal::Signal;
+use crate::raw_signal::RawSignal;
 
 /// The signal's value before any step. At a step per nanosecond, it lasts for over a century.
 const START: i64 = 1 << 62;
@@ -23,22 +23,25 @@ const FAULT_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) struct QueueProgress {
-    countdown: Signal,
+    countdown: RawSignal,
     /// How many steps have been queued. Stored only under the queue's lock.
     queued: AtomicU64,
     /// The newest step that a wait or a poll has found done.
     seen: AtomicU64,
     /// Other signals that the queue uses, oldest first, each with the step that it is needed until.
-    in_use: Mutex<VecDeque<(u64, Signal)>>,
+    in_use: Mutex<VecDeque<(u64, RawSignal)>>,
+    /// Made by the first wait for a user's signal.
+    is_open: OnceLock<RawSignal>,
 }
 
 impl QueueProgress {
     pub fn new(context: &Arc<RawContext>) -> Result<Arc<Self>> {
         let progress = Arc::new(Self {
-            countdown: Signal::new(context, START)?,
+            countdown: RawSignal::pooled(context, START)?,
             queued: AtomicU64::new(0),
             seen: AtomicU64::new(0),
             in_use: Mutex::default(),
+            is_open: OnceLock::new(),
         });
         context.queues.add(&progress);
         context.agent.record.watchdog.queues.add(&progress);
@@ -84,8 +87,17 @@ impl QueueProgress {
         }
     }
 
+    /// A signal that becomes zero when the queue is dropped.
+    pub fn is_open(&self) -> Result<hsa_signal_t> {
+        if let Some(signal) = self.is_open.get() {
+            return Ok(signal.raw());
+        }
+        let signal = RawSignal::pooled(self.context(), 1)?;
+        Ok(self.is_open.get_or_init(|| signal).raw())
+    }
+
     /// Keeps `signal` out of the pool until the next step to be queued is done.
-    pub fn hold_for_next_step(&self, signal: Signal) {
+    pub fn hold_for_next_step(&self, signal: RawSignal) {
         lock(&self.in_use).push_back((self.queued() + 1, signal));
     }
 
@@ -102,7 +114,7 @@ impl QueueProgress {
 
     /// Returns the signals that it has finished with to the pool, and gives the newest done step.
     pub fn retire(&self) -> Result<u64> {
-        let done = START.abs_diff(self.countdown.load()?);
+        let done = START.abs_diff(self.countdown.remaining()?);
         let mut in_use = lock(&self.in_use);
         while in_use.front().is_some_and(|(until, _)| *until <= done) {
             in_use.pop_front();
@@ -111,14 +123,14 @@ impl QueueProgress {
     }
 
     /// Loses the context if the queue is stuck behind a failed copy.
-    fn look_for_failure(&self) -> Result<()> {
+    fn check_for_failure(&self) -> Result<()> {
         if lock(&self.in_use).is_empty() {
             return Ok(());
         }
         self.retire()?;
         for (_, signal) in lock(&self.in_use).iter() {
             // Nothing after unfinished work has started, so none of that can have failed.
-            if signal.load()? > 0 {
+            if signal.remaining()? > 0 {
                 break;
             }
         }
@@ -140,6 +152,11 @@ unsafe impl Progress for QueueProgress {
 
     fn wait_idle(&self) -> Result<()> {
         self.wait(self.queued(), Purpose::Tracking)
+    }
+
+    fn before_close(&self) {
+        // This fails only if the agent is lost, which the wait that follows reports.
+        drop(self.is_open.get().map(|signal| signal.store(0)));
     }
 }
 
@@ -163,13 +180,13 @@ unsafe impl Marker for Step {
 /// A failed copy only makes its own signal negative. Its queue then waits for ever, and so does any
 /// queue that waits for that one, so whoever is kept waiting has to look at all of them.
 #[derive(Debug, Default)]
-pub(crate) struct Watchlist {
+pub(crate) struct QueueList {
     queues: Mutex<Vec<Weak<QueueProgress>>>,
     /// When any of their work was last found done.
     last_seen: Mutex<Option<Instant>>,
 }
 
-impl Watchlist {
+impl QueueList {
     fn add(&self, queue: &Arc<QueueProgress>) {
         push_weak(&mut lock(&self.queues), queue);
     }
@@ -186,10 +203,10 @@ impl Watchlist {
 
     /// Loses the agent if a copy on one of the queues has failed.
     #[cold]
-    pub fn look_for_failures(&self) -> Result<()> {
+    pub fn check_for_failures(&self) -> Result<()> {
         (lock(&self.queues).iter())
             .filter_map(Weak::upgrade)
-            .try_for_each(|queue| queue.look_for_failure())
+            .try_for_each(|queue| queue.check_for_failure())
     }
 }
 

@@ -4,12 +4,12 @@ use hsa_sys::hsa_queue_t;
 use offload_core::backend;
 
 use crate::hal::Hsa;
-use crate::{Context, Event, Kernel};
+use crate::{Context, Event, Kernel, Result};
 
 /// An AQL queue, from [`Context::queue`]. Its kernels and copies run in order.
 ///
-/// [`AnyQueue`](crate::AnyQueue) has the methods that copy, fill and wait, and says how queues order themselves.
-/// Adding work to a full queue blocks until the agent has made room.
+/// [`AnyQueue`](crate::AnyQueue) has the methods that copy, fill and wait, and says how queues
+/// order themselves. Adding work to a full queue blocks until the agent has made room.
 #[derive(Debug)]
 pub struct Queue {
     pub(crate) queue: backend::Queue<Hsa>,
@@ -34,5 +34,21 @@ impl Queue {
     /// [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> *mut hsa_queue_t {
         self.queue.raw()
+    }
+
+    /// Waits for the queue's work, and hands the queue to the caller, who must call
+    /// `hsa_queue_destroy`. It is a queue for a single producer, and an error on it still loses the
+    /// agent.
+    ///
+    /// # Errors
+    ///
+    /// The failure of its work, or [any call's errors](crate::Error). The queue is then dropped.
+    pub fn into_raw(self) -> Result<*mut hsa_queue_t> {
+        self.synchronize()?;
+        self.queue.submit_holding(Box::new(()), |commands| {
+            commands.disown();
+            Ok(())
+        })?;
+        Ok(self.as_raw())
     }
 }

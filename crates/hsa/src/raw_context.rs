@@ -10,8 +10,8 @@ use crate::functions::Library;
 use crate::hal::Hsa;
 use crate::info::{self, AgentQuery};
 use crate::memory::{self, Grants};
-use crate::progress::Watchlist;
-use crate::signal::SignalPool;
+use crate::progress::QueueList;
+use crate::raw_signal::SignalPool;
 use crate::{Agent, DeviceInfo, Error, ErrorKind, MemoryUsage, Result, query};
 
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub(crate) struct RawContext {
     pub health: Arc<Health>,
     pub signals: SignalPool,
     pub grants: Grants,
-    pub queues: Watchlist,
+    pub queues: QueueList,
 }
 
 impl RawContext {
@@ -30,7 +30,7 @@ impl RawContext {
             health: agent.record.loss.register_context()?,
             signals: SignalPool::default(),
             grants: Grants::default(),
-            queues: Watchlist::default(),
+            queues: QueueList::default(),
         }))
     }
 
@@ -56,8 +56,8 @@ impl RawContext {
 
     /// Fails if work that is unfinished never will be, though the runtime has reported nothing.
     #[cold]
-    pub fn look_for_failures(self: &Arc<Self>) -> Result<()> {
-        self.queues.look_for_failures()?;
+    pub fn check_for_failures(self: &Arc<Self>) -> Result<()> {
+        self.queues.check_for_failures()?;
         self.agent.record.watchdog.check_if_due(self)
     }
 
@@ -99,11 +99,13 @@ unsafe impl ContextDriver for RawContext {
     }
 
     fn allocate(self: Arc<Self>, request: Request, bytes: usize) -> Result<Allocation> {
-        self.health.check()?;
+        let record = self.agent.record;
         match request {
-            Request::Device => memory::device(self, bytes),
+            Request::Device => memory::device(self, record.device_pool, bytes),
             // Migrating pages takes XNACK, which most GPUs lack or have turned off.
-            Request::Pinned | Request::Shared => memory::pinned(self, bytes),
+            Request::Pinned | Request::Shared => {
+                memory::pinned(self, record.host.pinned_pool, bytes)
+            }
         }
     }
 

@@ -26,6 +26,8 @@ pub(crate) struct Ring {
     raw: *mut hsa_queue_t,
     written: u64,
     read: u64,
+    /// Whether the user destroys the queue, once this value is gone.
+    pub is_borrowed: bool,
     context: Arc<RawContext>,
 }
 
@@ -60,6 +62,7 @@ impl Ring {
             raw,
             written: 0,
             read: 0,
+            is_borrowed: false,
             context,
         };
         // Events need this, and the agent may not notice it once the queue has been used.
@@ -137,6 +140,9 @@ fn raw_priority(priority: Priority) -> RawPriority {
 
 impl Drop for Ring {
     fn drop(&mut self) {
+        if self.is_borrowed {
+            return;
+        }
         // SAFETY: the queue is live and ours, by the invariant.
         (self.context).destroy(|| unsafe { call!(self.context, hsa_queue_destroy(self.raw)) });
     }

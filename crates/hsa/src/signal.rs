@@ -1,135 +1,253 @@
-//! Signals: counters that packets and copies decrement, and that anyone can wait for.
+//! Signals that the user sets and waits for.
 
-use std::ptr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use hsa_sys::{hsa_signal_condition_t as Condition, hsa_signal_t, hsa_wait_state_t as WaitState};
-use offload_core::backend::{Purpose, lock};
+use hsa_sys::{hsa_signal_condition_t as RawCondition, hsa_signal_t};
+use offload_core::backend::{Deferrable, Purpose};
 
-use crate::raw_context::RawContext;
-use crate::{Error, ErrorKind, Result};
+use crate::commands::QueueCommands;
+use crate::raw_signal::RawSignal;
+use crate::{Context, Error, ErrorKind, Ownership, Queue, Result};
 
-/// Failed work never signals, so a wait stops this often to look for failures.
-const CHECKS_PER_SECOND: u64 = 100;
+/// What [`Signal::wait`] waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "hsa_signal_condition_t")]
+pub enum Condition {
+    /// The signal has this value.
+    Equal(i64),
+    /// The signal has any other value.
+    NotEqual(i64),
+    /// The signal is below this value.
+    Less(i64),
+    /// The signal has this value or a greater one.
+    AtLeast(i64),
+}
 
-/// A context's idle signals. Making one takes a system call, so none goes before the context does.
-#[derive(Debug, Default)]
-pub(crate) struct SignalPool(Mutex<Vec<hsa_signal_t>>);
+impl Condition {
+    #[inline]
+    pub(crate) fn to_raw(self) -> (RawCondition, i64) {
+        match self {
+            Self::Equal(bound) => (RawCondition::HSA_SIGNAL_CONDITION_EQ, bound),
+            Self::NotEqual(bound) => (RawCondition::HSA_SIGNAL_CONDITION_NE, bound),
+            Self::Less(bound) => (RawCondition::HSA_SIGNAL_CONDITION_LT, bound),
+            Self::AtLeast(bound) => (RawCondition::HSA_SIGNAL_CONDITION_GTE, bound),
+        }
+    }
 
-impl SignalPool {
-    pub fn destroy(self, context: &RawContext) {
-        for signal in lock(&self.0).drain(..) {
-            // SAFETY: a signal in the pool is live, and nobody else has it.
-            context.destroy(|| unsafe { call!(context, hsa_signal_destroy(signal)) });
+    #[inline]
+    pub(crate) fn holds_for(self, value: i64) -> bool {
+        match self {
+            Self::Equal(bound) => value == bound,
+            Self::NotEqual(bound) => value != bound,
+            Self::Less(bound) => value < bound,
+            Self::AtLeast(bound) => value >= bound,
         }
     }
 }
 
-/// A signal on loan from its context's pool. Keep it until no work signals it or waits for it, or
-/// until the context is lost.
-///
-/// # Invariants
-///
-/// `raw` is live for as long as `context` is.
+/// What a [`Signal`] shares with the queues that wait for it or complete it.
 #[derive(Debug)]
-pub(crate) struct Signal {
-    raw: hsa_signal_t,
-    context: Arc<RawContext>,
+pub(crate) struct SharedSignal {
+    pub value: RawSignal,
+    /// Counts who can still change `value`: the user's handle, and each pending completion. A queue
+    /// waits for either signal to be zero, so it never waits for a change that cannot come.
+    pub writers: RawSignal,
+}
+
+/// A 64-bit counter that the host and queues share, from [`Context::signal`].
+///
+/// A queue can [wait](Queue::wait_for_signal) for it to be zero, and can
+/// [complete](Queue::complete_signal) it, which subtracts one. Its value has no effect on tracking:
+/// buffers still wait for their own work.
+///
+/// It can be dropped at any time, because queues keep it for as long as they need it. Once their
+/// completions have run, nothing can change a dropped signal, so queues then stop waiting for it.
+#[derive(Debug)]
+#[doc(alias = "hsa_signal_t")]
+pub struct Signal(Deferrable<Arc<SharedSignal>>);
+
+impl Context {
+    /// A new signal with that value. Calls `hsa_signal_create`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](Error).
+    #[doc(alias = "hsa_signal_create")]
+    pub fn signal(&self, value: i64) -> Result<Signal> {
+        Signal::new(self, || RawSignal::create(self.0.driver(), value))
+    }
+
+    /// Wraps a signal that another library made, or that came from [`Signal::into_raw`].
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for a handle of zero, or [any call's errors](Error).
+    ///
+    /// # Safety
+    ///
+    /// `raw` came from this runtime's `hsa_signal_create`, and allows the host and this context's
+    /// agent as consumers. It stays live until the wrapper is gone and the work that was queued with
+    /// it is done. If owned, nobody else uses it after that.
+    pub unsafe fn import_signal(&self, raw: hsa_signal_t, ownership: Ownership) -> Result<Signal> {
+        if raw.handle == 0 {
+            return Err(Error::new(ErrorKind::InvalidInput, "the signal is null"));
+        }
+        // SAFETY: the caller's promise.
+        let adopt = || unsafe { RawSignal::adopt(self.0.driver(), raw, ownership) };
+        Signal::new(self, || Ok(adopt()))
+    }
 }
 
 impl Signal {
-    pub fn new(context: &Arc<RawContext>, value: i64) -> Result<Self> {
-        let idle = lock(&context.signals.0).pop();
-        let mut raw = idle.unwrap_or_default();
-        if idle.is_some() {
-            // SAFETY: the signal is live, and nobody waits for it. Queueing work publishes this.
-            unsafe { invoke!(context, hsa_signal_silent_store_relaxed(raw, value)) };
-        } else {
-            // SAFETY: the pointer is valid, and an empty list of consumers allows any.
-            unsafe { call!(context, hsa_signal_create(value, 0, ptr::null(), &mut raw)) }?;
-        }
-        let context = Arc::clone(context);
-        Ok(Self { raw, context })
+    /// Nothing fails after `value` has run, so a failed import leaves the signal with its maker.
+    fn new(context: &Context, value: impl FnOnce() -> Result<RawSignal>) -> Result<Self> {
+        let context = context.0.driver();
+        context.health.check()?;
+        let (writers, value) = (RawSignal::pooled(context, 1)?, value()?);
+        Ok(Self(Deferrable::new(Arc::new(SharedSignal {
+            value,
+            writers,
+        }))))
     }
 
-    #[inline]
-    pub fn raw(&self) -> hsa_signal_t {
-        self.raw
-    }
-
-    #[inline]
-    pub fn context(&self) -> &Arc<RawContext> {
-        &self.context
-    }
-
-    /// The value, which is not negative.
+    /// The value. Calls `hsa_signal_load_scacquire`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](Error). So a loop that polls the signal ends when the agent is lost.
+    #[doc(alias = "hsa_signal_load_scacquire")]
     pub fn load(&self) -> Result<i64> {
-        // SAFETY: the signal is live, by the invariant.
-        self.checked(unsafe { invoke!(self.context, hsa_signal_load_scacquire(self.raw)) })
+        let signal = self.usable()?;
+        signal.context().check_for_failures()?;
+        signal.load()
     }
 
-    /// Whether the value has come down to `target`. Fails if it never will.
-    pub fn has_reached(&self, target: i64) -> Result<bool> {
-        if self.load()? <= target {
-            return Ok(true);
-        }
-        self.context.look_for_failures().map(|()| false)
+    /// Sets the value, and wakes those who wait for it. Calls `hsa_signal_store_screlease`.
+    ///
+    /// A waiter can miss a value that is soon replaced. So before you reuse a signal, wait for the
+    /// work that was queued with it.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](Error).
+    #[doc(alias = "hsa_signal_store_screlease")]
+    pub fn store(&self, value: i64) -> Result<()> {
+        self.0.value.store(value)
     }
 
-    /// Blocks until the value has come down to `target`, which is below `i64::MAX`, or never will.
-    #[inline]
-    pub fn wait(&self, target: i64, purpose: Purpose) -> Result<()> {
-        let timeout = self.context.agent.runtime.0.system.ticks_per_second / CHECKS_PER_SECOND;
-        let mut state = match purpose {
-            Purpose::Tracking => WaitState::HSA_WAIT_STATE_ACTIVE,
-            Purpose::Fence => WaitState::HSA_WAIT_STATE_BLOCKED,
-        };
-        // "Less than" also ends the wait when the value turns negative.
-        let (below, bound) = (Condition::HSA_SIGNAL_CONDITION_LT, target + 1);
-        loop {
-            // SAFETY: the signal is live, by the invariant.
-            let value = unsafe {
-                invoke!(
-                    self.context,
-                    hsa_signal_wait_scacquire(self.raw, below, bound, timeout, state)
-                )
-            };
-            if self.checked(value)? <= target {
-                return Ok(());
-            }
-            self.context.look_for_failures()?;
-            state = WaitState::HSA_WAIT_STATE_BLOCKED;
-        }
+    /// Blocks until `condition` holds, and returns the value. Calls `hsa_signal_wait_scacquire`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](Error). So the wait ends when the agent is lost.
+    #[doc(alias = "hsa_signal_wait_scacquire")]
+    pub fn wait(&self, condition: Condition) -> Result<i64> {
+        self.usable()?.wait_until(condition, None, Purpose::Fence)
     }
 
-    /// A function that sets the value to zero, for a thread that does not own the signal.
-    pub fn opener(&self) -> impl FnOnce() -> Result<()> + Send + 'static {
-        let (context, raw) = (Arc::clone(&self.context), self.raw);
-        move || {
-            context.health.check()?;
-            // SAFETY: `context` keeps the signal live, by the invariant.
-            unsafe { invoke!(context, hsa_signal_store_screlease(raw, 0)) };
-            Ok(())
-        }
+    /// Like [`wait`](Self::wait), but returns `None` once `timeout` has passed.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](Error).
+    pub fn wait_timeout(&self, condition: Condition, timeout: Duration) -> Result<Option<i64>> {
+        let deadline = Instant::now().checked_add(timeout);
+        let value = self
+            .usable()?
+            .wait_until(condition, deadline, Purpose::Fence)?;
+        Ok(condition.holds_for(value).then_some(value))
     }
 
-    /// Passes on a value that was read, unless it is a failure or came after one.
-    #[inline]
-    fn checked(&self, value: i64) -> Result<i64> {
-        self.context.health.check()?;
-        if value < 0 {
-            let message = format!("a copy or other work failed, and set its signal to {value}");
-            return Err((self.context).lose(Error::new(ErrorKind::DeviceLost, message)));
+    /// The runtime's handle, which is valid while this value lives. Others may change its value.
+    pub fn as_raw(&self) -> hsa_signal_t {
+        self.0.value.raw()
+    }
+
+    /// Hands the signal to the caller, who destroys it once the work that was queued with it is done.
+    ///
+    /// Queues that already wait for it keep waiting.
+    #[must_use = "the signal is leaked unless it is destroyed or imported"]
+    pub fn into_raw(self) -> hsa_signal_t {
+        self.count_writers(1);
+        self.0.value.disown()
+    }
+
+    /// Drops this handle. If no queue holds the signal, this calls `hsa_signal_destroy`.
+    ///
+    /// # Errors
+    ///
+    /// Whatever failed in destroying it, or [any call's errors](Error).
+    #[doc(alias = "hsa_signal_destroy")]
+    pub fn close(self) -> Result<()> {
+        Arc::clone(&self.0.value.context().health).close(self)
+    }
+
+    fn usable(&self) -> Result<&RawSignal> {
+        let signal = &self.0.value;
+        signal.context().health.check().map(|()| signal)
+    }
+
+    /// This is not put off in a callback, whose own queue may be waiting for the signal.
+    fn count_writers(&self, change: i64) {
+        let health = &self.0.writers.context().health;
+        let is_forked = health
+            .check()
+            .is_err_and(|error| error.kind() == ErrorKind::Forked);
+        if !is_forked && !health.is_lost() {
+            self.0.writers.add(change);
         }
-        Ok(value)
     }
 }
 
 impl Drop for Signal {
     fn drop(&mut self) {
-        // Abandoned work may yet signal it, and would be taken for the next user's.
-        if !self.context.health.is_lost() {
-            lock(&self.context.signals.0).push(self.raw);
+        self.count_writers(-1);
+    }
+}
+
+impl Queue {
+    /// Makes later work on this queue wait until `signal` is zero. This queues a barrier-OR packet.
+    ///
+    /// Dropping the signal ends the wait, and so does dropping this queue, so that an early return
+    /// does not hang. The later work then runs. To keep waiting, [`close`](Self::close) the queue.
+    ///
+    /// Whatever waits for the later work blocks until another thread or queue brings the signal to
+    /// zero. That includes adding work to a full queue, and [loading](Context::load) code while a
+    /// copy is held back.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the signal is of another context, or [any call's errors](Error).
+    #[doc(alias = "hsa_barrier_or_packet_t")]
+    pub fn wait_for_signal(&self, signal: &Signal) -> Result<()> {
+        self.submit_with(signal, QueueCommands::wait_for_signal)
+    }
+
+    /// Subtracts one from `signal` once the work so far is done. It becomes the completion signal
+    /// of a barrier packet.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the signal is of another context, or [any call's errors](Error).
+    #[doc(alias = "completion_signal")]
+    pub fn complete_signal(&self, signal: &Signal) -> Result<()> {
+        self.submit_with(signal, QueueCommands::complete_signal)
+    }
+
+    fn submit_with(
+        &self,
+        Signal(signal): &Signal,
+        submit: unsafe fn(&mut QueueCommands, &SharedSignal) -> Result<()>,
+    ) -> Result<()> {
+        // If that context were lost, this queue would wait for ever.
+        if !Arc::ptr_eq(signal.value.context(), self.context.0.driver()) {
+            let message = "the signal belongs to another context than this queue";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
         }
+        let held = Box::new(Deferrable::clone(signal));
+        // SAFETY: the queue holds the signal until this work is done.
+        self.queue
+            .submit_holding(held, |commands| unsafe { submit(commands, signal) })
     }
 }

@@ -10,52 +10,52 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::packet::Packet;
-use crate::progress::{QueueProgress, Watchlist};
+use crate::progress::{QueueList, QueueProgress};
 use crate::raw_context::RawContext;
 use crate::ring::Ring;
 use crate::{Error, ErrorKind, Priority, Result};
 
-const BETWEEN_ROUNDS: Duration = Duration::from_secs(1);
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// An agent has five seconds to run a packet. They are counted in polls, so that time for which the
 /// process was suspended is left out.
 const POLLS: u32 = 2500;
-const BETWEEN_POLLS: Duration = Duration::from_millis(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
-/// One agent's watchdog. It has no thread: whoever finds work unfinished makes its rounds.
+/// One agent's watchdog. It has no thread: whoever finds work unfinished runs its check.
 pub(crate) struct Watchdog {
     /// The queues of all its contexts.
-    pub queues: Arc<Watchlist>,
-    last_round: Mutex<Instant>,
+    pub queues: Arc<QueueList>,
+    last_check: Mutex<Instant>,
 }
 
 impl Watchdog {
     pub fn new() -> Self {
         Self {
             queues: Arc::default(),
-            last_round: Mutex::new(Instant::now()),
+            last_check: Mutex::new(Instant::now()),
         }
     }
 
-    /// Loses the agent of `context` if a round is due, and finds it stuck.
+    /// Loses the agent of `context` if a check is due, and finds it stuck.
     pub fn check_if_due(&self, context: &Arc<RawContext>) -> Result<()> {
-        // Whatever another thread's round finds, this thread learns at its next look.
-        let Ok(mut last_round) = self.last_round.try_lock() else {
+        // Whatever another thread's check finds, this thread learns at its next poll.
+        let Ok(mut last_check) = self.last_check.try_lock() else {
             return Ok(());
         };
-        if last_round.elapsed() < BETWEEN_ROUNDS {
+        if last_check.elapsed() < CHECK_INTERVAL {
             return Ok(());
         }
         let outcome =
-            (self.queues.look_for_failures()).and_then(|()| look_for_unreported_fault(context));
-        *last_round = Instant::now();
-        // A packet that could not be sent says nothing about the agent. The next round tries again.
+            (self.queues.check_for_failures()).and_then(|()| check_for_unreported_fault(context));
+        *last_check = Instant::now();
+        // A packet that could not be sent says nothing about the agent. The next check tries again.
         outcome.or_else(|_| context.health.check())
     }
 }
 
 /// Loses the agent if the runtime would be silent about a fault, and the agent runs no packets.
 /// Also fails if no packet can be sent.
-pub(crate) fn look_for_unreported_fault(context: &Arc<RawContext>) -> Result<()> {
+pub(crate) fn check_for_unreported_fault(context: &Arc<RawContext>) -> Result<()> {
     if !context.agent.record.loss.may_go_unreported() {
         return Ok(());
     }
@@ -66,7 +66,7 @@ pub(crate) fn look_for_unreported_fault(context: &Arc<RawContext>) -> Result<()>
         if progress.retire()? == progress.queued() {
             return Ok(());
         }
-        thread::sleep(BETWEEN_POLLS);
+        thread::sleep(POLL_INTERVAL);
     }
     let message = "it has stopped running packets, as it does after a memory fault. The runtime \
                    reports only a process's first, and none with HSA_ENABLE_INTERRUPT=0";

@@ -5,7 +5,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use hsa::sys::{hsa_executable_symbol_info_t as Attribute, hsa_status_t};
-use hsa::{Agent, Context, ErrorKind, Kernel, Launch, Ownership, PoolKind, Runtime};
+use hsa::{Agent, Condition, Context, ErrorKind, Kernel, Launch, Ownership, PoolKind, Runtime};
+use offload_expect::assert_fails;
 use offload_image::amdgpu;
 use offload_kernels::{conformance, doubles, globals, histogram, matmul, saxpy};
 
@@ -269,5 +270,89 @@ fn another_user_of_the_runtime_can_come_and_go() {
         let statuses = unsafe { [api.hsa_init.unwrap()(), api.hsa_shut_down.unwrap()()] };
         assert_eq!(statuses, [hsa_status_t::HSA_STATUS_SUCCESS; 2]);
         queue.upload(&[1u8]).unwrap().close().unwrap();
+    });
+}
+
+#[test]
+#[ignore = "needs ROCr over the stand-in: run `cargo xtask test-drivers hsa`"]
+fn queues_wait_for_signals_and_complete_them() {
+    in_context(|context| {
+        let (first, second) = (context.queue().unwrap(), context.queue().unwrap());
+        let [go, between, done] = [1, 1, 1].map(|value| context.signal(value).unwrap());
+        for (queue, awaited, completed) in [(&first, &go, &between), (&second, &between, &done)] {
+            queue.wait_for_signal(awaited).unwrap();
+            queue.complete_signal(completed).unwrap();
+        }
+        drop(between);
+        let (is_done, a_while) = (Condition::Equal(0), Duration::from_millis(50));
+        assert_eq!(done.wait_timeout(is_done, a_while).unwrap(), None);
+        go.store(0).unwrap();
+        assert_eq!(done.wait(is_done).unwrap(), 0);
+
+        // SAFETY: the signal is live, and is handed over.
+        let done = unsafe { context.import_signal(done.into_raw(), Ownership::Owned) }.unwrap();
+        second.synchronize().unwrap();
+        done.store(-3).unwrap();
+        first.wait_for_signal(&done).unwrap();
+        second.wait_for_signal(&done).unwrap();
+        drop(first);
+        assert_eq!(
+            (done.load().unwrap(), second.is_idle().unwrap()),
+            (-3, false)
+        );
+        drop(done);
+        second.close().unwrap();
+    });
+}
+
+#[test]
+#[ignore = "needs ROCr over the stand-in: run `cargo xtask test-drivers hsa`"]
+fn the_loader_links_a_code_object_to_those_before_it() {
+    in_context(|context| {
+        let images: [&[u8]; 3] = [
+            include_bytes!("fixtures/constructors.hsaco"),
+            include_bytes!("fixtures/constructors.hsaco"),
+            include_bytes!("fixtures/extern.hsaco"),
+        ];
+        let [defines, again, uses] = images.map(|image| context.code_object_reader(image).unwrap());
+        // SAFETY: the images are our own.
+        let load = |readers: [_; 2]| unsafe { context.load_readers(&readers) };
+        assert_fails(load([&uses, &defines]), ErrorKind::Build, &["UNDEFINED"]);
+        assert_fails(
+            load([&defines, &again]),
+            ErrorKind::Build,
+            &["ALREADY_DEFINED"],
+        );
+
+        // SAFETY: the executable is frozen and idle, and goes back in with its readers.
+        let executable = unsafe {
+            let (raw, _readers) = load([&defines, &uses]).unwrap().into_raw();
+            context.import_executable(raw, &[&defines, &uses], Ownership::Owned)
+        }
+        .unwrap();
+        let _: Kernel = executable.kernel("get_value").unwrap();
+        assert_eq!(executable.global::<i32>("value").unwrap().len(), 1);
+        executable.close().unwrap();
+    });
+}
+
+#[test]
+#[ignore = "needs ROCr over the stand-in: run `cargo xtask test-drivers hsa`"]
+fn every_pool_gives_memory_that_can_be_copied() {
+    in_context(|context| {
+        let (queue, gpu) = (context.queue().unwrap(), context.device());
+        assert_eq!(gpu.host_memory_pools().len(), 3);
+        for &pool in &gpu.memory_pools()[..2] {
+            let mut device = context.alloc_in::<u32>(pool, 1000).unwrap();
+            for &pool in gpu.host_memory_pools() {
+                let host = context.alloc_pinned_in(pool, 1000).unwrap();
+                queue.copy(&mut device, &host).unwrap();
+                assert_eq!(host.read().unwrap(), [0; 1000]);
+            }
+        }
+        let raw = queue.into_raw().unwrap();
+        // SAFETY: the queue is ours, and idle.
+        let status = unsafe { gpu.runtime().as_raw().hsa_queue_destroy.unwrap()(raw) };
+        assert_eq!(status, hsa_status_t::HSA_STATUS_SUCCESS);
     });
 }

@@ -245,6 +245,9 @@ fn a_kernels_descriptor_is_no_global_that_safe_code_could_overwrite() {
 fn a_required_group_size_is_suggested_and_enforced() {
     rig::run(rig::builder(), |_, queue| {
         let kernel = fixture(queue, VERSION_5, "fixed_group");
+        let free = fixture(queue, VERSION_5, "geometry");
+        assert_eq!(kernel.required_group_size(), Some([16, 4, 1]));
+        assert_eq!(free.required_group_size(), None);
         assert_eq!(kernel.suggested_group_size(0).unwrap(), 64);
         let result = launch(queue, &kernel, Launch::linear(64, 64));
         assert_fails(

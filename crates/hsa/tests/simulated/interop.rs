@@ -6,7 +6,8 @@ use std::ptr;
 
 use hsa::sys::hsa_status_t as Status;
 use hsa::{
-    Agent, Argument, Buffer, ErrorKind, Launch, Ownership, PoolKind, Queue, Result, Source, Target,
+    Agent, Argument, Buffer, ErrorKind, Launch, Ownership, PoolKind, Priority, Queue, Result,
+    Source, Target,
 };
 use offload_kernels::conformance;
 use offload_sim::Mode;
@@ -219,5 +220,43 @@ fn foreign_work_that_fails_later_loses_the_agent() {
         sim.fail_next_hsa_copy();
         their_copy(queue, &mut target, &source).unwrap();
         assert_fails(queue.synchronize(), ErrorKind::DeviceLost, &["-1"]);
+    });
+}
+
+#[test]
+fn a_queue_is_handed_over_once_its_work_is_done() {
+    rig::run(rig::builder(), |_, first| {
+        let queue = first.context().queue().unwrap();
+        let (expected, _buffer) = (queue.as_raw(), queue.upload(&[1]).unwrap());
+        let raw = queue.into_raw().unwrap();
+        let api = first.context().device().runtime().as_raw();
+        // SAFETY: the queue is ours, and idle.
+        let status = unsafe { api.hsa_queue_destroy.unwrap()(raw) };
+        assert_eq!((raw, status), (expected, Status::HSA_STATUS_SUCCESS));
+    });
+}
+
+#[test]
+fn a_graph_has_no_handle() {
+    rig::run(rig::builder(), |_, queue| {
+        let (mut buffer, mut recording) = (queue.alloc(1).unwrap(), queue.record());
+        recording.fill(&mut buffer, 1u32).unwrap();
+        let graph = recording.finish().unwrap();
+        assert!(graph.as_raw::<*mut hsa::sys::hsa_queue_t>().is_none());
+    });
+}
+
+#[test]
+fn only_a_priority_that_is_not_normal_is_passed_on() {
+    rig::run(rig::builder(), |sim, queue| {
+        for (priority, calls) in [
+            (Priority::Normal, 0),
+            (Priority::Low, 1),
+            (Priority::High, 2),
+        ] {
+            let queue = queue.context().queue_with_priority(priority).unwrap();
+            assert_eq!(sim.calls().count("hsa_amd_queue_set_priority"), calls);
+            assert_eq!(queue.download(queue.upload(&[4]).unwrap()).unwrap(), [4]);
+        }
     });
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Mutex;
 
-use hsa::{Argument, ErrorKind, InOut, Kernel, Launch, Local, Queue};
+use hsa::{Argument, ErrorKind, InOut, Kernel, Launch, Local, Ownership, Queue};
 use offload_core::host::Group;
 use offload_core::{HostKernel, Image};
 use offload_sim::Builder;
@@ -143,10 +143,19 @@ fn constructors_run_at_load_and_destructors_when_the_last_user_is_gone() {
         drop(value);
         assert_eq!(ran(), ["init", "fini"]);
 
+        // SAFETY: the executable goes back in, with its reader.
+        let imported = unsafe {
+            let (raw, readers) = load().into_raw();
+            (queue.context()).import_executable(raw, &[&readers[0]], Ownership::Owned)
+        };
+        assert_eq!(ran()[2..], ["init"]);
+        imported.unwrap().close().unwrap();
+        assert_eq!(ran()[2..], ["init", "fini"]);
+
         let executable = load();
         sim.lose_device(0);
         drop(executable);
-        assert_eq!(ran(), ["init", "fini", "init"]);
+        assert_eq!(ran()[4..], ["init"]);
     });
 }
 

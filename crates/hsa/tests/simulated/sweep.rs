@@ -7,11 +7,11 @@ use hsa::sys::{
     Api, hsa_queue_t, hsa_signal_condition_t, hsa_signal_t, hsa_status_t as Status,
     hsa_wait_state_t,
 };
-use hsa::{Context, ErrorKind, Launch, Ownership, Priority, Result, Runtime};
+use hsa::{Condition, Context, ErrorKind, Launch, Ownership, PoolKind, Priority, Result, Runtime};
 use offload_kernels::{conformance, globals, saxpy};
 use offload_sim::{Builder, Mode, Simulator, Sweep, SweepReport};
 
-use crate::{interop, rig};
+use crate::{interop, pools, rig};
 
 type Scenario = fn(&Context) -> Result<()>;
 
@@ -27,6 +27,7 @@ macro_rules! without_status {
 without_status! {
     hsa_queue_load_read_index_scacquire(*const hsa_queue_t) -> u64;
     hsa_queue_store_write_index_relaxed(*const hsa_queue_t, u64) -> ();
+    hsa_signal_add_screlease(hsa_signal_t, i64) -> ();
     hsa_signal_load_scacquire(hsa_signal_t) -> i64;
     hsa_signal_silent_store_relaxed(hsa_signal_t, i64) -> ();
     hsa_signal_store_screlease(hsa_signal_t, i64) -> ();
@@ -79,6 +80,30 @@ fn peers_imports_and_foreign_work(context: &Context) -> Result<()> {
     Ok(())
 }
 
+fn signals_readers_and_pools(context: &Context) -> Result<()> {
+    let (agent, go, done) = (context.device(), context.signal(1)?, context.signal(1)?);
+    let first = context.code_object_reader(saxpy::HSACO_GFX90A)?;
+    let second = context.code_object_reader(globals::HSACO_GFX90A)?;
+    // SAFETY: a simulator runs no code from the images.
+    let counter = unsafe { context.load_readers(&[&first, &second]) }?.global::<u32>("counter")?;
+    let mut device = context.alloc_in(
+        pools::of_kind(agent.memory_pools(), PoolKind::FineGrained),
+        1,
+    )?;
+    let mut host = context.alloc_pinned_in(agent.host_memory_pools()[2], 1)?;
+    // Declared last, so that a failure drops it while it waits for a signal that is still alive.
+    let queue = context.queue()?;
+    queue.wait_for_signal(&go)?;
+    queue.copy(&mut device, &counter)?;
+    // The ring holds no more than this.
+    go.store(0)?;
+    queue.copy(&mut host, &device)?;
+    queue.complete_signal(&done)?;
+    done.wait(Condition::Less(1))?;
+    assert_eq!((done.load()?, host.read()?), (0, &[7][..]));
+    Ok(())
+}
+
 fn run_saxpy(context: &Context) -> Result<()> {
     let queue = context.queue()?;
     let saxpy = rig::find(context, saxpy::HSACO_GFX90A, saxpy::SAXPY)?;
@@ -125,10 +150,11 @@ fn sweep(scenario: Scenario) -> [SweepReport; 2] {
 
 #[test]
 fn every_function_that_has_a_status_is_made_to_fail() {
-    let scenarios: [Scenario; 3] = [
+    let scenarios: [Scenario; 4] = [
         priorities_a_full_ring_and_locked_memory,
         globals_events_and_callbacks,
         peers_imports_and_foreign_work,
+        signals_readers_and_pools,
     ];
     let sweeps = scenarios.map(|scenario| thread::spawn(move || sweep(scenario)));
     let discovery = Sweep::new(machine()).second_failures(1);
@@ -158,7 +184,10 @@ fn the_gpus_are_lost_at_every_function_that_has_no_status() {
             Mode::LoseDevices,
             Status::HSA_STATUS_ERROR_MEMORY_FAULT.0,
         );
-        let outcome = priorities_a_full_ring_and_locked_memory(&context_on(&sim).unwrap());
+        let context = context_on(&sim).unwrap();
+        let outcome = signals_readers_and_pools(&context)
+            .and_then(|()| priorities_a_full_ring_and_locked_memory(&context));
+        drop(context);
         assert_eq!(
             outcome.map_err(|error| error.kind()),
             Err(ErrorKind::DeviceLost),

@@ -85,6 +85,12 @@ impl Builder {
     pub fn hsa_grid_dim(self, [x, y, z]: [u32; 3]) -> Self {
         self.with(format!("hsa grid-dim {x} {y} {z}"))
     }
+
+    /// Whether a GPU can be granted a peer's fine-grained memory. ROCr allows that only within one
+    /// xGMI hive.
+    pub fn hsa_fine_grained_peers(self, possible: bool) -> Self {
+        self.with(format!("hsa fine-grained-peers {possible}"))
+    }
 }
 
 impl Simulator {

@@ -12,6 +12,7 @@ use hsa_sys::{
 
 use super::agent::{self, Agent};
 use super::pointer::{Answer, Visitor};
+use super::runtime::Runtime;
 use super::status::{INVALID_ARGUMENT, INVALID_POOL, INVALID_REGION, Result};
 use crate::engine::{Call, State};
 
@@ -81,11 +82,16 @@ impl Pool {
     }
 
     /// The host never reaches a GPU's memory, as on a machine without a large BAR.
-    pub fn access(self, state: &State, agent: Agent) -> Access {
+    pub fn access(self, state: &mut State, agent: Agent) -> Access {
+        let is_open_to_peers = match self.grain {
+            Grain::Group => false,
+            Grain::Fine => state.driver::<Runtime>().settings.fine_grained_peers,
+            Grain::Coarse | Grain::Kernarg => true,
+        };
         if agent == self.owner {
             Access::HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT
         } else if self.owner == Agent::Cpu
-            || agent != Agent::Cpu && self.grain != Grain::Group && state.config.peer_access
+            || agent != Agent::Cpu && is_open_to_peers && state.config.peer_access
         {
             Access::HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT
         } else {

@@ -17,6 +17,8 @@ pub(super) struct Settings {
     pub max_grid_items: u64,
     /// What agents and ISAs report for each axis of a grid. It limits groups, not items.
     pub max_grid_dim: [u32; 3],
+    /// Whether a GPU can be granted a peer's fine-grained memory.
+    pub fine_grained_peers: bool,
     /// Whether the next asynchronous copy fails.
     pub fail_copy: bool,
 }
@@ -30,6 +32,7 @@ impl Default for Settings {
             max_code_object_version: 6,
             max_grid_items: u64::MAX,
             max_grid_dim: [u32::MAX; 3],
+            fine_grained_peers: true,
             fail_copy: false,
         }
     }
@@ -86,6 +89,7 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
         ["grid-dim", x, y, z] => {
             settings.max_grid_dim = [x.parse().ok()?, y.parse().ok()?, z.parse().ok()?];
         }
+        ["fine-grained-peers", possible] => settings.fine_grained_peers = possible.parse().ok()?,
         ["fail-copy"] => settings.fail_copy = true,
         ["users"] => return Some(Ok(runtime.users.to_string())),
         _ => return None,

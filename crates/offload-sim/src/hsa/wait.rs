@@ -16,11 +16,11 @@ use crate::engine::{Call, Clock, Handle, Object, Op, QueueId, State, thread};
 use crate::ledger::ViolationKind;
 
 /// How long a wait stays with one stuck command before it tries another that could end it.
-const TURN: Duration = Duration::from_millis(5);
+const TIME_SLICE: Duration = Duration::from_millis(5);
 /// A timeout that is longer than this is no timeout.
 const FOREVER: Duration = Duration::from_secs(60);
 /// How long another thread has to end a wait that no device can end.
-const PATIENCE: Duration = Duration::from_secs(2);
+const DEADLOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Watchers {
@@ -68,7 +68,7 @@ impl Condition {
     }
 
     /// Whether a failure keeps the signal from completing.
-    fn is_doomed(self, state: &mut State) -> bool {
+    fn cannot_complete(self, state: &mut State) -> bool {
         let copy_failed = state.hsa().copy_failed;
         let any_failure =
             copy_failed || (0..state.config.devices).any(|it| state.lost(it).is_some());
@@ -126,9 +126,9 @@ pub(super) fn advance(call: &mut Call, signal: Handle) {
     });
 }
 
-/// Runs work until a condition holds, or it has been stuck for a turn.
-fn take_turn(call: &mut Call, conditions: &[Condition], deadline: Option<Instant>) -> bool {
-    let end = Instant::now() + TURN;
+/// Runs work until a condition holds, or it has been stuck for a time slice.
+fn run_time_slice(call: &mut Call, conditions: &[Condition], deadline: Option<Instant>) -> bool {
+    let end = Instant::now() + TIME_SLICE;
     let result = call.wait_until(Some(deadline.map_or(end, |it| it.min(end))), |call| {
         events::report_losses(call);
         Ok(readiness(call, conditions))
@@ -145,13 +145,17 @@ fn wait_on_host(call: &mut Call, conditions: &[Condition], timeout: u64) {
     }
     let timeout = Duration::from_nanos(timeout);
     let deadline = (timeout <= FOREVER).then(|| Instant::now() + timeout);
-    let mut doomed_since = None;
-    while !take_turn(call, conditions, deadline) {
-        let is_doomed = conditions.iter().any(|condition| condition.is_doomed(call));
-        if deadline.is_some_and(|deadline| is_doomed || deadline <= Instant::now()) {
+    let mut stuck_since = None;
+    while !run_time_slice(call, conditions, deadline) {
+        let cannot_complete = conditions
+            .iter()
+            .any(|condition| condition.cannot_complete(call));
+        if deadline.is_some_and(|deadline| cannot_complete || deadline <= Instant::now()) {
             return;
         }
-        if is_doomed && doomed_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+        if cannot_complete
+            && stuck_since.get_or_insert_with(Instant::now).elapsed() > DEADLOCK_TIMEOUT
+        {
             call.violation(
                 ViolationKind::Crash,
                 "this wait would never end: it has no timeout, and its work failed",
@@ -278,7 +282,7 @@ fn run_handlers(call: &mut Call, root: Handle) {
             .iter()
             .position(|condition| condition.holds(call))
         else {
-            take_turn(call, &conditions, None);
+            run_time_slice(call, &conditions, None);
             continue;
         };
         let handler = call.hsa().watchers.handlers.remove(index);
