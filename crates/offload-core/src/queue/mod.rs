@@ -18,7 +18,7 @@ use bytemuck::Pod;
 
 use self::staging::Staging;
 use crate::backend::Shape;
-use crate::backend::{Commands, Marker, Point, Purpose, QueueDriver};
+use crate::backend::{Allocation, Commands, Marker, Point, Purpose, QueueDriver};
 use crate::context::SharedContext;
 use crate::error::invalid;
 use crate::kernel::typed::AnyKernel;
@@ -107,6 +107,15 @@ impl AnyQueue {
     /// As [`AnyContext::alloc`].
     #[doc(alias = "cuMemAllocAsync", alias = "cuMemFreeAsync")]
     pub fn alloc_ordered<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.alloc_in_order(len, |queue, bytes| queue.allocate(bytes))
+    }
+
+    /// `allocate` has the contract of [`Commands::allocate`].
+    fn alloc_in_order<T: Pod>(
+        &self,
+        len: usize,
+        allocate: impl Fn(&mut dyn Commands, usize) -> Result<Option<Allocation>>,
+    ) -> Result<Buffer<T>> {
         self.check()?;
         let (context, bytes) = (&*self.context.0, size_of_elements::<T>(len)?);
         if bytes == 0 {
@@ -115,7 +124,7 @@ impl AnyQueue {
         context.check_fits(bytes)?;
         let block = context.retry_when_full(bytes, || {
             self.submit([], |queue, point| {
-                Ok(queue.allocate(bytes)?.map(|allocation| {
+                Ok(allocate(queue, bytes)?.map(|allocation| {
                     let mut block = context.listed_block(MemoryKind::Ordered, bytes, allocation);
                     block.release = Release::InOrderOf(Arc::downgrade(&self.timeline));
                     // The memory exists only from here on, so other queues must wait for this.

@@ -12,12 +12,12 @@ use bytemuck::Pod;
 use super::copy::check_disjoint;
 use crate::backend::hal::assume_type;
 use crate::backend::{
-    Commands, Context, Deferrable, Event, Hal, Kernel, Owner, Point, QueueDriver, Shape,
+    Allocation, Commands, Context, Deferrable, Event, Hal, Kernel, Owner, Point, QueueDriver, Shape,
 };
 use crate::memory::view::Span;
 use crate::tracking::timeline::Held;
 use crate::tracking::usage::Access;
-use crate::{AnyQueue, Args, Argument, Launch, Result, Signature, View, ViewMut, process};
+use crate::{AnyQueue, Args, Argument, Buffer, Launch, Result, Signature, View, ViewMut, process};
 
 /// A checked launch, ready for the driver.
 #[derive(Clone, Copy, Debug)]
@@ -152,6 +152,21 @@ impl<H: Hal> Queue<H> {
         ];
         self.any
             .submit(uses, |commands, _| copy(self.downcast(commands)))
+    }
+
+    /// Like [`alloc_ordered`](AnyQueue::alloc_ordered), with the backend's own allocation.
+    ///
+    /// # Safety
+    ///
+    /// `allocate` does what [`Commands::allocate`] must, and gives device memory of this context.
+    pub unsafe fn alloc_ordered_with<T: Pod>(
+        &self,
+        len: usize,
+        allocate: impl Fn(&mut H::Commands, usize) -> Result<Allocation>,
+    ) -> Result<Buffer<T>> {
+        self.any.alloc_in_order(len, |commands, bytes| {
+            allocate(self.downcast(commands), bytes).map(Some)
+        })
     }
 
     /// Runs `work`, which queues someone else's work, and tracks that as a launch with `uses`.
