@@ -123,6 +123,9 @@ pub struct Kernel {
     pub name: String,
     /// Its explicit parameters, or `None` where the format does not say.
     pub params: Option<Vec<Param>>,
+    /// The one group size that a launch must give, as from PTX's `.reqntid`. It is not read from
+    /// SPIR-V or Intel's binaries.
+    pub required_group_size: Option<[u32; 3]>,
 }
 
 /// One explicit parameter of a kernel.

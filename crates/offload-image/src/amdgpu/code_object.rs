@@ -92,6 +92,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<CodeObject> {
         description.kernels.push(Kernel {
             name: kernel.name.clone(),
             params: Some(kernel.params.clone()),
+            required_group_size: kernel.required_workgroup_size,
         });
     }
     if let Some(name) = descriptors.keys().min() {

@@ -10,7 +10,7 @@ use super::arch::{Arch, Scope};
 use crate::elf::{Elf, SHT_SYMTAB, STT_OBJECT, Symbol};
 use crate::error::{Result, ensure, error, quote};
 use crate::reader::{self, Reader};
-use crate::{Description, Format, Global, Kernel, Param, ParamKind};
+use crate::{Description, Error, Format, Global, Kernel, Param, ParamKind};
 
 /// The first ABI version to keep the architecture in the second byte of the flags.
 const ABI_V2: u8 = 8;
@@ -25,20 +25,30 @@ const STO_CUDA_ENTRY: u8 = 0x10;
 
 /// An attribute whose value has a length of its own. The others are two bytes.
 const FORMAT_SIZED: u8 = 4;
+const INFO_REQUIRED_GROUP_SIZE: u8 = 0x10;
 const INFO_PARAM: u8 = 0x17;
 /// Replaces [`INFO_PARAM`] in kernels with over 4 KiB of parameters.
 const INFO_LARGE_PARAM: u8 = 0x45;
+const INFO_BLOCKS_ARE_CLUSTERS: u8 = 0x5b;
 const COMPAT_ARCH_SPECIFIC: u8 = 9;
+
+/// The variable that marks a cubin which was compiled from Tile IR.
+const TILE_METADATA: &str = "___NV_TILE_LAUNCH_META_DATA___";
 
 pub(super) fn read(bytes: &[u8]) -> Result<Image> {
     let elf = Elf::parse(bytes)?;
     let arch = arch(&elf)?;
-    let mut params_of = HashMap::new();
+    let mut info_of = HashMap::new();
     for section in &elf.sections {
         if section.kind == SHT_CUDA_INFO {
-            let params = params(&attributes(section.data)?)
-                .map_err(|error| error.within(quote(section.name)))?;
-            params_of.insert(section.name.strip_prefix(b".nv.info."), params);
+            let attributes = attributes(section.data)?;
+            let within = |error: Error| error.within(quote(section.name));
+            let params = params(&attributes).map_err(within)?;
+            let group_size = required_group_size(&attributes).map_err(within)?;
+            info_of.insert(
+                section.name.strip_prefix(b".nv.info."),
+                (params, group_size),
+            );
         }
         for relocation in section.relocations()? {
             ensure!(
@@ -54,10 +64,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
     description.complete = true;
     for symbol in elf.symbols(SHT_SYMTAB)? {
         if symbol.kind == STT_FUNC && symbol.other & STO_CUDA_ENTRY != 0 {
-            if home(&elf, &symbol)?.is_some() {
+            if defining_section(&elf, &symbol)?.is_some() {
+                let (params, group_size) = info_of.remove(&Some(symbol.name)).unzip();
                 description.kernels.push(Kernel {
                     name: reader::name(symbol.name)?,
-                    params: params_of.remove(&Some(symbol.name)),
+                    params,
+                    required_group_size: group_size.flatten(),
                 });
             }
         } else if matches!(symbol.kind, STT_OBJECT | STT_CUDA_OBJECT) {
@@ -67,7 +79,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
                 b".nv.constant3" => false,
                 _ => continue,
             };
-            home(&elf, &symbol)?;
+            defining_section(&elf, &symbol)?;
             description.globals.push(Global {
                 name: reader::name(symbol.name)?,
                 size: reader::size(symbol.size)?,
@@ -75,11 +87,15 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
             });
         }
     }
+    // A tile kernel is launched with a placeholder for its group size.
+    if description.global(TILE_METADATA).is_some() {
+        (description.kernels.iter_mut()).for_each(|kernel| kernel.required_group_size = None);
+    }
     Ok(Image { arch, description })
 }
 
 /// The index of the section that defines `symbol`, which must lie inside it.
-fn home(elf: &Elf<'_>, symbol: &Symbol<'_>) -> Result<Option<usize>> {
+fn defining_section(elf: &Elf<'_>, symbol: &Symbol<'_>) -> Result<Option<usize>> {
     if let Some(index) = symbol.section {
         let end = symbol.value.checked_add(symbol.size);
         ensure!(
@@ -128,6 +144,20 @@ fn attributes(section: &[u8]) -> Result<Vec<(u8, &[u8])>> {
         attributes.push((id, reader.take(length.into())?));
     }
     Ok(attributes)
+}
+
+fn required_group_size(attributes: &[(u8, &[u8])]) -> Result<Option<[u32; 3]>> {
+    let find = |wanted| attributes.iter().find(|(id, _)| *id == wanted);
+    match (
+        find(INFO_REQUIRED_GROUP_SIZE),
+        find(INFO_BLOCKS_ARE_CLUSTERS),
+    ) {
+        (Some((_, value)), None) => {
+            let mut value = Reader::at(value, 0, "a group size");
+            Ok(Some([value.u32()?, value.u32()?, value.u32()?]))
+        }
+        _ => Ok(None),
+    }
 }
 
 fn params(attributes: &[(u8, &[u8])]) -> Result<Vec<Param>> {

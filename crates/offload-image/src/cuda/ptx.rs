@@ -216,17 +216,43 @@ impl Module<'_> {
         let is_tuning = |token: &[u8]| {
             token == b".pragma" || !(matches!(token, b"" | b"{" | b";") || starts_statement(token))
         };
+        let (mut group_size, mut blocks_are_clusters) = (None, false);
         while is_tuning(self.tokens.peek()) {
-            if self.tokens.advance()? == b".pragma" {
-                self.skip_until(b";")?;
-                self.tokens.advance()?;
+            match self.tokens.advance()? {
+                b".pragma" => {
+                    self.skip_until(b";")?;
+                    self.tokens.advance()?;
+                }
+                b".reqntid" => group_size = Some(self.group_size()?),
+                b".blocksareclusters" => blocks_are_clusters = true,
+                _ => {}
             }
         }
         if !self.tokens.eat(";")? {
             self.tokens.skip_group("{", "}")?;
-            self.kernels.push(Kernel { name, params });
+            self.kernels.push(Kernel {
+                name,
+                params,
+                // Such a kernel is launched with a placeholder for its group size.
+                required_group_size: group_size.filter(|_| !blocks_are_clusters),
+            });
         }
         Ok(())
+    }
+
+    /// One to three extents.
+    fn group_size(&mut self) -> Result<[u32; 3]> {
+        let mut size = [1; 3];
+        for extent in &mut size {
+            *extent = match u32::try_from(self.tokens.integer()?) {
+                Ok(extent @ 1..) => extent,
+                _ => return Err(self.tokens.error("`.reqntid` is zero or too large")),
+            };
+            if !self.tokens.eat(",")? {
+                return Ok(size);
+            }
+        }
+        Err(self.tokens.error("`.reqntid` has more than three extents"))
     }
 
     /// The parameters up to the closing parenthesis, or `None` if one has an opaque type.

@@ -225,6 +225,7 @@ impl<'a> Interface<'_, 'a> {
         Ok(Kernel {
             name: self.name(&entry.operands[2..])?,
             params: parameters.map(|parameter| self.param(parameter)).collect(),
+            required_group_size: None,
         })
     }
 

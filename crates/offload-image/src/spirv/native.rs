@@ -20,6 +20,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Description> {
             Some(name) => description.kernels.push(Kernel {
                 name: reader::name(name)?,
                 params: None,
+                required_group_size: None,
             }),
         }
     }

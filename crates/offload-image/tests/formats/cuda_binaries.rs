@@ -211,3 +211,23 @@ fn a_binary_at_an_odd_address_is_moved() {
     assert_eq!(selected.bytes.as_ptr().addr() % 8, 0);
     assert_eq!(*selected.bytes, cubin);
 }
+
+#[test]
+fn a_group_size_is_required_unless_launches_give_a_placeholder() {
+    let sizes = |image: &[u8]| {
+        let image = inspect(image).unwrap().remove(0);
+        ["required", "bounded", "clustered"].map(|it| image.kernel(it).unwrap().required_group_size)
+    };
+    let mut cubin = include_bytes!("../fixtures/images/group_sizes.cubin").to_vec();
+    let expected = [Some([8, 2, 1]), None, None];
+    assert_eq!(
+        sizes(include_bytes!("../fixtures/group_sizes.txt")),
+        expected
+    );
+    assert_eq!(sizes(&cubin), expected);
+
+    while let Some(at) = cubin.windows(8).position(|word| word == b"FILE_LAU") {
+        cubin[at] = b'T';
+    }
+    assert_eq!(sizes(&cubin), [None; 3]);
+}

@@ -25,15 +25,16 @@ fn assemble(folder: &Path, text: &str, (major, minor): (u32, u32)) -> Result<Vec
     Ok(fs::read(folder.join("out.cubin")).unwrap())
 }
 
-/// The size and offset of each parameter of `k`, and the name and size of each variable.
+/// The size and offset of each parameter of `k`, its group size, and the name and size of each variable.
 fn interface(image: &Description) -> impl PartialEq + std::fmt::Debug {
-    let params = image.kernel("k").unwrap().params.iter().flatten();
+    let kernel = image.kernel("k").unwrap();
+    let params = kernel.params.iter().flatten();
     let params: Vec<_> = params.map(|it| (it.size, it.offset)).collect();
     let mut globals: Vec<_> = image.globals.iter().map(|it| (&it.name, it.size)).collect();
     // `ptxas` gives an unresolved `.extern` array a symbol of no size.
     globals.retain(|it| it.1 > 0);
     globals.sort();
-    (params, globals)
+    (params, kernel.required_group_size, globals)
 }
 
 #[test]
