@@ -16,6 +16,8 @@ pub const CONTEXT: &str = "context";
 pub const PRIMARY_CONTEXT: &str = "primary context";
 /// A CUDA stream.
 pub const STREAM: &str = "stream";
+/// A CUDA memory pool that the application created.
+pub const MEMORY_POOL: &str = "memory pool";
 /// A CUDA graph.
 pub const GRAPH: &str = "graph";
 /// An executable CUDA graph.

@@ -7,7 +7,7 @@ use std::ffi::{c_int, c_uint, c_void};
 use cuda_sys::{CUdevice, CUresult};
 
 use super::entry::{Failure, INVALID_CONTEXT, OUT_OF_MEMORY, Out, Result, require};
-use super::{Driver, capture, device, stream};
+use super::{Driver, capture, device, memory_pool, stream};
 use crate::engine::{Call, Clock, Handle, Object, QueueId, State};
 use crate::{Excuse, ViolationKind, kind};
 
@@ -431,6 +431,7 @@ fn synchronize(call: &mut Call, context: Handle) -> Result {
     capture::forbid_in(call, context.handle)?;
     let clock = work(call, context.handle);
     call.wait(&clock, None)?;
+    memory_pool::release_over_threshold(call);
     // A fault in the last kernel, or a reset meanwhile, is reported by this call.
     usable(call, context.handle).map(drop)
 }

@@ -8,7 +8,7 @@ use cuda_sys::CUresult;
 use super::capture::{self, Position};
 use super::context::{self, Current};
 use super::entry::{Failure, INVALID_HANDLE, Out, Result, not_null, require};
-use super::stream;
+use super::{memory_pool, stream};
 use crate::engine::{Call, Clock, Handle, Object, Op, State};
 use crate::{ViolationKind, kind};
 
@@ -29,6 +29,7 @@ exports! {
         let Event { context: owner, captured, .. } = outside_capture(call, event)?;
         context.must_be(call, Some(owner.handle), "event")?;
         call.wait(&captured, None)?;
+        memory_pool::release_over_threshold(call);
         context::usable(call, owner.handle).map(drop)
     }, else |state| wait_failed(state, event);
     // The header gives this one no invalid-context error, so any context may be current.

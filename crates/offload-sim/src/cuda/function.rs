@@ -133,8 +133,8 @@ impl Function {
     fn set_attribute(&mut self, which: Attribute, value: c_int) -> Result {
         match which {
             Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                let most = SHARED_PER_BLOCK_OPT_IN.saturating_sub(self.resources.shared_bytes);
-                require((0..=most as c_int).contains(&value))?;
+                let max = SHARED_PER_BLOCK_OPT_IN.saturating_sub(self.resources.shared_bytes);
+                require((0..=max as c_int).contains(&value))?;
                 self.max_dynamic_shared = value as u32;
             }
             Attribute::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {

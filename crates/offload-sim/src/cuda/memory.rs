@@ -7,7 +7,7 @@ use cuda_sys::{CUdeviceptr, CUresult};
 
 use super::context::{self, Current};
 use super::entry::{Failure, INVALID_VALUE, OUT_OF_MEMORY, Out, Result, require};
-use super::{block_on, capture, stream};
+use super::{block_on, capture, memory_pool, stream};
 use crate::engine::memory::{Allocation, Memory, Place, Request};
 use crate::engine::{Call, Handle, Op, State};
 use crate::kind::{
@@ -32,7 +32,9 @@ exports! {
         |call| free(call, address, &[DEVICE_MEMORY, SHARED_MEMORY, STREAM_ORDERED_MEMORY]),
         else |state| state.free_failed(address);
 
-    11020 fn cuMemAllocAsync(out: Out<CUdeviceptr>, len: u64, stream: Handle) = |call| allocate_on(call, &out, len, stream);
+    11020 fn cuMemAllocAsync(out: Out<CUdeviceptr>, len: u64, stream: Handle) = |call| allocate_on(call, &out, len, None, stream);
+    11020 fn cuMemAllocFromPoolAsync(out: Out<CUdeviceptr>, len: u64, pool: Handle, stream: Handle) =
+        |call| allocate_on(call, &out, len, Some(pool), stream);
     11020 fn cuMemFreeAsync(address: CUdeviceptr, stream: Handle) = |call| free_on(call, address, stream),
         else |state| state.free_failed(address);
 
@@ -100,10 +102,26 @@ fn uncaptured(state: &mut State, stream: Handle) -> Result<stream::Stream> {
     Ok(stream)
 }
 
-fn allocate_on(call: &mut Call, out: &Out<u64>, len: u64, stream: Handle) -> Result {
-    uncaptured(call, stream)?.submit(call, |state, queue| {
-        let &mut Allocation { handle, base, .. } =
-            allocate(state, out, STREAM_ORDERED_MEMORY, Place::Device, len)?;
+fn allocate_on(
+    call: &mut Call,
+    out: &Out<u64>,
+    len: u64,
+    pool: Option<Handle>,
+    stream: Handle,
+) -> Result {
+    let stream = uncaptured(call, stream)?;
+    let pool = pool.unwrap_or_else(|| memory_pool::default_of(call, stream.context.device));
+    let device = Some(memory_pool::resolve(call, pool)?.device);
+    out.check()?;
+    require(len > 0)?;
+    stream.submit(call, |state, queue| {
+        let request = Request {
+            device,
+            ..request(stream.context, STREAM_ORDERED_MEMORY, Place::Device, len)
+        };
+        let &mut Allocation { handle, base, .. } = state.allocate(request).ok_or(OUT_OF_MEMORY)?;
+        out.set(base)?;
+        memory_pool::count_allocation(state, pool, base, len)?;
         let point = state.work.push(queue, Op::Effect(Box::new(|_| {})));
         state.mark_used(handle, point);
         state.memory.at(base).ok_or(INVALID_VALUE)?.born = Some(point);
@@ -142,12 +160,17 @@ fn free(call: &mut Call, address: u64, kinds: &[&str]) -> Result {
         let work = context::work(call, context);
         block_on(call, &work);
     }
-    to_free(call, address, kinds).map(|handle| call.free(handle))
+    to_free(call, address, kinds).map(|handle| call.free(handle))?;
+    memory_pool::count_free(call, address);
+    Ok(())
 }
 
 fn free_on(call: &mut Call, address: u64, stream: Handle) -> Result {
     uncaptured(call, stream)?.submit(call, |state, queue| {
-        to_free(state, address, &[STREAM_ORDERED_MEMORY]).map(|_| state.free_on(queue, address))
+        to_free(state, address, &[STREAM_ORDERED_MEMORY]).map(|_| state.free_on(queue, address))?;
+        let count = move |state: &mut State| memory_pool::count_free(state, address);
+        state.work.push(queue, Op::Effect(Box::new(count)));
+        Ok(())
     })
 }
 

@@ -14,6 +14,7 @@ mod launch;
 mod limits;
 mod linker;
 mod memory;
+mod memory_pool;
 mod module;
 mod other_library;
 mod pointer;

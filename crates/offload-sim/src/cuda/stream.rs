@@ -8,7 +8,7 @@ use cuda_sys::{CUdevice, CUhostFn};
 
 use super::context::{self, Context, Current};
 use super::entry::{INVALID_VALUE, Out, Result, not_null, require};
-use super::{capture, event};
+use super::{capture, event, memory_pool};
 use crate::engine::{Call, Clock, Handle, Object, QueueId, State};
 use crate::kind;
 
@@ -241,6 +241,7 @@ impl Stream {
         capture::forbid_on(call, self)?;
         let clock = self.work(call);
         call.wait(&clock, None)?;
+        memory_pool::release_over_threshold(call);
         // A fault in another stream, or a reset meanwhile, is reported by this call.
         context::usable(call, self.context.handle).map(drop)
     }

@@ -9,7 +9,7 @@ use cuda_sys::{CUdriverProcAddressQueryResult as Found, CUresult};
 use super::entry::{Failure, INVALID_VALUE, Out, Result, Symbol, require};
 use super::{
     Driver, capture, context, device, event, function, graph, launch, limits, linker, memory,
-    module, pointer, stream, transfer, unsupported, version,
+    memory_pool, module, pointer, stream, transfer, unsupported, version,
 };
 use crate::ViolationKind;
 use crate::calls::names_function;
@@ -57,6 +57,7 @@ fn all() -> impl Iterator<Item = &'static Symbol> {
         limits::SYMBOLS,
         linker::SYMBOLS,
         memory::SYMBOLS,
+        memory_pool::SYMBOLS,
         module::SYMBOLS,
         pointer::SYMBOLS,
         stream::SYMBOLS,

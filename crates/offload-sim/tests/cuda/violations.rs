@@ -48,6 +48,20 @@ fn every_kind_of_resource_is_a_leak_until_it_is_given_back() {
 }
 
 #[test]
+fn a_default_pool_is_not_destroyed_and_a_destroyed_one_is_not_used() {
+    let cu = Client::new();
+    let default = get!(cu, cuDeviceGetDefaultMemPool(0));
+    assert_eq!(status!(cu, cuMemPoolDestroy(default)), INVALID_VALUE);
+    let mut properties = cuda_sys::CUmemPoolProps::default();
+    (properties.allocType.0, properties.location.type_.0) = (1, 1);
+    let pool = get!(cu, cuMemPoolCreate(&properties));
+    assert_eq!(cu.sim.ledger().count(kind::MEMORY_POOL), 1);
+    ok!(cu, cuMemPoolDestroy(pool));
+    assert_eq!(status!(cu, cuMemPoolTrimTo(pool, 0)), INVALID_VALUE);
+    cu.assert_violations(&[WrongDeallocator, UseAfterFree]);
+}
+
+#[test]
 fn giving_anything_back_twice_is_a_double_free() {
     let cu = Client::new();
     let (device, pinned, stream) = (
