@@ -204,12 +204,9 @@ unsafe impl Commands for StreamCommands {
 
     fn allocate(&mut self, bytes: usize) -> Result<Option<Allocation>> {
         let capabilities = &self.stream.context.device.info().capabilities;
-        // A free is tried even if its context cannot be made current, and on the legacy stream it
-        // would then follow another context's work instead of ours.
         if !capabilities.ordered_allocation || self.stream.is_legacy() {
             return Ok(None);
         }
-        self.bind()?;
-        memory::ordered(Arc::clone(&self.stream), bytes).map(Some)
+        memory::ordered(&self.stream, None, bytes).map(Some)
     }
 }

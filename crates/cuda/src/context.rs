@@ -7,7 +7,7 @@ use offload_core::backend;
 
 use crate::hal::Cuda;
 use crate::raw_context::RawContext;
-use crate::{Device, Module, Result, Stream};
+use crate::{Device, Error, ErrorKind, Module, Result, Stream};
 
 /// A CUDA context, from [`Device::context`] or [`Device::create_context`].
 ///
@@ -34,6 +34,14 @@ impl Context {
     }
 
     /// The priorities that the device tells apart, from the most urgent to the least.
+    /// Lower numbers are more urgent, and the driver clamps any other number into this range.
+    ///
+    /// Calls `cuCtxGetStreamPriorityRange`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](Error).
+    #[doc(alias = "cuCtxGetStreamPriorityRange")]
     pub fn queue_priorities(&self) -> Result<RangeInclusive<i32>> {
         self.raw().bind()?;
         let (mut least, mut greatest) = (0, 0);
@@ -47,12 +55,21 @@ impl Context {
         Ok(greatest..=least)
     }
 
-    /// Loads PTX, a cubin or a fatbin. If the driver rejects it, the error carries the JIT log.
+    /// Loads PTX, a cubin or a fatbin.
+    ///
+    /// Calls `cuModuleLoadDataEx`.
+    ///
+    /// # Errors
+    ///
+    /// - As [`Device::check_image`].
+    /// - `Build` if the driver's compiler rejects the PTX. The error carries its log.
+    /// - [Any call's errors](Error).
     ///
     /// # Safety
     ///
     /// The driver's compiler and loader get the image, and we check only its structure. It must be
     /// code that you trust.
+    #[doc(alias = "cuModuleLoadData", alias = "cuModuleLoadDataEx")]
     pub unsafe fn load(&self, image: impl AsRef<[u8]>) -> Result<Module> {
         // SAFETY: the caller trusts the image.
         unsafe { Module::load(self, image.as_ref()) }
@@ -62,6 +79,13 @@ impl Context {
     ///
     /// The first copy between two devices does this by itself, and goes through the host if it
     /// cannot. Call it to learn why not.
+    ///
+    /// Calls `cuCtxEnablePeerAccess`.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` if the devices have no link, or [any call's errors](Error).
+    #[doc(alias = "cuCtxEnablePeerAccess")]
     pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
         self.raw().bind()?;
         self.raw().enable_peer_access(peer.raw())
@@ -70,6 +94,23 @@ impl Context {
     /// The driver's handle. It stays ours.
     pub fn as_raw(&self) -> CUcontext {
         self.raw().raw
+    }
+
+    /// Makes the context yours to destroy or to [import](Device::import_context).
+    ///
+    /// Clones of this value, and all that was made from them, now only borrow the context. It
+    /// must outlive them and their work.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the context is not ours to give: it is borrowed, a clone has given it away,
+    /// or it is the primary context, which you can retain yourself.
+    pub fn into_raw(self) -> Result<CUcontext> {
+        if self.raw().disown() {
+            return Ok(self.as_raw());
+        }
+        let message = "the context is not ours to give: it is the primary context, or borrowed";
+        Err(Error::new(ErrorKind::InvalidInput, message))
     }
 
     #[inline]

@@ -54,6 +54,11 @@ impl Device {
 impl<S: Signature> Function<S> {
     /// The most groups that a cooperative launch can have, with groups of that size and that much
     /// dynamic shared memory.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` if the device has no cooperative launches. Otherwise as
+    /// [`max_active_groups`](Self::max_active_groups).
     pub fn max_cooperative_groups(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
         let device = self.0.module().context.device;
         device.check_cooperative_launch()?;
@@ -63,6 +68,14 @@ impl<S: Signature> Function<S> {
 
     /// The most groups that a cluster can have, with groups of that size and that much dynamic
     /// shared memory.
+    ///
+    /// Calls `cuOccupancyMaxPotentialClusterSize`.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` without [clusters](Device::supports_clusters). Otherwise as
+    /// [`max_active_groups`](Self::max_active_groups).
+    #[doc(alias = "cuOccupancyMaxPotentialClusterSize")]
     pub fn max_cluster_size(&self, group_size: u32, shared_bytes: usize) -> Result<u32> {
         let context = &*self.0.module().context;
         context.device.check_clusters()?;
@@ -84,11 +97,17 @@ impl<S: Signature> Function<S> {
 impl Stream {
     /// Queues a kernel whose groups all run at once, so that the whole grid can synchronize.
     ///
-    /// More groups than [`Function::max_cooperative_groups`] fail with [`ErrorKind::TooLarge`].
+    /// Calls `cuLaunchCooperativeKernel`.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` if the device has no cooperative launches, and `TooLarge` for more groups than
+    /// [`Function::max_cooperative_groups`]. Otherwise as [`launch`](Self::launch).
     ///
     /// # Safety
     ///
     /// As for [`launch`](Self::launch).
+    #[doc(alias = "cuLaunchCooperativeKernel")]
     pub unsafe fn launch_cooperative<S: Signature>(
         &self,
         function: &Function<S>,
@@ -126,12 +145,19 @@ impl Stream {
     /// Queues a kernel whose groups form clusters of `cluster` groups, in one to three dimensions.
     /// A cluster's groups run at once, and can reach each other's shared memory.
     ///
-    /// The grid must be a whole number of clusters, each of at most
-    /// [`Function::max_cluster_size`] groups.
+    /// Calls `cuLaunchKernelEx`.
+    ///
+    /// # Errors
+    ///
+    /// - `Unsupported` without [clusters](Device::supports_clusters).
+    /// - `InvalidInput` unless the grid is a whole number of clusters.
+    /// - `Driver` for a cluster of more than [`Function::max_cluster_size`] groups.
+    /// - As [`launch`](Self::launch).
     ///
     /// # Safety
     ///
     /// As for [`launch`](Self::launch).
+    #[doc(alias = "cuLaunchKernelEx")]
     pub unsafe fn launch_in_clusters<S: Signature, const N: usize>(
         &self,
         function: &Function<S>,

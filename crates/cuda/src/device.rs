@@ -24,6 +24,8 @@ pub(crate) struct DeviceRecord {
     pub cluster_launch: bool,
     /// In bytes, as `cuMemAllocPitch` promises it.
     pub row_alignment: u32,
+    /// Held while a limit of any of the device's contexts is read or set.
+    pub limits_lock: Mutex<()>,
     primary: Mutex<WeakContext<Cuda>>,
 }
 
@@ -43,6 +45,7 @@ impl DeviceRecord {
             cluster_launch: version >= CLUSTERS_SINCE
                 && has(Attribute::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)?,
             row_alignment: query.attribute(Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?,
+            limits_lock: Mutex::default(),
             primary: Mutex::default(),
         })
     }
@@ -75,17 +78,38 @@ impl Device {
     /// The primary context, which the CUDA runtime, cuBLAS and PyTorch use too.
     ///
     /// While any handle to it is alive, every call returns the same context.
+    ///
+    /// Calls `cuDevicePrimaryCtxRetain`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    #[doc(alias = "cuDevicePrimaryCtxRetain")]
     pub fn context(self) -> Result<Context> {
         WeakContext::share(&self.record.primary, || RawContext::retain_primary(self)).map(Context)
     }
 
     /// A new context that nobody else shares.
+    ///
+    /// Calls `cuCtxCreate`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    #[doc(alias = "cuCtxCreate")]
     pub fn create_context(self) -> Result<Context> {
         backend::enter()?;
         RawContext::create(self).map(Context)
     }
 
     /// Whether this device can reach the memory of `peer` without going through the host.
+    ///
+    /// Calls `cuDeviceCanAccessPeer`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    #[doc(alias = "cuDeviceCanAccessPeer")]
     pub fn can_access_peer(self, peer: Self) -> Result<bool> {
         backend::enter()?;
         if self == peer || !self.shares_driver_with(peer) {
@@ -102,7 +126,12 @@ impl Device {
         Ok(can != 0)
     }
 
-    /// Fails, saying why, unless `image` is well formed and holds code for this device and its driver.
+    /// Checks that `image` holds code for this device and its driver, with no driver call.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidImage` if it is malformed, `IncompatibleImage` if it has no such code, and
+    /// `TooLarge` if it is over the limits on an image's size.
     pub fn check_image(self, image: impl AsRef<[u8]>) -> Result<()> {
         self.select(image.as_ref()).map(drop)
     }

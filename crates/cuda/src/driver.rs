@@ -88,11 +88,23 @@ impl Driver {
     pub const FUNCTIONS: &[&str] = Library::FUNCTIONS;
 
     /// The installed driver, or the one whose path is in `OFFLOAD_CUDA_LIBRARY`.
+    ///
+    /// Calls `cuInit`, and reads each device's attributes.
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if there is no library or no device, or if the driver is older than CUDA 11.4
+    /// or does not start. The message says which.
+    #[doc(alias = "cuInit")]
     pub fn system() -> Result<Self> {
         DRIVERS.system().map(Self)
     }
 
     /// The driver library at `path`.
+    ///
+    /// # Errors
+    ///
+    /// As [`system`](Self::system).
     ///
     /// # Safety
     ///
@@ -116,6 +128,11 @@ impl Driver {
     }
 
     /// The device at `index`.
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if there is none.
+    #[doc(alias = "cuDeviceGet")]
     pub fn device(self, index: usize) -> Result<Device> {
         self.devices().nth(index).ok_or_else(|| {
             let message = format!(

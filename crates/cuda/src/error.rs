@@ -41,7 +41,9 @@ fn kind_of(status: CUresult) -> ErrorKind {
         CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU | CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
             ErrorKind::IncompatibleImage
         }
-        CUresult::CUDA_ERROR_NOT_SUPPORTED | CUresult::CUDA_ERROR_PEER_ACCESS_UNSUPPORTED => ErrorKind::Unsupported,
+        CUresult::CUDA_ERROR_NOT_SUPPORTED
+        | CUresult::CUDA_ERROR_PEER_ACCESS_UNSUPPORTED
+        | CUresult::CUDA_ERROR_UNSUPPORTED_LIMIT => ErrorKind::Unsupported,
         _ => ErrorKind::Driver,
     }
 }

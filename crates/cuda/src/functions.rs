@@ -11,13 +11,16 @@ functions! {
         cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxGetState
         cuCtxCreate_v2 cuCtxDestroy_v2 cuCtxSetCurrent cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
         cuCtxGetCurrent cuCtxGetStreamPriorityRange cuCtxEnablePeerAccess
+        cuCtxGetLimit cuCtxSetLimit
         cuStreamCreateWithPriority cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize
         cuStreamWaitEvent cuLaunchHostFunc
         cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize
         cuEventElapsedTime
         cuMemGetInfo_v2 cuMemAlloc_v2 cuMemAllocManaged cuMemFree_v2 cuMemHostAlloc cuMemFreeHost
         cuMemHostRegister_v2 cuMemHostUnregister cuMemHostGetDevicePointer_v2 cuMemFreeAsync
-        cuMemAllocAsync
+        cuMemAllocAsync cuMemAllocFromPoolAsync
+        cuDeviceGetDefaultMemPool cuMemPoolCreate cuMemPoolDestroy cuMemPoolTrimTo
+        cuMemPoolGetAttribute cuMemPoolSetAttribute
         cuMemcpyAsync cuMemcpyPeerAsync cuMemsetD8Async cuMemsetD16Async cuMemsetD32Async
         cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
         cuFuncGetAttribute cuFuncSetAttribute cuLaunchKernel

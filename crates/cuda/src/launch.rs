@@ -42,12 +42,8 @@ impl RawFunction {
                 cuModuleGetFunction(&mut raw, module.raw, name.as_ptr())
             )
         }?;
-        let attribute = |attribute| {
-            let mut value = 0;
-            // SAFETY: the function is live, and the pointer is valid.
-            unsafe { call!(context, cuFuncGetAttribute(&mut value, attribute, raw)) }
-                .map(|()| value.cast_unsigned())
-        };
+        // SAFETY: the function is as live as its module.
+        let attribute = |attribute| unsafe { read_attribute(context, raw, attribute) };
 
         let mut limits = context.device.info().limits;
         limits.group_items = attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
@@ -77,7 +73,7 @@ impl RawFunction {
             KernelInfo {
                 expected,
                 limits,
-                required_group_size: None,
+                required_group_size: declared.and_then(|kernel| kernel.required_group_size),
             },
         ))
     }
@@ -254,6 +250,20 @@ impl RawFunction {
         }?;
         Ok(groups.cast_unsigned())
     }
+}
+
+/// # Safety
+///
+/// `function` is a live function of `context`, which is current.
+pub(crate) unsafe fn read_attribute(
+    context: &RawContext,
+    function: CUfunction,
+    attribute: Attribute,
+) -> Result<u32> {
+    let mut value = 0;
+    // SAFETY: the caller vouches for the function, and the pointer is valid.
+    unsafe { call!(context, cuFuncGetAttribute(&mut value, attribute, function)) }?;
+    Ok(value.cast_unsigned())
 }
 
 /// A kernel whose parameters fit `S`, from [`Module::kernel`](crate::Module::kernel).

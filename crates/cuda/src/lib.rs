@@ -37,6 +37,7 @@ extern crate offload_core;
 
 mod error;
 
+mod attributes;
 mod commands;
 mod context;
 mod cooperation;
@@ -50,8 +51,10 @@ mod info;
 mod interop;
 mod jit_log;
 mod launch;
+mod limits;
 mod linker;
 mod memory;
+mod memory_pool;
 mod module;
 #[cfg(feature = "nvrtc")]
 pub mod nvrtc;
@@ -60,13 +63,16 @@ mod pitched;
 mod raw_context;
 mod stream;
 
+pub use attributes::FunctionAttributes;
 pub use context::Context;
 pub use cuda_sys as sys;
 pub use device::Device;
 pub use driver::Driver;
 pub use event::Event;
 pub use launch::Function;
+pub use limits::ContextLimit;
 pub use linker::{Linked, Linker};
+pub use memory_pool::{MemoryPool, MemoryPoolUsage};
 pub use module::Module;
 #[doc(inline)]
 pub use offload_core::Version;

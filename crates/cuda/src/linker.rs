@@ -147,21 +147,35 @@ impl<'a> Linker<'a> {
         self
     }
 
-    /// Links the inputs for the context's device. If that fails, the error carries the log.
+    /// Links the inputs for the context's device.
+    ///
+    /// Calls `cuLinkCreate`, `cuLinkAddData`, `cuLinkComplete` and `cuLinkDestroy`.
+    ///
+    /// # Errors
+    ///
+    /// - `InvalidInput` if there is no input, or a name holds a NUL.
+    /// - For an image, as [`Device::check_image`](crate::Device::check_image).
+    /// - `Build` if the link fails, as for an undefined symbol. The error carries the log.
+    /// - [Any call's errors](Error).
     ///
     /// # Safety
     ///
     /// As for [`Context::load`]: each input must be code that you trust.
+    #[doc(
+        alias = "cuLinkCreate",
+        alias = "cuLinkAddData",
+        alias = "cuLinkComplete"
+    )]
     pub unsafe fn link(&self) -> Result<Linked> {
         let context = self.context.raw();
         context.health.check()?;
         if self.inputs.is_empty() {
             return Err(Error::new(ErrorKind::InvalidInput, "a link needs an input"));
         }
-        let inputs = self
-            .inputs
-            .iter()
-            .map(|input| self.check(input).map_err(|error| blame(error, input.name)));
+        let inputs = self.inputs.iter().map(|input| {
+            self.check(input)
+                .map_err(|error| name_input(error, input.name))
+        });
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
 
         let mut log = JitLog::new();
@@ -169,7 +183,7 @@ impl<'a> Linker<'a> {
             let mut linker = RawLinker::create(context, &mut log)?;
             for (checked, input) in inputs.iter().zip(&self.inputs) {
                 // SAFETY: the caller trusts the input.
-                unsafe { linker.add(checked) }.map_err(|error| blame(error, input.name))?;
+                unsafe { linker.add(checked) }.map_err(|error| name_input(error, input.name))?;
             }
             linker.complete()
         });
@@ -216,7 +230,7 @@ impl<'a> Linker<'a> {
     }
 }
 
-fn blame(error: Error, input: &str) -> Error {
+fn name_input(error: Error, input: &str) -> Error {
     let kind = error.kind();
     error.explained(kind, format_args!("cannot link {input:?}"))
 }

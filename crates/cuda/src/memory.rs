@@ -11,9 +11,10 @@ use cuda_sys::{
 };
 use offload_core::backend::{Allocation, Owner};
 
-use crate::Result;
+use crate::memory_pool::RawMemoryPool;
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
+use crate::{Error, ErrorKind, Result};
 
 /// Device or managed memory.
 ///
@@ -63,11 +64,11 @@ pub(crate) fn managed(context: Arc<RawContext>, bytes: usize) -> Result<Allocati
     ))
 }
 
-/// Memory from a stream's pool.
+/// Memory from one of the driver's pools.
 ///
 /// # Invariants
 ///
-/// `address` came from `cuMemAllocAsync` on `stream`, and only this value frees it.
+/// `address` was allocated in the order of `stream`, and only this value frees it.
 struct OrderedMemory {
     address: CUdeviceptr,
     stream: Arc<RawStream>,
@@ -85,15 +86,31 @@ impl Drop for OrderedMemory {
     }
 }
 
-pub(crate) fn ordered(stream: Arc<RawStream>, bytes: usize) -> Result<Allocation> {
-    let mut address = 0;
-    // SAFETY: the stream is live, and the pointer is valid.
+/// Makes the context current itself. With no `pool`, the driver takes the device's current one.
+pub(crate) fn ordered(
+    stream: &Arc<RawStream>,
+    pool: Option<&RawMemoryPool>,
+    bytes: usize,
+) -> Result<Allocation> {
+    // A free is tried even if its context cannot be made current, and on the legacy stream it
+    // would then follow another context's work instead of ours.
+    if stream.is_legacy() {
+        let message = "the legacy default stream cannot allocate from a memory pool";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    let (context, raw, mut address) = (&*stream.context, stream.raw, 0);
+    context.bind()?;
+    // SAFETY: the stream and the pool are live, and the pointer is valid.
     unsafe {
-        call!(
-            stream.context,
-            cuMemAllocAsync(&mut address, bytes, stream.raw)
-        )
+        match pool {
+            None => call!(context, cuMemAllocAsync(&mut address, bytes, raw)),
+            Some(pool) => call!(
+                context,
+                cuMemAllocFromPoolAsync(&mut address, bytes, pool.raw, raw)
+            ),
+        }
     }?;
+    let stream = Arc::clone(stream);
     Ok(allocation(
         address,
         None,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cuda_sys::CUmodule;
 use offload_core::backend::{self, ErrorExt, Symbols};
@@ -13,7 +14,7 @@ use offload_image::{Description, Kernel};
 use crate::hal::Cuda;
 use crate::jit_log::JitLog;
 use crate::raw_context::RawContext;
-use crate::{Context, Error, ErrorKind, Function, Result};
+use crate::{Context, Error, ErrorKind, Function, Ownership, Result};
 
 /// A copy of `image`. The driver reads a binary's headers in place, so they have to be aligned.
 pub(crate) fn aligned(image: &[u8]) -> Vec<u64> {
@@ -26,13 +27,14 @@ pub(crate) fn aligned(image: &[u8]) -> Vec<u64> {
 ///
 /// # Invariants
 ///
-/// `raw` is a live module of `context` that only this value unloads.
+/// `raw` is a live module of `context`. While `is_owned`, only this value unloads it.
 #[derive(Debug)]
 pub(crate) struct RawModule {
     pub raw: CUmodule,
     pub context: Arc<RawContext>,
     /// The kernels as the image declares them, by name.
     pub declared: HashMap<String, Kernel>,
+    is_owned: AtomicBool,
 }
 
 // SAFETY: any thread may use a module, and the driver locks it itself.
@@ -59,14 +61,23 @@ impl RawModule {
                 cuModuleLoadDataEx(&mut raw, image, count, options, values)
             )
         }
-        .map(|()| Self {
-            raw,
-            context,
-            declared: HashMap::new(),
-        });
+        // SAFETY: the module is new, and of this context.
+        .map(|()| unsafe { Self::import(context, raw, Ownership::Owned) });
 
         let log = log.text();
         Ok((module.map_err(|error| error.with_log(&log))?, log))
+    }
+
+    /// # Safety
+    ///
+    /// The invariant holds.
+    pub unsafe fn import(context: Arc<RawContext>, raw: CUmodule, ownership: Ownership) -> Self {
+        Self {
+            raw,
+            context,
+            declared: HashMap::new(),
+            is_owned: AtomicBool::new(ownership == Ownership::Owned),
+        }
     }
 
     pub fn find_global(&self, name: &CStr) -> Result<(u64, usize)> {
@@ -85,9 +96,11 @@ impl RawModule {
 
 impl Drop for RawModule {
     fn drop(&mut self) {
-        // SAFETY: the module is live and ours, by the invariant.
-        self.context
-            .free(|| unsafe { call!(self.context, cuModuleUnload(self.raw)) });
+        if *self.is_owned.get_mut() {
+            // SAFETY: the module is live and ours, by the invariant.
+            self.context
+                .free(|| unsafe { call!(self.context, cuModuleUnload(self.raw)) });
+        }
     }
 }
 
@@ -107,7 +120,7 @@ fn name_versions(error: Error, context: &Context, image: &Description) -> Error 
 ///
 /// It stays loaded for as long as any of its functions, globals or launches needs it.
 #[derive(Debug)]
-pub struct Module(backend::Module<Cuda>);
+pub struct Module(pub(crate) backend::Module<Cuda>);
 
 backend::module_methods!(Module {
     /// PTX tells the size and the kind of each parameter, and a binary only the size. Calls
@@ -150,5 +163,16 @@ impl Module {
     /// The driver's handle. It stays ours.
     pub fn as_raw(&self) -> CUmodule {
         self.0.raw().raw
+    }
+
+    /// Gives up the module without unloading it. If it was ours, it is now yours to unload or to
+    /// [import](Context::import_module).
+    ///
+    /// The handle does not keep its context alive, so keep a [`Context`]. The module must also
+    /// outlive its functions, globals and graphs, and their work.
+    #[must_use = "the module is leaked unless it is unloaded or imported"]
+    pub fn into_raw(self) -> CUmodule {
+        self.0.raw().is_owned.store(false, Ordering::Relaxed);
+        self.as_raw()
     }
 }

@@ -50,6 +50,11 @@ impl Copy2d {
 impl Device {
     /// The least pitch, in elements, that holds `width` of them and keeps every row aligned as this
     /// device likes. Allocate `pitch * height` elements for a pitched array.
+    ///
+    /// # Errors
+    ///
+    /// `TooLarge` if the pitch overflows.
+    #[doc(alias = "cuMemAllocPitch")]
     pub fn pitch<T: Pod>(self, width: usize) -> Result<usize> {
         // The alignment is a power of two, so the element's size has only twos in common with it.
         let alignment = self.record.row_alignment as usize;
@@ -70,6 +75,8 @@ impl Stream {
     /// The last row need not be padded to its pitch. Between device buffers, use pitches from
     /// [`Device::pitch`]: the driver may refuse others, and each row is then copied by itself.
     ///
+    /// Calls `cuMemcpy2DAsync`.
+    ///
     /// ```no_run
     /// # fn f(stream: &cuda::Stream, image: &cuda::Buffer<u8>) -> cuda::Result<()> {
     /// // The 16 by 16 tile at column 32 and row 48 of an image that is 1024 wide.
@@ -78,6 +85,12 @@ impl Stream {
     /// stream.copy_2d(&mut tile, image.slice(48 * 1024 + 32..)?, rectangle)?;
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if a pitch is less than the width, the rectangle leaves a buffer, the two
+    /// overlap, or either is of another context. Otherwise [any call's errors](Error).
+    #[doc(alias = "cuMemcpy2DAsync")]
     pub fn copy_2d<T: Pod>(
         &self,
         mut target: impl Target<T>,

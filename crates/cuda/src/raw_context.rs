@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cuda_sys::{CUcontext, CUstreamCaptureMode};
 use offload_core::backend::{
@@ -27,14 +28,12 @@ pub(crate) struct RawContext {
     origin: Origin,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 enum Origin {
     /// The primary context. Its ID, where the driver has those, changes when someone resets it.
-    Retained {
-        id: Option<u64>,
-    },
-    Created,
-    Borrowed,
+    Retained { id: Option<u64> },
+    /// A context from `cuCtxCreate`, or an imported one.
+    Other { is_owned: AtomicBool },
 }
 
 // SAFETY: a context can be made current on any number of threads, and the driver locks it itself.
@@ -84,7 +83,9 @@ impl RawContext {
                 device,
                 health,
                 peers: Peers::default(),
-                origin: Origin::Created,
+                origin: Origin::Other {
+                    is_owned: true.into(),
+                },
             };
             // Creating it pushed it onto this thread's stack.
             context.pop()?;
@@ -100,16 +101,13 @@ impl RawContext {
         raw: CUcontext,
         ownership: Ownership,
     ) -> backend::Context<Cuda> {
-        let origin = match ownership {
-            Ownership::Borrowed => Origin::Borrowed,
-            Ownership::Owned => Origin::Created,
-        };
+        let is_owned = AtomicBool::new(ownership == Ownership::Owned);
         backend::Context::new(Self {
             raw,
             device,
             health: Arc::default(),
             peers: Peers::default(),
-            origin,
+            origin: Origin::Other { is_owned },
         })
     }
 
@@ -117,6 +115,11 @@ impl RawContext {
         let health = Arc::<Health>::default();
         let context = health.with_rollback(|| make(Arc::clone(&health)))?;
         Ok(backend::Context::new(context))
+    }
+
+    /// Leaves destroying the context to someone else. Returns whether that was up to us.
+    pub fn disown(&self) -> bool {
+        matches!(&self.origin, Origin::Other { is_owned } if is_owned.swap(false, Ordering::Relaxed))
     }
 
     /// Makes the context current. Other libraries change that, so every call starts here.
@@ -127,8 +130,8 @@ impl RawContext {
         unsafe { call!(self, cuCtxSetCurrent(self.raw)) }
     }
 
-    /// Runs a wait, even if the context cannot be made current. Giving up would leak all that the
-    /// work uses.
+    /// Runs a wait, even if the context cannot be made current. Skipping it would leak all that
+    /// the work uses.
     ///
     /// A wait for the legacy stream `needs_current`: under another context it proves nothing.
     pub fn wait(&self, needs_current: bool, wait: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -187,8 +190,8 @@ impl RawContext {
         }
     }
 
-    /// Runs one step of a cleanup, and says whether it worked. Each may be the first to find the
-    /// context lost. Any other failure is no reason not to try the next.
+    /// Runs one step of a cleanup, and returns whether it worked. The step is skipped once the
+    /// context is lost, but not because an earlier step failed in another way.
     fn attempt(&self, step: impl FnOnce() -> Result<()>) -> bool {
         if self.health.is_lost() {
             return false;
@@ -199,7 +202,7 @@ impl RawContext {
         succeeded
     }
 
-    /// Makes a call that is due even in a lost context, where its failure is no news.
+    /// Makes a call that is needed even in a lost context, where its failure is not reported.
     fn note_unless_lost(&self, call: impl FnOnce() -> Result<()>) {
         let was_lost = self.health.is_lost();
         let result = call();
@@ -255,13 +258,13 @@ impl Drop for RawContext {
     fn drop(&mut self) {
         // A fault or a reset leaves our hold on the context in place, so this is never skipped.
         self.note_unless_lost(|| match self.origin {
-            // SAFETY: this gives up our own retain, by the invariant.
+            // SAFETY: this releases our own retain, by the invariant.
             Origin::Retained { .. } => unsafe {
                 call!(self, cuDevicePrimaryCtxRelease_v2(self.device.as_raw()))
             },
             // SAFETY: the context is ours, by the invariant, and each of its handles kept it alive.
-            Origin::Created => unsafe { call!(self, cuCtxDestroy_v2(self.raw)) },
-            Origin::Borrowed => Ok(()),
+            _ if self.disown() => unsafe { call!(self, cuCtxDestroy_v2(self.raw)) },
+            _ => Ok(()),
         });
     }
 }

@@ -17,13 +17,13 @@ use crate::{Context, Event, Function, Ownership, Result};
 ///
 /// # Invariants
 ///
-/// `raw` is a live stream of `context`, or the legacy stream. If it is owned, only this value
+/// `raw` is a live stream of `context`, or the legacy stream. While `is_owned`, only this value
 /// destroys it.
 #[derive(Debug)]
 pub(crate) struct RawStream {
     pub raw: CUstream,
     pub context: Arc<RawContext>,
-    ownership: Ownership,
+    is_owned: AtomicBool,
     has_queued_frees: AtomicBool,
 }
 
@@ -54,7 +54,7 @@ impl RawStream {
         Self {
             raw,
             context,
-            ownership,
+            is_owned: AtomicBool::new(ownership == Ownership::Owned),
             has_queued_frees: AtomicBool::new(false),
         }
     }
@@ -86,7 +86,7 @@ impl Drop for RawStream {
             // SAFETY: the stream is live, by the invariant.
             context.free(|| unsafe { call!(context, cuStreamSynchronize(self.raw)) });
         }
-        if self.ownership == Ownership::Borrowed || self.is_legacy() {
+        if !*self.is_owned.get_mut() || self.is_legacy() {
             return;
         }
         // SAFETY: the stream is live and ours, by the invariant. The driver lets pending work finish.
@@ -142,5 +142,22 @@ impl Stream {
     /// The driver's handle. It stays ours, and work on it is tracked only inside [`foreign`](Self::foreign).
     pub fn as_raw(&self) -> CUstream {
         self.queue.raw()
+    }
+
+    /// Waits for the stream's work, and gives up the stream without destroying it. If it was ours,
+    /// it is now yours to destroy or to [import](Context::import_queue).
+    ///
+    /// The handle does not keep its context alive, so keep a [`Context`]. The stream must also
+    /// outlive its stream-ordered buffers and their work, since they are freed on it.
+    ///
+    /// # Errors
+    ///
+    /// As [`close`](Self::close). The stream is then dropped as usual.
+    pub fn into_raw(self) -> Result<CUstream> {
+        self.synchronize()?;
+        self.queue.foreign(&[], |commands| {
+            commands.stream.is_owned.store(false, Ordering::Relaxed);
+            Ok(commands.stream.raw)
+        })
     }
 }

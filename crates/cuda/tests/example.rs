@@ -20,6 +20,7 @@ fn the_example_is_right_or_says_what_failed() {
     failing.fail("cuLaunchKernel", Mode::Once, 999);
     for (sim, code, words) in [
         (Simulator::cuda(), 0, "100000 elements are right"),
+        (Simulator::cuda(), 0, "400000 pooled bytes"),
         (failing, 1, "cuda_saxpy: cuLaunchKernel failed"),
         (Builder::cuda().devices(0).build(), 1, "no device was found"),
     ] {

@@ -48,7 +48,9 @@ fn a_wait_never_takes_another_contexts_legacy_stream_for_ours() {
 #[test]
 fn a_free_never_goes_on_another_contexts_legacy_stream() {
     on(machine(), |sim, context, _| {
-        let legacy = legacy(context);
+        let (legacy, pool) = (legacy(context), context.create_memory_pool().unwrap());
+        let refused = legacy.alloc_from::<u8>(&pool, 2);
+        assert_fails(refused, ErrorKind::Unsupported, &["legacy"]);
         let mut values = legacy.alloc_ordered(2).unwrap();
         legacy.fill(&mut values, 7u8).unwrap();
         sim.bind_other_cuda_context(1);
@@ -60,7 +62,7 @@ fn a_free_never_goes_on_another_contexts_legacy_stream() {
 }
 
 #[test]
-fn handles_that_mean_something_else_on_each_thread_are_refused() {
+fn null_handles_and_the_per_thread_stream_are_refused() {
     on(machine(), |_, context, _| {
         // SAFETY: neither is taken.
         let (stream, null) = unsafe {
@@ -73,6 +75,12 @@ fn handles_that_mean_something_else_on_each_thread_are_refused() {
         };
         assert_fails(stream, ErrorKind::InvalidInput, &["per-thread"]);
         assert_fails(null, ErrorKind::InvalidInput, &["null"]);
+        // SAFETY: null is refused.
+        let module = unsafe { context.import_module(null_mut(), Ownership::Owned) };
+        assert_fails(module, ErrorKind::InvalidInput, &["null"]);
+        // SAFETY: as above.
+        let pool = unsafe { context.import_memory_pool(null_mut(), Ownership::Owned) };
+        assert_fails(pool, ErrorKind::InvalidInput, &["null"]);
     });
 }
 
@@ -110,6 +118,7 @@ fn freeing_works_during_another_librarys_capture_and_leaves_it_valid() {
                 context.register(vec![0u8]).unwrap(),
                 stream.alloc_ordered::<u8>(1).unwrap(),
                 load_saxpy(context).unwrap(),
+                context.create_memory_pool().unwrap(),
             )
         };
         let (here, elsewhere) = (handles(), handles());

@@ -7,7 +7,7 @@ mod rig;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
-use cuda::sys::{CUcontext, CUstream};
+use cuda::sys::{CUcontext, CUevent, CUgraphExec, CUstream};
 use cuda::{
     Argument, Buffer, Context, Driver, ErrorKind, Function, In, InOut, Launch, MemoryKind,
     Ownership, Source, Stream, Target,
@@ -16,7 +16,8 @@ use half::{bf16, f16};
 use offload_core::host::{Group, Items};
 use offload_core::{HostKernel, Image};
 use offload_expect::assert_fails;
-use offload_sim::kind;
+use offload_kernels::globals;
+use offload_sim::{Mode, kind};
 use rig::{driver, machine, on};
 
 const BOTH: [Ownership; 2] = [Ownership::Borrowed, Ownership::Owned];
@@ -109,6 +110,115 @@ fn an_imported_stream_follows_its_earlier_work_and_is_destroyed_only_if_owned() 
             assert_eq!(sim.ledger().count(kind::STREAM), 1);
         });
     }
+}
+
+#[test]
+fn a_context_is_given_away_once_and_then_only_borrowed() {
+    on(machine(), |sim, primary, _| {
+        let context = primary.device().create_context().unwrap();
+        let (clone, stream) = (context.clone(), context.queue().unwrap());
+        let raw = context.into_raw().unwrap();
+        for not_ours in [clone, primary.clone()] {
+            assert_fails(not_ours.into_raw(), ErrorKind::InvalidInput, &["not ours"]);
+        }
+        assert_eq!(stream.download(stream.upload(&[1]).unwrap()).unwrap(), [1]);
+        drop(stream);
+        assert_eq!(sim.ledger().count(kind::CONTEXT), 1);
+        // SAFETY: the context is live and ours, and its borrowers are gone.
+        unsafe { primary.device().import_context(raw, Ownership::Owned) }.unwrap();
+    });
+}
+
+#[test]
+fn a_stream_is_given_away_idle_or_not_at_all() {
+    on(machine(), |sim, context, _| {
+        let stream = context.queue().unwrap();
+        let ordered = stream.alloc_ordered::<u8>(1).unwrap();
+        let raw = stream.into_raw().unwrap();
+        raw!(context.device().driver(), cuStreamQuery(raw));
+        drop(ordered);
+        assert_eq!(sim.ledger().count(kind::STREAM), 2);
+
+        // SAFETY: the stream is live and ours, and its buffer is gone.
+        let stream = unsafe { context.import_queue(raw, Ownership::Owned) }.unwrap();
+        sim.fail("cuStreamSynchronize", Mode::Once, 999);
+        assert_fails(
+            stream.into_raw(),
+            ErrorKind::Driver,
+            &["cuStreamSynchronize"],
+        );
+        assert_eq!(sim.ledger().count(kind::STREAM), 1);
+    });
+}
+
+#[test]
+fn a_module_that_is_given_away_is_unloaded_only_if_it_is_imported_as_owned() {
+    on(machine(), |sim, context, stream| {
+        // SAFETY: these are our own kernels.
+        let raw = unsafe { context.load(globals::PTX) }.unwrap().into_raw();
+        for (ownership, count, left) in [(Ownership::Borrowed, 12, 1), (Ownership::Owned, 17, 0)] {
+            // SAFETY: the module is live and ours, and nothing else uses it.
+            let module = unsafe { context.import_module(raw, ownership) }.unwrap();
+            let wrong = module.kernel::<(u8,)>("update_globals");
+            assert_fails(wrong, ErrorKind::SignatureMismatch, &["parameter 0"]);
+            assert_fails(module.global::<u8>("absent"), ErrorKind::NotFound, &[]);
+
+            let update = module.kernel(globals::UPDATE_GLOBALS).unwrap();
+            let counter = module.global::<u32>("counter").unwrap();
+            // SAFETY: the kernel touches only its globals.
+            unsafe { stream.launch(&update, Launch::linear(1, 1), (5,)) }.unwrap();
+            // Another stream has to order itself after the launch.
+            let other = context.queue().unwrap();
+            assert_eq!(other.download(counter).unwrap(), [count]);
+            drop(update);
+            module.close().unwrap();
+            assert_eq!(sim.ledger().count(kind::MODULE), left);
+        }
+    });
+}
+
+#[test]
+fn a_pool_that_is_given_away_is_destroyed_only_if_it_is_imported_as_owned() {
+    on(machine(), |sim, context, stream| {
+        let raw = context.create_memory_pool().unwrap().into_raw();
+        for (ownership, left) in [(Ownership::Borrowed, 1), (Ownership::Owned, 0)] {
+            // SAFETY: the pool is live and ours.
+            let pool = unsafe { context.import_memory_pool(raw, ownership) }.unwrap();
+            assert_eq!(pool.as_raw(), raw);
+            stream.alloc_from::<u8>(&pool, 1).unwrap();
+            drop(pool);
+            assert_eq!(sim.ledger().count(kind::MEMORY_POOL), left);
+        }
+    });
+}
+
+#[test]
+fn another_library_can_launch_our_graph_and_wait_for_our_fence() {
+    on(machine(), |_, context, stream| {
+        let (driver, mut values) = (context.device().driver(), stream.alloc(4).unwrap());
+        let mut recording = stream.record();
+        recording.fill(&mut values, 7_u32).unwrap();
+        let graph = recording.finish().unwrap();
+        assert_eq!(graph.as_raw::<CUstream>(), None);
+        let exec = graph.as_raw::<CUgraphExec>().unwrap();
+        let uses = [Argument::in_out(values.view_mut())];
+        foreign(stream, uses, |raw| raw!(driver, cuGraphLaunch(exec, raw))).unwrap();
+
+        let (fence, unasked) = (stream.fence().unwrap(), stream.fence().unwrap());
+        assert_fails(
+            fence.as_raw::<CUstream>(),
+            ErrorKind::InvalidInput,
+            &["has no"],
+        );
+        let event = fence.as_raw::<CUevent>().unwrap().unwrap();
+        raw!(driver, cuStreamWaitEvent(null_mut(), event, 0));
+        assert_eq!(their_download(driver, values.as_raw()), [7; 4]);
+
+        // The stream has released its events, but not one that was lent.
+        stream.synchronize().unwrap();
+        raw!(driver, cuEventQuery(event));
+        assert_eq!(unasked.as_raw::<CUevent>().unwrap(), None);
+    });
 }
 
 #[test]

@@ -10,7 +10,8 @@ use std::process::Command;
 
 use cuda::sys::CU_STREAM_LEGACY;
 use cuda::{
-    Argument, Context, Copy2d, Driver, Function, Launch, Ownership, Result, Side, Target, Untyped,
+    Argument, Context, ContextLimit, Copy2d, Driver, Function, Launch, Ownership, Result, Side,
+    Target, Untyped,
 };
 use offload_kernels::{globals, saxpy};
 use offload_sim::{Mode, Sweep, SweepReport};
@@ -78,7 +79,7 @@ fn pitched_copies(context: &Context) -> Result<()> {
     Ok(())
 }
 
-fn tour_of_memory(context: &Context) -> Result<()> {
+fn each_kind_of_memory(context: &Context) -> Result<()> {
     let stream = context.queue()?;
     let (mut ordered, mut shared) = (stream.alloc_ordered(2)?, context.alloc_shared(2)?);
     let mut registered = context.register(vec![0u32; 2])?;
@@ -91,7 +92,7 @@ fn tour_of_memory(context: &Context) -> Result<()> {
     context.memory_usage().map(drop)
 }
 
-fn tour_of_work(context: &Context) -> Result<()> {
+fn each_kind_of_work(context: &Context) -> Result<()> {
     let (first, second) = (context.queue()?, context.queue()?);
     // SAFETY: these are our own kernels.
     let module = unsafe { context.load(globals::PTX) }?;
@@ -115,6 +116,26 @@ fn tour_of_work(context: &Context) -> Result<()> {
     end.fence().is_done()?;
     end.duration_since(&start)?;
     assert_eq!(second.download(counter)?, [11]);
+    Ok(())
+}
+
+fn memory_pools(context: &Context) -> Result<()> {
+    let (stream, pool) = (context.queue()?, context.create_memory_pool()?);
+    context.default_memory_pool()?.trim_to(0)?;
+    pool.set_release_threshold(1 << 20)?;
+    let mut values = stream.alloc_from(&pool, 2)?;
+    stream.fill(&mut values, 7u8)?;
+    assert_eq!(pool.usage()?.used_bytes, 2);
+    pool.close()?;
+    assert_eq!(stream.download(values)?, [7; 2]);
+    Ok(())
+}
+
+fn limits_and_attributes(context: &Context) -> Result<()> {
+    assert_eq!(context.raise_limit(ContextLimit::StackSize, 4096)?, 4096);
+    let saxpy = load_saxpy(context)?;
+    saxpy.set_shared_memory_carveout(Some(50))?;
+    assert_eq!(saxpy.attributes()?.shared_memory_carveout, Some(50));
     Ok(())
 }
 
@@ -144,14 +165,16 @@ fn run_saxpy(context: &Context) -> Result<Vec<f32>> {
 type Scenario = fn(&Context) -> Result<()>;
 
 /// Each with the number of devices that it needs.
-const SCENARIOS: [(Scenario, usize); 8] = [
+const SCENARIOS: [(Scenario, usize); 10] = [
     (contexts_and_priorities, 2),
     (parameters_of_a_cubin, 1),
     (linking, 1),
     (groups_that_cooperate, 1),
     (pitched_copies, 1),
-    (tour_of_memory, 1),
-    (tour_of_work, 1),
+    (each_kind_of_memory, 1),
+    (each_kind_of_work, 1),
+    (memory_pools, 1),
+    (limits_and_attributes, 1),
     (imported_handles, 1),
 ];
 

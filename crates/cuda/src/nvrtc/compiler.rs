@@ -75,11 +75,19 @@ pub struct Compiler(&'static CompilerRecord);
 
 impl Compiler {
     /// The newest NVRTC on the library path, or the one whose path is in `OFFLOAD_NVRTC_LIBRARY`.
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if there is no library, or it is older than 11.2.
     pub fn system() -> Result<Self> {
         COMPILERS.system().map(Self)
     }
 
     /// The library at `path`. Its builtins library can be beside it, or on the library path.
+    ///
+    /// # Errors
+    ///
+    /// As [`system`](Self::system).
     ///
     /// # Safety
     ///

@@ -63,6 +63,11 @@ impl Program {
 
     /// Compiles to a cubin for `device`. If the device is newer than this NVRTC, it compiles to the
     /// newest PTX instead.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` if the device is too old for this NVRTC. Otherwise as
+    /// [`compile`](Self::compile).
     pub fn compile_for(&self, device: Device) -> Result<Compiled> {
         let (wanted, version) = (device.compute_capability(), self.compiler.version());
         let known = self.compiler.compute_capabilities().iter();
@@ -83,9 +88,20 @@ impl Program {
     }
 
     /// Compiles for `architecture`: to PTX for one like `compute_80`, and to a cubin as well for one
-    /// like `sm_90a`. If the compiler rejects the program, the error carries its log.
+    /// like `sm_90a`.
     ///
     /// The compiler runs in this process, on a thread with a large stack.
+    ///
+    /// Calls `nvrtcCreateProgram` and `nvrtcCompileProgram`.
+    ///
+    /// # Errors
+    ///
+    /// - `Build` if the compiler rejects the program or an option. The error carries its log.
+    /// - `InvalidInput` if any of the texts holds a NUL.
+    /// - `Unsupported` if the options make neither PTX nor a cubin.
+    /// - `Unavailable` if NVRTC cannot load its builtins library.
+    /// - [Any call's errors](Error).
+    #[doc(alias = "nvrtcCreateProgram", alias = "nvrtcCompileProgram")]
     pub fn compile(&self, architecture: &str) -> Result<Compiled> {
         backend::enter()?;
         thread::scope(|scope| {
@@ -190,6 +206,11 @@ impl Compiled {
     }
 
     /// The symbol of what [`Program::name_expression`] was given as exactly `expression`.
+    ///
+    /// # Errors
+    ///
+    /// `NotFound` for any other expression.
+    #[doc(alias = "nvrtcGetLoweredName")]
     pub fn lowered_name(&self, expression: &str) -> Result<&str> {
         let mut names = self.lowered_names.iter();
         let (_, name) = names
