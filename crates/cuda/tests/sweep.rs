@@ -115,6 +115,8 @@ fn each_kind_of_work(context: &Context) -> Result<()> {
     second.wait_for(end.fence())?;
     end.fence().is_done()?;
     end.duration_since(&start)?;
+    // The poll may have seen `end` done, and then no event has been waited for yet.
+    second.fence()?.wait()?;
     assert_eq!(second.download(counter)?, [11]);
     Ok(())
 }
