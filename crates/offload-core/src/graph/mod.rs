@@ -79,8 +79,12 @@ impl Graph {
     /// `None` if `R` is not the backend's type, or if the driver has no form of this graph. HSA and
     /// the CPU have none, and neither has an empty graph.
     pub fn as_raw<R: 'static>(&self) -> Option<R> {
-        let raw = self.program().compiled.as_ref()?.raw();
-        raw.downcast().ok().map(|raw| *raw)
+        self.compiled()?.raw().downcast().ok().map(|raw| *raw)
+    }
+
+    #[doc(hidden)]
+    pub fn compiled(&self) -> Option<&dyn CompiledGraph> {
+        self.program().compiled.as_deref()
     }
 
     /// Waits for the graph's replays, destroys it, and returns what failed.

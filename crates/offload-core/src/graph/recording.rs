@@ -10,12 +10,18 @@ use bytemuck::Pod;
 
 use super::step::{Dispatcher, Extent, Step};
 use super::{Graph, Program, seeds};
+use crate::backend::{Commands, CompiledGraph, Context, Hal};
+use crate::error::invalid;
 use crate::kernel::typed::AnyKernel;
 use crate::queue::copy::{check_disjoint, check_lengths};
 use crate::queue::fill::shortest_unit;
 use crate::tracking::resource::{Block, Resource, Use};
 use crate::tracking::usage::Access;
 use crate::{AnyQueue, Args, Argument, Launch, MemoryKind, Result, Signature, Source, Target};
+
+/// Adds a graph's steps to the commands that it is given.
+type Recorder<'a> = &'a dyn Fn(&mut dyn Commands) -> Result<()>;
+type Compiled = Option<Box<dyn CompiledGraph>>;
 
 /// A kernel of any backend, as [`Recording::launch`] takes it. This trait is sealed.
 pub trait Recordable<S>: Record<S> {}
@@ -166,6 +172,11 @@ impl Recording<'_> {
     #[doc(alias = "cuGraphCreate", alias = "cuGraphInstantiateWithFlags")]
     #[doc(alias = "zeCommandListCreate", alias = "zeCommandListClose")]
     pub fn finish(self) -> Result<Graph> {
+        let driver = Arc::clone(&self.queue.shared_context().driver);
+        self.compile(|record| driver.compile(record))
+    }
+
+    fn compile(self, compile: impl FnOnce(Recorder<'_>) -> Result<Compiled>) -> Result<Graph> {
         // In this order, a failure drops the steps before the modules that they refer to.
         let Self {
             queue,
@@ -184,9 +195,7 @@ impl Recording<'_> {
         };
         let compiled = match steps.is_empty() {
             true => None,
-            false => context
-                .health
-                .with_rollback(|| Arc::clone(&context.driver).compile(&record))?,
+            false => context.health.with_rollback(|| compile(&record))?,
         };
         let program = Program {
             compiled,
@@ -213,6 +222,25 @@ impl Recording<'_> {
             let (_, most) = &mut self.uses[position];
             *most = access.max(*most);
         }
+    }
+}
+
+impl<H: Hal> Context<H> {
+    /// Like [`Recording::finish`], with `compile` in place of
+    /// [`ContextDriver::compile`](crate::backend::ContextDriver::compile).
+    ///
+    /// # Safety
+    ///
+    /// `compile` records on an `H::Commands` of this context.
+    pub unsafe fn finish_with(
+        &self,
+        recording: Recording<'_>,
+        compile: impl FnOnce(Recorder<'_>) -> Result<Compiled>,
+    ) -> Result<Graph> {
+        if !Arc::ptr_eq(recording.queue.shared_context(), &self.0) {
+            return Err(invalid!("the recording belongs to another context"));
+        }
+        recording.compile(compile)
     }
 }
 

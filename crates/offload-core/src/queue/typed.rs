@@ -202,8 +202,15 @@ impl<H: Hal> Queue<H> {
         self.any.check()?;
         self.any.timeline.apply_backpressure(usize::MAX);
         let mut submission = self.any.timeline.lock()?;
-        let queued = submission.add([], |commands, _| work(self.downcast(commands)));
-        submission.hold(Held::Handle(handle));
+        let mut may_be_queued = true;
+        let queued = submission.add([], |commands, _| {
+            work(self.downcast(commands))
+                .inspect_err(|_| may_be_queued = !commands.submission_is_atomic())
+        });
+        // A queue that never got the work must not leak the handle if it is abandoned.
+        if may_be_queued {
+            submission.hold(Held::Handle(handle));
+        }
         queued
     }
 
