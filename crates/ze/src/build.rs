@@ -8,10 +8,11 @@ use offload_core::bytemuck::{self, Pod};
 use offload_image::spirv::Selected;
 use offload_image::{Description, Format};
 use ze_sys::ze_result_t as Status;
-use ze_sys::{ze_module_constants_t, ze_module_format_t, ze_module_handle_t};
+use ze_sys::{_ze_module_handle_t, ze_module_constants_t, ze_module_format_t};
 
 use crate::build_log::BuildLog;
 use crate::error::count_then_fill;
+use crate::handle::Handle;
 use crate::raw_context::RawContext;
 use crate::{Device, Error, ErrorKind, Result};
 
@@ -159,26 +160,37 @@ pub(crate) struct Checked<'a> {
     values: Vec<u64>,
 }
 
-/// The owner of a module.
-///
-/// # Invariants
-///
-/// `raw` is a live module of `context` that only this value destroys.
+/// One of the driver's modules. Any number of threads may use it at once, except to link it, which
+/// comes first.
 #[derive(Debug)]
 pub(crate) struct RawModule {
-    pub raw: ze_module_handle_t,
+    pub handle: Handle<_ze_module_handle_t>,
     pub description: Description,
     pub takes_large_buffers: bool,
-    pub context: Arc<RawContext>,
 }
 
-// SAFETY: any number of threads may use a module at once, except to link it, which comes first.
-unsafe impl Send for RawModule {}
-// SAFETY: as above.
-unsafe impl Sync for RawModule {}
-
 impl RawModule {
-    /// Builds a module, and returns it with the build log.
+    fn new(handle: Handle<_ze_module_handle_t>, image: Selected<'_>) -> Self {
+        Self {
+            handle,
+            takes_large_buffers: takes_large_buffers(&image),
+            description: image.description,
+        }
+    }
+
+    /// Wraps a module that someone else built. Its native binary stands in for its image.
+    pub fn describe(handle: Handle<_ze_module_handle_t>) -> Result<Self> {
+        let binary = native_binary(&handle)?;
+        let image = handle.context.device.select(&binary)?;
+        Ok(Self::new(handle, image))
+    }
+
+    #[inline]
+    pub fn context(&self) -> &RawContext {
+        &self.handle.context
+    }
+
+    /// Builds a module, and returns it with the text of the build log. The log goes to `keep`.
     ///
     /// # Safety
     ///
@@ -186,6 +198,7 @@ impl RawModule {
     pub unsafe fn create(
         context: &Arc<RawContext>,
         checked: Checked<'_>,
+        keep: &mut dyn FnMut(BuildLog),
     ) -> Result<(Self, String)> {
         let Checked {
             image,
@@ -210,33 +223,35 @@ impl RawModule {
             pBuildFlags: flags.as_ptr(),
             pConstants: if ids.is_empty() { ptr::null() } else { &constants },
         });
-        let (device, mut raw) = (context.device.as_raw(), ptr::null_mut());
+        let device = context.device.as_raw();
         // SAFETY: the caller trusts the image, whose structure is sound. Each constant is as large
         // as the image declares it. All pointers are valid, and the driver stores a log or nothing.
-        unsafe {
-            BuildLog::capture(context, |log| {
-                call!(
-                    context,
-                    zeModuleCreate(context.raw, device, &desc, &mut raw, log)
-                )?;
-                Ok(Self {
-                    raw,
-                    takes_large_buffers: takes_large_buffers(&image),
-                    description: image.description,
-                    context: Arc::clone(context),
+        let (handle, log) = unsafe {
+            BuildLog::capture(context, keep, |log| {
+                Handle::create(context, |raw| {
+                    call!(
+                        context,
+                        zeModuleCreate(context.raw, device, &desc, raw, log)
+                    )
                 })
             })
-        }
+        }?;
+        Ok((Self::new(handle, image), log))
     }
 
-    /// Resolves the imports of `modules`, which are of `context`, and returns the link log.
-    pub fn link(context: &RawContext, modules: &mut [Self]) -> Result<String> {
-        let mut handles: Vec<_> = modules.iter().map(|module| module.raw).collect();
+    /// Resolves the imports of `modules`, which are of `context`, and returns the text of the link
+    /// log. The log goes to `keep`.
+    pub fn link(
+        context: &Arc<RawContext>,
+        modules: &mut [Self],
+        keep: &mut dyn FnMut(BuildLog),
+    ) -> Result<String> {
+        let mut handles: Vec<_> = modules.iter().map(|module| module.handle.raw()).collect();
         let (count, handles) = (handles.len() as u32, handles.as_mut_ptr());
         // SAFETY: there are `count` live modules, which no other thread has. The driver stores a
         // log or nothing.
         unsafe {
-            BuildLog::capture(context, |log| {
+            BuildLog::capture(context, keep, |log| {
                 call!(context, zeModuleDynamicLink(count, handles, log))
             })
         }
@@ -251,7 +266,10 @@ impl RawModule {
         }
         // SAFETY: the module is live, and there is room for `count` names.
         let names = count_then_fill(c"".as_ptr(), |count, names| unsafe {
-            call!(self.context, zeModuleGetKernelNames(self.raw, count, names))
+            call!(
+                self.context(),
+                zeModuleGetKernelNames(self.handle.raw(), count, names)
+            )
         })?;
         // SAFETY: each name ends in a NUL, and lives as long as the module.
         let names = names
@@ -269,8 +287,8 @@ impl RawModule {
         // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
         let found = unsafe {
             call!(
-                self.context,
-                zeModuleGetGlobalPointer(self.raw, name, &mut bytes, &mut start),
+                self.context(),
+                zeModuleGetGlobalPointer(self.handle.raw(), name, &mut bytes, &mut start),
                 allow = [
                     Status::ZE_RESULT_ERROR_INVALID_GLOBAL_NAME,
                     Status::ZE_RESULT_ERROR_INVALID_ARGUMENT
@@ -279,19 +297,14 @@ impl RawModule {
         }?;
         Ok(found.then(|| (start.expose_provenance() as u64, bytes)))
     }
-
-    pub fn native_binary(&self) -> Result<Vec<u8>> {
-        // SAFETY: the module is live, and there is room for `size` bytes.
-        count_then_fill(0, |size, bytes| unsafe {
-            call!(self.context, zeModuleGetNativeBinary(self.raw, size, bytes))
-        })
-    }
 }
 
-impl Drop for RawModule {
-    fn drop(&mut self) {
-        // SAFETY: the module is live and ours, by the invariant, and each of its kernels kept it alive.
-        self.context
-            .destroy(|| unsafe { call!(self.context, zeModuleDestroy(self.raw)) });
-    }
+pub(crate) fn native_binary(module: &Handle<_ze_module_handle_t>) -> Result<Vec<u8>> {
+    // SAFETY: the module is live, and there is room for `size` bytes.
+    count_then_fill(0, |size, bytes| unsafe {
+        call!(
+            module.context,
+            zeModuleGetNativeBinary(module.raw(), size, bytes)
+        )
+    })
 }

@@ -10,7 +10,7 @@ use ze_sys::{
 };
 
 use crate::engine::{HardwareQueue, QueueGroup};
-use crate::event_pool::PooledEvent;
+use crate::event_pool::RawEvent;
 use crate::host_pool::HostSlot;
 use crate::memory::pointer;
 use crate::raw_context::RawContext;
@@ -124,6 +124,12 @@ impl RawCommandList {
             held_patterns: 0,
             preferred_handle: 0,
         }
+    }
+
+    /// Leaves destroying the list to the caller.
+    pub fn disown(&mut self) -> ze_command_list_handle_t {
+        self.ownership = Ownership::Borrowed;
+        self.raw
     }
 
     /// Moves the ownership of the list out. What is left must only be dropped.
@@ -247,7 +253,7 @@ impl RawCommandList {
     /// # Safety
     ///
     /// The event is of this context, and is kept while the command may run.
-    pub unsafe fn signal(&mut self, event: &PooledEvent) -> Result<()> {
+    pub unsafe fn signal(&mut self, event: &RawEvent) -> Result<()> {
         // SAFETY: the list is live, and the caller vouches for the event.
         unsafe {
             append!(
@@ -264,7 +270,7 @@ impl RawCommandList {
     /// # Safety
     ///
     /// The event and the slot are of this context, and are kept while the command may run.
-    pub unsafe fn signal_with_time(&mut self, event: &PooledEvent, slot: &HostSlot) -> Result<()> {
+    pub unsafe fn signal_with_time(&mut self, event: &RawEvent, slot: &HostSlot) -> Result<()> {
         self.follow_earlier()?;
         let (slot, event) = (slot.as_ptr(), event.as_raw());
         // SAFETY: the list is live, and the caller vouches for the rest.
@@ -281,7 +287,7 @@ impl RawCommandList {
     /// # Safety
     ///
     /// As [`signal`](Self::signal).
-    pub unsafe fn wait_for(&mut self, event: &PooledEvent) -> Result<()> {
+    pub unsafe fn wait_for(&mut self, event: &RawEvent) -> Result<()> {
         // SAFETY: the caller vouches for the event.
         unsafe { self.wait_then_signal(event, None) }
     }
@@ -293,10 +299,10 @@ impl RawCommandList {
     /// As [`signal`](Self::signal), for both events.
     pub unsafe fn wait_then_signal(
         &mut self,
-        event: &PooledEvent,
-        passed: Option<&PooledEvent>,
+        event: &RawEvent,
+        passed: Option<&RawEvent>,
     ) -> Result<()> {
-        let (mut event, passed) = (event.as_raw(), passed.map_or(NO_EVENT, PooledEvent::as_raw));
+        let (mut event, passed) = (event.as_raw(), passed.map_or(NO_EVENT, RawEvent::as_raw));
         // A barrier that has events to wait for does not wait for earlier commands, so one that
         // was due still is.
         // SAFETY: the list is live, and the caller vouches for the events.

@@ -10,11 +10,11 @@ use offload_core::backend::{
     Callback, CallbackThread, Commands, Marker, Place, Purpose, QueueDriver,
 };
 
-use crate::command_queue::CommandQueue;
+use crate::command_queue::RawCommandQueue;
 use crate::context::ContextParts;
 use crate::engine::HardwareQueue;
 use crate::event::{Signal, Stamp};
-use crate::event_pool::{PooledEvent, Role};
+use crate::event_cache::{CachedEvent, Role};
 use crate::graph::GraphList;
 use crate::shared_list::SharedList;
 use crate::{Engine, Error, ErrorKind, Priority, Result, Side};
@@ -25,8 +25,8 @@ pub(crate) struct QueueCommands {
     callback_thread: CallbackThread,
     /// Oldest first.
     pauses: VecDeque<Pause>,
-    /// Executes regular lists. It is created for the first.
-    command_queue: Option<Arc<CommandQueue>>,
+    /// Executes regular lists. Unless the user made it, it is created for the first.
+    command_queue: Option<Arc<RawCommandQueue>>,
     pub list: Arc<SharedList>,
     /// What the list and the command queue feed. A regular list has none.
     hardware: Option<HardwareQueue>,
@@ -42,7 +42,7 @@ struct Pause {
     /// Its queue keeps it alive until the list has passed both events.
     callback: Weak<Callback>,
     _reached: Arc<Signal>,
-    gate: Option<Arc<PooledEvent>>,
+    gate: Option<Arc<CachedEvent>>,
 }
 
 impl QueueCommands {
@@ -74,11 +74,22 @@ impl QueueCommands {
             .record
             .engines
             .least_used(engine, priority);
-        let list = Arc::new(make(parts, &hardware)?);
-        Ok(QueueDriver {
-            commands: Box::new(Self::new(Arc::clone(&list), Some(hardware))),
+        Ok(Self::of_queue(make(parts, &hardware)?, hardware, None))
+    }
+
+    /// Makes a queue of an immediate list, and perhaps a command queue, that feed `hardware`.
+    pub fn of_queue(
+        list: SharedList,
+        hardware: HardwareQueue,
+        command_queue: Option<Arc<RawCommandQueue>>,
+    ) -> QueueDriver<Self> {
+        let list = Arc::new(list);
+        let mut commands = Box::new(Self::new(Arc::clone(&list), Some(hardware)));
+        commands.command_queue = command_queue;
+        QueueDriver {
+            commands,
             progress: list,
-        })
+        }
     }
 
     /// # Safety
@@ -99,11 +110,11 @@ impl QueueCommands {
         }
     }
 
-    pub fn command_queue(&mut self) -> Result<Arc<CommandQueue>> {
+    pub fn command_queue(&mut self) -> Result<Arc<RawCommandQueue>> {
         let queue = match (self.command_queue.take(), &self.hardware) {
             (Some(queue), _) => queue,
             (None, Some(hardware)) => {
-                Arc::new(CommandQueue::create(&self.list.parts.context, hardware)?)
+                Arc::new(RawCommandQueue::on(&self.list.parts.context, hardware)?)
             }
             (None, None) => {
                 let message = "a graph cannot replay another";
@@ -148,11 +159,11 @@ unsafe impl Commands for QueueCommands {
 
     fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {
         self.forget_passed_pauses();
-        let gate = Arc::new(self.list.parts.event_pool.take(Role::Gate)?);
+        let gate = Arc::new(self.list.parts.events.take(Role::Gate)?);
         // SAFETY: the pause keeps the signal.
         let reached = unsafe { self.list.signal(Purpose::Fence, None) }?;
         let to_open = Arc::clone(&gate);
-        let open = move || open(&to_open);
+        let open = move || to_open.unblock_waiters();
         let queued = self
             .callback_thread
             .queue(Arc::clone(&reached) as _, callback, open);
@@ -169,7 +180,7 @@ unsafe impl Commands for QueueCommands {
 
     fn can_replay(&mut self, compiled: &dyn Any) -> Result<bool> {
         let graph = compiled.downcast_ref::<GraphList>();
-        let graph = graph.filter(|_| self.list.group.engine == Engine::Compute);
+        let graph = graph.filter(|graph| graph.engine == self.list.group.engine);
         graph.map_or(Ok(false), GraphList::is_idle)
     }
 
@@ -205,12 +216,4 @@ unsafe impl Commands for QueueCommands {
             }
         }
     }
-}
-
-/// Lets a list go on after a callback. All its later work depends on that, so it is tried again.
-fn open(gate: &PooledEvent) -> Result<()> {
-    let context = gate.context();
-    let attempt = || context.health.check().and_then(|()| gate.signal());
-    let opened = attempt().or_else(|_| attempt()).or_else(|_| attempt());
-    opened.inspect_err(|cause| context.note_stuck(cause.clone()))
 }

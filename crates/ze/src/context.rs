@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use offload_core::backend::{
-    self, Allocation, Commands, CompiledGraph, ContextDriver, Health, Request,
+    self, Allocation, Commands, CompiledGraph, ContextDriver, Deferrable, Health, Request,
 };
 use ze_sys::ze_context_handle_t;
 
-use crate::event_pool::EventPool;
+use crate::command_queue::RawCommandQueue;
+use crate::event_cache::EventCache;
+use crate::event_pool::RawEventPool;
 use crate::graph::GraphList;
 use crate::hal::LevelZero;
 use crate::host_pool::HostPool;
@@ -18,14 +20,15 @@ use crate::memory::{self, RawMemory};
 use crate::raw_context::RawContext;
 use crate::shared_list::SharedList;
 use crate::{
-    Device, DeviceInfo, Engine, MemoryUsage, Module, ModuleDesc, Ownership, Priority, Queue, Result,
+    BuildLog, CommandQueue, Device, DeviceInfo, Engine, Error, ErrorKind, EventPool, MemoryUsage,
+    Module, ModuleDesc, Ownership, Priority, Queue, Result,
 };
 
-/// A context and its pools, declared newest first so that they are destroyed that way.
+/// A context with its own events and timestamps, declared newest first so that they are destroyed that way.
 #[derive(Debug)]
 pub(crate) struct ContextParts {
     pub host_pool: Arc<HostPool>,
-    pub event_pool: Arc<EventPool>,
+    pub events: Arc<EventCache>,
     pub context: Arc<RawContext>,
 }
 
@@ -58,11 +61,11 @@ impl ContextParts {
         let health = Arc::<Health>::default();
         let parts = health.with_rollback(|| {
             let context = Arc::new(make(Arc::clone(&health))?);
-            let event_pool = Arc::new(EventPool::create(&context)?);
+            let events = Arc::new(EventCache::create(&context)?);
             let host_pool = Arc::new(HostPool::create(&context)?);
             Ok(Self {
                 host_pool,
-                event_pool,
+                events,
                 context,
             })
         })?;
@@ -108,7 +111,11 @@ unsafe impl ContextDriver for ContextParts {
         self: Arc<Self>,
         record: &dyn Fn(&mut dyn Commands) -> Result<()>,
     ) -> Result<Option<Box<dyn CompiledGraph>>> {
-        Ok(Some(Box::new(GraphList::compile(self, record)?)))
+        Ok(Some(Box::new(GraphList::compile(
+            self,
+            Engine::Compute,
+            record,
+        )?)))
     }
 
     /// Longer patterns depend on the engine, and on what an old driver's list already holds.
@@ -143,18 +150,63 @@ impl Context {
         self.raw().device
     }
 
-    /// A new queue on `engine`.
+    /// A new queue, on the hardware queue of `engine` that the fewest others feed. Calls
+    /// `zeCommandListCreateImmediate`.
+    ///
+    /// # Errors
+    ///
+    /// As [`queue_with_priority`](Self::queue_with_priority).
     pub fn queue_on(&self, engine: Engine, priority: Priority) -> Result<Queue> {
         Queue::new(self, engine, priority, SharedList::immediate)
     }
 
-    /// Builds SPIR-V, or loads a native binary. If the driver rejects it, the error carries the
-    /// build log.
+    /// A new command queue, on the hardware queue of `engine` that has `index`. Calls
+    /// `zeCommandListCreateImmediate` and `zeCommandQueueCreate`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` unless `index` is below [`Device::hardware_queues`], or
+    /// [any call's errors](Error).
+    #[doc(alias = "zeCommandQueueCreate")]
+    pub fn command_queue(
+        &self,
+        engine: Engine,
+        index: u32,
+        priority: Priority,
+    ) -> Result<CommandQueue> {
+        CommandQueue::new(self, (engine, index), priority, |hardware| {
+            RawCommandQueue::on(self.raw(), hardware)
+        })
+    }
+
+    /// A new pool with room for `count` events, which the host can see. Calls `zeEventPoolCreate`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if `count` is zero, or [any call's errors](Error).
+    #[doc(alias = "zeEventPoolCreate")]
+    pub fn event_pool(&self, count: u32) -> Result<EventPool> {
+        self.raw().health.check()?;
+        if count == 0 {
+            let message = "an event pool needs room for at least one event";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        RawEventPool::create(self.raw(), count).map(|pool| EventPool(Deferrable::new(pool)))
+    }
+
+    /// Builds SPIR-V, or loads a native binary. Calls `zeModuleCreate`.
+    ///
+    /// # Errors
+    ///
+    /// - Those of [`Device::check_image`], and `IncompatibleImage` for another device's binary.
+    /// - `Build`, with [the log's text](Error::log), if the driver's compiler rejects it.
+    /// - [Any call's errors](Error).
     ///
     /// # Safety
     ///
     /// The driver's compiler and loader get the image, and we check only its structure. It must be
     /// code that you trust.
+    #[doc(alias = "zeModuleCreate")]
     pub unsafe fn load(&self, image: impl AsRef<[u8]>) -> Result<Module> {
         // SAFETY: the caller trusts the image.
         unsafe { self.build(&ModuleDesc::new(image.as_ref())) }
@@ -162,30 +214,90 @@ impl Context {
 
     /// Like [`load`](Self::load), with build flags and specialization constants.
     ///
+    /// # Errors
+    ///
+    /// As [`load`](Self::load). Also `NotFound` for a constant that the image lacks, and
+    /// `InvalidInput` for one of the wrong size, or for flags that hold a NUL.
+    ///
     /// # Safety
     ///
     /// As [`load`](Self::load). The flags must be trusted too.
     pub unsafe fn build(&self, desc: &ModuleDesc<'_>) -> Result<Module> {
         // SAFETY: the caller trusts the image and the flags.
-        unsafe { Module::build(self, slice::from_ref(desc), false) }
+        unsafe { Module::build(self, slice::from_ref(desc), false, &mut drop) }
+    }
+
+    /// Like [`build`](Self::build), but also gives the driver's log, whether the build worked or not.
+    ///
+    /// There is no log if the image never reached the driver, or under a loader that wraps handles.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build).
+    ///
+    /// # Safety
+    ///
+    /// As [`build`](Self::build).
+    pub unsafe fn build_with_log(
+        &self,
+        desc: &ModuleDesc<'_>,
+    ) -> (Result<Module>, Option<BuildLog>) {
+        let (descs, mut kept) = (slice::from_ref(desc), None);
+        // SAFETY: the caller trusts the image and the flags.
+        let module = unsafe { Module::build(self, descs, false, &mut |log| kept = Some(log)) };
+        (module, kept)
     }
 
     /// Builds several images, and resolves each one's imports with the others' exports.
     ///
     /// The result has the kernels and globals of them all. Where two have a kernel of one name, the
-    /// first is found.
+    /// first is found. Calls `zeModuleCreate` and `zeModuleDynamicLink`.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build). Also `InvalidInput` if there is no image, and `Build` for an import
+    /// that nothing exports.
     ///
     /// # Safety
     ///
     /// As [`build`](Self::build), for each image.
+    #[doc(alias = "zeModuleDynamicLink")]
     pub unsafe fn link(&self, descs: &[ModuleDesc<'_>]) -> Result<Module> {
         // SAFETY: the caller trusts the images and the flags.
-        unsafe { Module::build(self, descs, true) }
+        unsafe { Module::build(self, descs, true, &mut drop) }
+    }
+
+    /// Like [`link`](Self::link), but also gives the driver's logs: each image's, and then the link's.
+    /// They end with the step that failed, and may be missing as in
+    /// [`build_with_log`](Self::build_with_log).
+    ///
+    /// # Errors
+    ///
+    /// As [`link`](Self::link).
+    ///
+    /// # Safety
+    ///
+    /// As [`link`](Self::link).
+    pub unsafe fn link_with_logs(
+        &self,
+        descs: &[ModuleDesc<'_>],
+    ) -> (Result<Module>, Vec<BuildLog>) {
+        let mut logs = Vec::new();
+        // SAFETY: the caller trusts the images and the flags.
+        let module = unsafe { Module::build(self, descs, true, &mut |log| logs.push(log)) };
+        (module, logs)
     }
 
     /// The driver's handle. It stays ours.
     pub fn as_raw(&self) -> ze_context_handle_t {
         self.raw().raw
+    }
+
+    /// Hands the context over to the caller, who must destroy it once its clones, and all that was made
+    /// from it, are gone.
+    #[must_use = "nothing else destroys the context"]
+    pub fn into_raw(self) -> ze_context_handle_t {
+        self.raw().disown()
     }
 
     pub(crate) fn raw(&self) -> &Arc<RawContext> {

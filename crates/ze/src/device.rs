@@ -16,7 +16,7 @@ use crate::functions::Library;
 use crate::hal::LevelZero;
 use crate::info::Properties;
 use crate::timer::Timer;
-use crate::{Context, DeviceInfo, Driver, Result, Version};
+use crate::{Context, DeviceInfo, Driver, Engine, Result, Version};
 
 /// What discovery found out about one device.
 pub(crate) struct DeviceRecord {
@@ -102,17 +102,57 @@ impl Device {
         self.record.spirv_version
     }
 
-    /// Whether [`Engine::Copy`](crate::Engine::Copy) is hardware of its own.
+    /// Whether [`Engine::Copy`] is hardware of its own.
     pub fn has_copy_engine(self) -> bool {
         self.record.engines.has_copy_engine()
     }
 
+    /// How many hardware queues `engine` has: at least one.
+    pub fn hardware_queues(self, engine: Engine) -> u32 {
+        self.record.engines.group(engine).hardware_queues
+    }
+
+    /// Whether this device can reach the memory of `peer` without going through the host. No device is
+    /// its own peer. This crate's copies between contexts go through the host all the same.
+    ///
+    /// Calls `zeDeviceCanAccessPeer`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    #[doc(alias = "zeDeviceCanAccessPeer")]
+    pub fn can_access_peer(self, peer: Self) -> Result<bool> {
+        backend::enter()?;
+        if self == peer || self.driver != peer.driver {
+            return Ok(false);
+        }
+        let (library, mut can) = (&self.driver.loader.0.library, 0);
+        // SAFETY: both devices are of one driver, and the pointer is valid.
+        unsafe {
+            call!(
+                library,
+                zeDeviceCanAccessPeer(self.as_raw(), peer.as_raw(), &mut can)
+            )
+        }?;
+        Ok(can != 0)
+    }
+
     /// The device's default context. While any handle to it is alive, every call returns the same.
+    ///
+    /// # Errors
+    ///
+    /// As [`create_context`](Self::create_context).
     pub fn context(self) -> Result<Context> {
         WeakContext::share(&self.record.default_context, || ContextParts::create(self)).map(Context)
     }
 
-    /// A new context that nobody else shares.
+    /// A new context that nobody else shares. Calls `zeContextCreate`, and then `zeEventPoolCreate`
+    /// and `zeMemAllocHost` for its own events and timestamps.
+    ///
+    /// # Errors
+    ///
+    /// `DeviceLost` until a device that has hung is reset, or [any call's errors](crate::Error).
+    #[doc(alias = "zeContextCreate")]
     pub fn create_context(self) -> Result<Context> {
         backend::enter()?;
         ContextParts::create(self).map(Context)
@@ -121,6 +161,10 @@ impl Device {
     /// Fails, saying why, unless `image` is well formed and holds code for this device.
     ///
     /// Only the driver can tell which device a native binary is for, so any of those passes.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidImage` if it is malformed, `TooLarge` past the readers' limits, or `IncompatibleImage`.
     pub fn check_image(self, image: impl AsRef<[u8]>) -> Result<()> {
         self.select(image.as_ref()).map(drop)
     }

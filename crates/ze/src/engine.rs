@@ -1,5 +1,6 @@
 //! The hardware that a queue feeds.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use offload_core::backend::lock;
@@ -29,7 +30,7 @@ pub(crate) struct QueueGroup {
     pub engine: Engine,
     pub ordinal: u32,
     pub max_pattern_bytes: usize,
-    hardware_queues: u32,
+    pub hardware_queues: u32,
 }
 
 /// A queue's share of one of a group's hardware queues. Those run their work in order, so a queue
@@ -42,12 +43,12 @@ pub(crate) struct HardwareQueue {
     users: &'static Users,
 }
 
-/// How many queues feed each of a group's hardware queues, as far as any ever has.
-type Users = Mutex<Vec<usize>>;
+/// How many queues feed each of a group's hardware queues, by its index.
+type Users = Mutex<BTreeMap<u32, usize>>;
 
 impl Drop for HardwareQueue {
     fn drop(&mut self) {
-        lock(self.users)[self.index as usize] -= 1;
+        *lock(self.users).entry(self.index).or_insert(1) -= 1;
     }
 }
 
@@ -108,22 +109,47 @@ impl Engines {
 
     /// The hardware queue of `engine` that the fewest queues feed.
     pub fn least_used(&'static self, engine: Engine, priority: Priority) -> HardwareQueue {
+        let count = self.group(engine).hardware_queues;
+        self.share(engine, priority, |users| {
+            (0..count)
+                .min_by_key(|index| users.get(index).unwrap_or(&0))
+                .unwrap_or(0)
+        })
+    }
+
+    /// The hardware queue of `engine` that has `index`.
+    pub fn at(
+        &'static self,
+        engine: Engine,
+        index: u32,
+        priority: Priority,
+    ) -> Result<HardwareQueue> {
+        let count = self.group(engine).hardware_queues;
+        if index >= count {
+            let message =
+                format!("`Engine::{engine:?}` has no hardware queue {index}: it has {count}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        Ok(self.share(engine, priority, |_| index))
+    }
+
+    fn share(
+        &'static self,
+        engine: Engine,
+        priority: Priority,
+        choose: impl FnOnce(&BTreeMap<u32, usize>) -> u32,
+    ) -> HardwareQueue {
         let group = self.group(engine);
         let users = match group.ordinal == self.compute.ordinal {
             true => &self.compute_users,
             false => &self.copy_users,
         };
         let mut counts = lock(users);
-        if !counts.contains(&0) && counts.len() < group.hardware_queues as usize {
-            counts.push(0);
-        }
-        let index = (0..counts.len())
-            .min_by_key(|index| counts[*index])
-            .unwrap_or(0);
-        counts[index] += 1;
+        let index = choose(&counts);
+        *counts.entry(index).or_default() += 1;
         HardwareQueue {
             group,
-            index: index as u32,
+            index,
             priority,
             users,
         }
@@ -138,5 +164,40 @@ impl Engines {
 
     pub fn has_copy_engine(&self) -> bool {
         self.copy.ordinal != self.compute.ordinal
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_driver_is_told_the_group_the_index_and_the_priority() -> Result<()> {
+        let copies = Flag::ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+        let computes = copies | Flag::ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
+        let groups = [computes, copies].map(|flags| ze_command_queue_group_properties_t {
+            flags: flags.0,
+            numQueues: 3,
+            ..Default::default()
+        });
+        let engines = Box::leak(Box::new(Engines::choose(&groups)?));
+        for (priority, raw) in [
+            (
+                Priority::Low,
+                RawPriority::ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW,
+            ),
+            (
+                Priority::Normal,
+                RawPriority::ZE_COMMAND_QUEUE_PRIORITY_NORMAL,
+            ),
+            (
+                Priority::High,
+                RawPriority::ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
+            ),
+        ] {
+            let desc = engines.at(Engine::Copy, 2, priority)?.describe();
+            assert_eq!((desc.ordinal, desc.index, desc.priority), (1, 2, raw));
+        }
+        Ok(())
     }
 }

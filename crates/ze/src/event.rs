@@ -9,7 +9,7 @@ use std::{fmt, mem};
 use offload_core::backend::{self, Marker, Purpose, Timestamp, lock};
 use ze_sys::ze_event_handle_t;
 
-use crate::event_pool::PooledEvent;
+use crate::event_cache::CachedEvent;
 use crate::hal::LevelZero;
 use crate::host_pool::HostSlot;
 use crate::progress::{EndTime, Ended};
@@ -21,7 +21,7 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Debug)]
 pub(crate) struct Signal {
     pub stamp: Option<Stamp>,
-    pub event: PooledEvent,
+    pub event: CachedEvent,
     pub purpose: Purpose,
     /// How many commands its list had with it.
     pub covers: u64,
@@ -141,7 +141,7 @@ pub struct Event(pub(crate) backend::Event<LevelZero>);
 backend::event_methods!(Event {
     /// Calls `zeEventHostSynchronize`. It fails as `Unsupported` if a wrap leaves two answers.
     fn duration_since;
-    /// It goes back to the context's pool.
+    /// The context keeps it for reuse.
     fn close;
 });
 

@@ -1,190 +1,117 @@
-//! Makes events, and keeps them for reuse.
-//!
-//! Intel's driver may turn an event that an in-order list signals into a view of that list's
-//! counter, and a reset does not always undo that. The host cannot signal such an event, and no list
-//! can wait for it ahead of its signal. So each event keeps one [`Role`] for life.
+//! Event pools, and the driver's calls on one event.
 
-use std::mem::ManuallyDrop;
-use std::ptr;
-use std::sync::{Arc, Mutex, Weak};
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
-use offload_core::backend::{Purpose, lock};
+use offload_core::backend::{Deferrable, Purpose, lock};
 use ze_sys::ze_result_t as Status;
 use ze_sys::{
-    ze_event_handle_t, ze_event_pool_flag_t, ze_event_pool_handle_t, ze_event_scope_flag_t,
+    _ze_event_handle_t, _ze_event_pool_handle_t, ze_event_handle_t, ze_event_pool_flag_t,
+    ze_event_pool_handle_t, ze_event_scope_flag_t,
 };
 
-use crate::Result;
+use crate::handle::Handle;
 use crate::raw_context::RawContext;
+use crate::{Error, ErrorKind, PoolEvent, Result, Signaller};
 
-/// The events in one of the driver's pools, whose size is fixed.
-const POOL_EVENTS: u32 = 256;
-
-/// What an event is used for.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Role {
-    /// An immediate list signals it, and nothing looks at it before that has been appended.
-    Marker,
-    /// The host signals it, or a regular list uses it before any immediate list does.
-    Gate,
-}
-
-/// The owner of one of the driver's pools.
-///
-/// # Invariants
-///
-/// `raw` is a live pool of [`POOL_EVENTS`] events in `context`, that only this value destroys.
+/// A pool whose events the host can see.
 #[derive(Debug)]
-struct RawEventPool {
-    raw: ze_event_pool_handle_t,
-    context: Arc<RawContext>,
+pub(crate) struct RawEventPool {
+    pub handle: Handle<_ze_event_pool_handle_t>,
+    /// The indices that have never had an event. The API lets only one thread at a time create
+    /// events in a pool, and this lock sees to that.
+    unused: Mutex<Range<u32>>,
 }
-
-// SAFETY: any thread may use a pool. Events are created in it only under the lock of the `Stock`.
-unsafe impl Send for RawEventPool {}
-// SAFETY: as above.
-unsafe impl Sync for RawEventPool {}
 
 impl RawEventPool {
-    fn create(context: &Arc<RawContext>) -> Result<Self> {
+    pub fn new(handle: Handle<_ze_event_pool_handle_t>, unused: Range<u32>) -> Arc<Self> {
+        let unused = Mutex::new(unused);
+        Arc::new(Self { handle, unused })
+    }
+
+    /// `count` is not zero.
+    pub fn create(context: &Arc<RawContext>, count: u32) -> Result<Arc<Self>> {
         let desc = tagged!(ze_event_pool_desc_t: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC {
             flags: ze_event_pool_flag_t::ZE_EVENT_POOL_FLAG_HOST_VISIBLE.0,
-            count: POOL_EVENTS,
+            count,
         });
-        let (mut device, mut raw) = (context.device.as_raw(), ptr::null_mut());
+        let mut device = context.device.as_raw();
         // SAFETY: the context and the one device are live, and the pointers are valid.
-        unsafe {
-            call!(
-                context,
-                zeEventPoolCreate(context.raw, &desc, 1, &mut device, &mut raw)
-            )
+        let handle = unsafe {
+            Handle::create(context, |raw| {
+                call!(
+                    context,
+                    zeEventPoolCreate(context.raw, &desc, 1, &mut device, raw)
+                )
+            })
         }?;
-        let context = Arc::clone(context);
-        Ok(Self { raw, context })
+        Ok(Self::new(handle, 0..count))
     }
-}
 
-impl Drop for RawEventPool {
-    fn drop(&mut self) {
-        // SAFETY: the pool is live and ours, by the invariant, and each of its events kept it alive.
-        self.context
-            .destroy(|| unsafe { call!(self.context, zeEventPoolDestroy(self.raw)) });
-    }
-}
-
-/// The owner of an event.
-///
-/// # Invariants
-///
-/// `raw` is a live event of `pool` that only this value destroys. Its scopes include the host.
-#[derive(Debug)]
-struct RawEvent {
-    raw: ze_event_handle_t,
-    pool: Arc<RawEventPool>,
-}
-
-// SAFETY: any number of threads may signal, reset and wait for an event.
-unsafe impl Send for RawEvent {}
-// SAFETY: as above.
-unsafe impl Sync for RawEvent {}
-
-impl Drop for RawEvent {
-    fn drop(&mut self) {
-        let context = &*self.pool.context;
-        // SAFETY: the event is live and ours, by the invariant, and is dropped only once idle.
-        context.destroy(|| unsafe { call!(context, zeEventDestroy(self.raw)) });
-    }
-}
-
-/// A context's events. It adds another of the driver's pools whenever all events are in use.
-#[derive(Debug)]
-pub(crate) struct EventPool(Mutex<Stock>);
-
-#[derive(Debug)]
-struct Stock {
-    /// For each role, events that nothing signals or waits for. They may be in either state.
-    idle: [Vec<RawEvent>; 2],
-    newest: Arc<RawEventPool>,
-    /// The first place in `newest` that has no event.
-    next_index: u32,
-}
-
-impl Stock {
-    fn create_event(&mut self) -> Result<RawEvent> {
-        if self.next_index == POOL_EVENTS {
-            self.newest = Arc::new(RawEventPool::create(&self.newest.context)?);
-            self.next_index = 0;
+    /// A new event that is not signalled, or `None` if the pool is full.
+    pub fn create_event(self: &Arc<Self>) -> Result<Option<RawEvent>> {
+        let (context, mut unused) = (&self.handle.context, lock(&self.unused));
+        if unused.is_empty() {
+            return Ok(None);
         }
         let host = ze_event_scope_flag_t::ZE_EVENT_SCOPE_FLAG_HOST.0;
         let desc = tagged!(ze_event_desc_t: ZE_STRUCTURE_TYPE_EVENT_DESC {
-            index: self.next_index,
+            index: unused.start,
             signal: host,
             wait: host,
         });
-        let (pool, mut raw) = (Arc::clone(&self.newest), ptr::null_mut());
         // SAFETY: the pool is live and locked, the index is free, and the pointers are valid.
-        unsafe { call!(pool.context, zeEventCreate(pool.raw, &desc, &mut raw)) }?;
-        self.next_index += 1;
-        Ok(RawEvent { raw, pool })
+        let handle = unsafe {
+            Handle::create(context, |raw| {
+                call!(context, zeEventCreate(self.handle.raw(), &desc, raw))
+            })
+        }?;
+        unused.start += 1;
+        let _pool = Some(Arc::clone(self));
+        Ok(Some(RawEvent { handle, _pool }))
     }
 }
 
-impl EventPool {
-    pub fn create(context: &Arc<RawContext>) -> Result<Self> {
-        Ok(Self(Mutex::new(Stock {
-            idle: Default::default(),
-            newest: Arc::new(RawEventPool::create(context)?),
-            next_index: 0,
-        })))
-    }
-
-    /// An event that is not signalled.
-    pub fn take(self: &Arc<Self>, role: Role) -> Result<PooledEvent> {
-        let lease = |event| PooledEvent {
-            event: ManuallyDrop::new(event),
-            pool: Arc::downgrade(self),
-            role,
-            is_leaked: false,
-        };
-        let mut stock = lock(&self.0);
-        let Some(used) = stock.idle[role as usize].pop() else {
-            return stock.create_event().map(lease);
-        };
-        drop(stock);
-        let event = lease(used);
-        // SAFETY: the event was idle.
-        unsafe { event.reset() }.map(|()| event)
-    }
-}
-
-/// An event on loan from its pool, which may reuse it as soon as this is dropped. So it must be
-/// kept for as long as the device may signal it or wait for it.
+/// An event whose scopes include the host. Any number of threads may signal it and wait for it.
 #[derive(Debug)]
-pub(crate) struct PooledEvent {
-    event: ManuallyDrop<RawEvent>,
-    /// Weak, so that an event that has to be leaked does not take the idle ones with it.
-    pool: Weak<EventPool>,
-    role: Role,
-    is_leaked: bool,
+pub(crate) struct RawEvent {
+    pub handle: Handle<_ze_event_handle_t>,
+    /// The pool of an imported event is its maker's to keep.
+    _pool: Option<Arc<RawEventPool>>,
 }
 
-impl PooledEvent {
+impl RawEvent {
+    pub fn imported(handle: Handle<_ze_event_handle_t>) -> Self {
+        Self {
+            handle,
+            _pool: None,
+        }
+    }
+
     pub fn as_raw(&self) -> ze_event_handle_t {
-        self.event.raw
+        self.handle.raw()
     }
 
     pub fn context(&self) -> &Arc<RawContext> {
-        &self.event.pool.context
-    }
-
-    /// Keeps the event from ever being reused or destroyed.
-    pub fn leak(&mut self) {
-        self.is_leaked = true;
+        &self.handle.context
     }
 
     pub fn signal(&self) -> Result<()> {
         // SAFETY: the event is live.
         unsafe { call!(self.context(), zeEventHostSignal(self.as_raw())) }
+    }
+
+    /// Signals the event for the last time. A list that waits for it has no other way to go on, so a
+    /// failure is tried again, and then keeps waits for that list from hanging.
+    pub fn unblock_waiters(&self) -> Result<()> {
+        let context = self.context();
+        let attempt = || match context.health.is_lost() {
+            true => context.health.check(),
+            false => self.signal(),
+        };
+        let signalled = attempt().or_else(|_| attempt()).or_else(|_| attempt());
+        signalled.inspect_err(|cause| context.note_stuck(cause.clone()))
     }
 
     /// # Safety
@@ -217,15 +144,50 @@ impl PooledEvent {
     }
 }
 
-impl Drop for PooledEvent {
-    fn drop(&mut self) {
-        if self.is_leaked {
-            return;
-        }
-        // SAFETY: the field is taken once, and `self` is not used again.
-        let event = unsafe { ManuallyDrop::take(&mut self.event) };
-        if let Some(pool) = self.pool.upgrade() {
-            lock(&pool.0).idle[self.role as usize].push(event);
-        }
+/// Room for a fixed number of events, from [`Context::event_pool`](crate::Context::event_pool).
+///
+/// Its events keep it alive.
+pub struct EventPool(pub(crate) Deferrable<Arc<RawEventPool>>);
+
+impl EventPool {
+    /// A new event that is not signalled, at the pool's next index. An index is used only once, so
+    /// [`reset`](PoolEvent::reset) an event to use it again. Calls `zeEventCreate`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the pool is full, or [any call's errors](Error).
+    #[doc(alias = "zeEventCreate")]
+    pub fn event(&self, signaller: Signaller) -> Result<PoolEvent> {
+        self.0.handle.context.health.check()?;
+        let full = || Error::new(ErrorKind::InvalidInput, "the event pool is full");
+        let event = self.0.create_event()?.ok_or_else(full)?;
+        Ok(PoolEvent::new(Arc::new(event), signaller, false))
+    }
+
+    /// The driver's handle. It stays ours, and so do its indices.
+    pub fn as_raw(&self) -> ze_event_pool_handle_t {
+        self.0.handle.raw()
+    }
+
+    /// Hands the pool over to the caller, who must destroy it after its events and before its context.
+    #[must_use = "nothing else destroys the pool"]
+    pub fn into_raw(self) -> ze_event_pool_handle_t {
+        self.0.handle.disown()
+    }
+
+    /// Drops this handle. If none of the pool's events is left, this calls `zeEventPoolDestroy`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](Error).
+    #[doc(alias = "zeEventPoolDestroy")]
+    pub fn close(self) -> Result<()> {
+        Arc::clone(&self.0.handle.context.health).close(self)
+    }
+}
+
+impl fmt::Debug for EventPool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "EventPool({:p})", self.as_raw())
     }
 }

@@ -10,7 +10,7 @@ functions! {
         zeDeviceGet zeDeviceGetSubDevices zeDeviceGetProperties zeDeviceGetComputeProperties
         zeDeviceGetModuleProperties zeDeviceGetCommandQueueGroupProperties
         zeDeviceGetMemoryProperties zeDeviceGetMemoryAccessProperties zeDeviceGetCacheProperties
-        zeDeviceGetStatus
+        zeDeviceGetStatus zeDeviceCanAccessPeer
         zeContextCreate zeContextDestroy zeContextMakeMemoryResident
         zeCommandQueueCreate zeCommandQueueDestroy zeCommandQueueExecuteCommandLists
         zeFenceCreate zeFenceDestroy zeFenceHostSynchronize zeFenceReset

@@ -65,7 +65,7 @@ unsafe impl Hal for LevelZero {
     }
 
     fn max_active_groups(_: &Program, handles: &Self::Kernel, shape: Shape) -> Result<u32> {
-        let units = handles.module.context.device.info().compute_units;
+        let units = handles.module.context().device.info().compute_units;
         Ok(handles.resident_groups(shape)?.div_ceil(units.max(1)))
     }
 

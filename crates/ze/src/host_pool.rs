@@ -16,47 +16,38 @@ const SLOT_BYTES: usize = 64;
 /// Hands out [`HostSlot`]s. It grows by a block whenever all are in use.
 #[derive(Debug)]
 pub(crate) struct HostPool {
-    stock: Mutex<Stock>,
+    idle: Mutex<Slots>,
     context: Arc<RawContext>,
 }
 
-#[derive(Debug, Default)]
-struct Stock {
-    /// Each slot's address, and its block.
-    idle: Vec<(u64, Arc<RawMemory>)>,
-}
+/// Each slot's address, and its block.
+type Slots = Vec<(u64, Arc<RawMemory>)>;
 
-impl Stock {
-    fn grow(&mut self, context: &Arc<RawContext>) -> Result<()> {
-        let block = Arc::new(RawMemory::allocate(context, Request::Pinned, BLOCK_BYTES)?);
-        // SAFETY: the block is host memory of that size, and nobody else knows of it yet.
-        unsafe {
-            pointer(block.address)
-                .cast::<u8>()
-                .write_bytes(0, BLOCK_BYTES)
-        };
-        let addresses = block.address..block.address + BLOCK_BYTES as u64;
-        let slots = addresses.step_by(SLOT_BYTES);
-        self.idle
-            .extend(slots.map(|address| (address, Arc::clone(&block))));
-        Ok(())
-    }
+fn allocate_block(context: &Arc<RawContext>) -> Result<Slots> {
+    let block = Arc::new(RawMemory::allocate(context, Request::Pinned, BLOCK_BYTES)?);
+    // SAFETY: the block is host memory of that size, and nobody else knows of it yet.
+    unsafe {
+        pointer(block.address)
+            .cast::<u8>()
+            .write_bytes(0, BLOCK_BYTES)
+    };
+    let addresses = block.address..block.address + BLOCK_BYTES as u64;
+    let slots = addresses.step_by(SLOT_BYTES);
+    Ok(slots.map(|address| (address, Arc::clone(&block))).collect())
 }
 
 impl HostPool {
     pub fn create(context: &Arc<RawContext>) -> Result<Self> {
-        let mut stock = Stock::default();
-        stock.grow(context)?;
         Ok(Self {
-            stock: Mutex::new(stock),
+            idle: Mutex::new(allocate_block(context)?),
             context: Arc::clone(context),
         })
     }
 
     pub fn take(self: &Arc<Self>) -> Result<HostSlot> {
-        let mut stock = lock(&self.stock);
+        let mut idle = lock(&self.idle);
         loop {
-            if let Some((address, block)) = stock.idle.pop() {
+            if let Some((address, block)) = idle.pop() {
                 let pool = Arc::downgrade(self);
                 return Ok(HostSlot {
                     address,
@@ -64,7 +55,7 @@ impl HostPool {
                     pool,
                 });
             }
-            stock.grow(&self.context)?;
+            idle.extend(allocate_block(&self.context)?);
         }
     }
 }
@@ -92,7 +83,7 @@ impl Drop for HostSlot {
     fn drop(&mut self) {
         if let Some(pool) = self.pool.upgrade() {
             let slot = (self.address, Arc::clone(&self.block));
-            lock(&pool.stock).idle.push(slot);
+            lock(&pool.idle).push(slot);
         }
     }
 }

@@ -1,19 +1,33 @@
-//! Shares contexts, command lists and memory with other Level Zero libraries.
+//! Shares the driver's handles with other Level Zero libraries.
 
 use std::ffi::c_void;
+use std::ops::Range;
+use std::sync::Arc;
 
-use offload_core::backend::{self, Request};
+use offload_core::backend::{self, Deferrable, Request};
 use offload_core::bytemuck::Pod;
-use ze_sys::{ze_command_list_handle_t, ze_context_handle_t};
+use ze_sys::{
+    ze_command_list_handle_t, ze_command_queue_handle_t, ze_context_handle_t, ze_event_handle_t,
+    ze_event_pool_handle_t, ze_module_build_log_handle_t, ze_module_handle_t,
+};
 
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
+use crate::event_pool::{RawEvent, RawEventPool};
+use crate::handle::Handle;
 use crate::memory::{RawMemory, note_if_large};
 use crate::shared_list::SharedList;
-use crate::{Argument, Buffer, Context, Device, Engine, Ownership, Priority, Queue, Result};
+use crate::{
+    Argument, Buffer, BuildLog, CommandQueue, Context, Device, Engine, EventPool, Module,
+    Ownership, PoolEvent, Priority, Queue, Result, Signaller,
+};
 
 impl Device {
     /// Wraps a context that another library made. If this call fails, it stays the caller's.
+    ///
+    /// # Errors
+    ///
+    /// As [`create_context`](Self::create_context).
     ///
     /// # Safety
     ///
@@ -35,6 +49,10 @@ impl Context {
     /// Wraps an immediate command list that another library made. Barriers keep it in order.
     /// Dropping it waits for the list's work. If this call fails, the list stays the caller's.
     ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    ///
     /// # Safety
     ///
     /// `raw` is a live immediate list of this context and device, in the first queue group that is
@@ -55,9 +73,129 @@ impl Context {
         })
     }
 
+    /// Wraps a command queue that another library made. If this call fails, it stays the caller's.
+    ///
+    /// # Errors
+    ///
+    /// As [`command_queue`](Self::command_queue).
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a live command queue of this context and device, in the first queue group that is such
+    /// an `engine`. If borrowed, it stays live until the result, the lists that it has executed and
+    /// their fences are gone. If owned, it has no other work or fences by then, and nobody else
+    /// destroys it.
+    pub unsafe fn import_command_queue(
+        &self,
+        raw: ze_command_queue_handle_t,
+        engine: Engine,
+        index: u32,
+        ownership: Ownership,
+    ) -> Result<CommandQueue> {
+        CommandQueue::new(self, (engine, index), Priority::Normal, |_| {
+            // SAFETY: the caller vouches for the command queue.
+            Ok(unsafe { Handle::import(self.raw(), raw, ownership) })
+        })
+    }
+
+    /// Wraps an event pool that another library made. Its new events take the `free` indices.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a live, host-visible pool of plain events, for this context and device. It has the
+    /// `free` indices, and nobody else uses those or creates an event in it while the result lives. If
+    /// borrowed, it outlives the result and its events. If owned, it has no other events by then, and
+    /// nobody else destroys it.
+    pub unsafe fn import_event_pool(
+        &self,
+        raw: ze_event_pool_handle_t,
+        free: Range<u32>,
+        ownership: Ownership,
+    ) -> EventPool {
+        // SAFETY: the caller vouches for the pool.
+        let handle = unsafe { Handle::import(self.raw(), raw, ownership) };
+        EventPool(Deferrable::new(RawEventPool::new(handle, free)))
+    }
+
+    /// Wraps an event that another library made. If this call fails, it stays the caller's.
+    ///
+    /// To wait for that library's work, import its event for [`Signaller::Queue`]. Such an event counts
+    /// as one that a queue has already been told to signal.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a live event of a host-visible pool for this context and device. The pool, and the
+    /// event if borrowed, stay live until the result is gone and the queues have passed it. Until then
+    /// nobody else resets it. No other work uses it when it is reset or, if owned, when it is
+    /// destroyed, which nobody else does.
+    pub unsafe fn import_event(
+        &self,
+        raw: ze_event_handle_t,
+        signaller: Signaller,
+        ownership: Ownership,
+    ) -> Result<PoolEvent> {
+        self.raw().health.check()?;
+        // SAFETY: the caller vouches for the event.
+        let event =
+            RawEvent::imported(unsafe { Handle::import(self.raw(), raw, Ownership::Borrowed) });
+        let has_signal = signaller == Signaller::Queue || event.is_signalled()?;
+        if ownership == Ownership::Owned {
+            // SAFETY: the caller hands it over, now that nothing more can fail.
+            unsafe { event.handle.adopt() };
+        }
+        Ok(PoolEvent::new(Arc::new(event), signaller, has_signal))
+    }
+
+    /// Wraps a module that another library built, and treats it as a native binary. If this call fails,
+    /// it stays the caller's. Calls `zeModuleGetNativeBinary` and `zeModuleGetKernelNames`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Device::check_image`] for its native binary, or [any call's errors](crate::Error).
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a live module of this context and device, whose code you trust. Until the result, its
+    /// kernels, globals and launches are gone, it stays live with any module that it is linked with,
+    /// and any other use of its globals is ordered with ours. If owned, it has no other kernels by
+    /// then, and nobody else destroys it.
+    pub unsafe fn import_module(
+        &self,
+        raw: ze_module_handle_t,
+        ownership: Ownership,
+    ) -> Result<Module> {
+        // SAFETY: the contract is the same.
+        unsafe { Module::import(self, raw, ownership) }
+    }
+
+    /// Wraps a build log that another library asked for.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a live log of this device's driver. If borrowed, it outlives the result. If owned,
+    /// nobody else destroys it.
+    pub unsafe fn import_build_log(
+        &self,
+        raw: ze_module_build_log_handle_t,
+        ownership: Ownership,
+    ) -> BuildLog {
+        // SAFETY: the caller vouches for the log.
+        let handle = unsafe { Handle::import(self.raw(), raw, ownership) };
+        BuildLog(Deferrable::new(handle))
+    }
+
     /// Wraps `len` elements of device memory that another library allocated.
     ///
     /// To end a borrow, [`close`](Buffer::close) the buffer, which waits for its work.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if `start` is null or misaligned, `TooLarge` if the size overflows, or
+    /// [any call's errors](crate::Error).
     ///
     /// # Safety
     ///
@@ -92,6 +230,10 @@ impl Queue {
     /// `work` runs at once. What it appends comes after the queue's earlier work and before its
     /// later work, but on an old driver has to keep its own order with barriers. As in a host
     /// callback, this crate's own calls fail inside it, so take the buffers' addresses beforehand.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if a buffer is of another context, or [any call's errors](crate::Error).
     ///
     /// # Safety
     ///

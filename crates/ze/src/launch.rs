@@ -28,7 +28,7 @@ impl<S: Signature> Kernel<S> {
     #[doc(alias = "zeKernelSuggestGroupSize")]
     pub fn suggested_group_size_for(&self, items: [u32; 3]) -> Result<[u32; 3]> {
         let handles = self.0.raw();
-        handles.module.context.health.check()?;
+        handles.module.context().health.check()?;
         if items.contains(&0) {
             let message = format!("a grid of {items:?} items is empty");
             return Err(Error::new(ErrorKind::InvalidInput, message));

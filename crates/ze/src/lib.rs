@@ -26,8 +26,9 @@
 //! - Buffers remember the work that uses them. Queues order themselves, the host waits before it
 //!   touches memory, and a buffer that is dropped early is freed once its work is done.
 //! - A [`Queue`] is an immediate command list that runs in order. A [`Graph`] is a regular one,
-//!   recorded once and replayed many times. Event pools, command queues, fences and build logs are
-//!   managed for you.
+//!   recorded once and replayed many times. Both manage their events and fences themselves.
+//! - You can also hold those handles: an [`EventPool`], a [`CommandQueue`] with its [`CommandList`]s
+//!   and [`ExecutionFence`]s, and a [`BuildLog`].
 //! - After a fault the context is lost: calls return that first cause, and drops free nothing but
 //!   the context itself.
 //!
@@ -51,11 +52,14 @@ mod device;
 mod driver;
 mod engine;
 mod event;
+mod event_cache;
 mod event_pool;
 mod external_pointers;
+mod fence;
 mod functions;
 mod graph;
 mod hal;
+mod handle;
 mod host_pool;
 mod info;
 mod interop;
@@ -63,6 +67,7 @@ mod launch;
 mod loader;
 mod memory;
 mod module;
+mod pool_event;
 mod progress;
 mod queue;
 mod raw_context;
@@ -71,11 +76,15 @@ mod shared_list;
 mod timer;
 
 pub use build::ModuleDesc;
+pub use build_log::BuildLog;
+pub use command_queue::{CommandList, CommandQueue};
 pub use context::Context;
 pub use device::Device;
 pub use driver::Driver;
 pub use engine::Engine;
 pub use event::Event;
+pub use event_pool::EventPool;
+pub use fence::ExecutionFence;
 pub use launch::Kernel;
 pub use loader::Loader;
 pub use module::Module;
@@ -87,6 +96,7 @@ pub use offload_core::portable::*;
 #[cfg(feature = "bundle")]
 #[doc(inline)]
 pub use offload_core::{HostGlobal, HostKernel, Image, host};
+pub use pool_event::{PoolEvent, Signaller};
 pub use queue::Queue;
 pub use ze_sys as sys;
 

@@ -161,11 +161,24 @@ impl Loader {
     pub const FUNCTIONS: &[&str] = Library::FUNCTIONS;
 
     /// The installed loader, or the one whose path is in `OFFLOAD_ZE_LIBRARY`.
+    ///
+    /// Calls `zeInitDrivers` where a driver has it, and otherwise `zeInit` and `zeDriverGet`. It then
+    /// reads each driver's devices with `zeDeviceGet`.
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if the library is missing or no driver has a device, `Forked` or `InCallback`.
+    #[doc(alias = "zeInit", alias = "zeInitDrivers")]
+    #[doc(alias = "zeDriverGet", alias = "zeDeviceGet")]
     pub fn system() -> Result<Self> {
         LOADERS.system().map(Self)
     }
 
     /// The loader library at `path`.
+    ///
+    /// # Errors
+    ///
+    /// As [`system`](Self::system).
     ///
     /// # Safety
     ///
@@ -196,6 +209,10 @@ impl Loader {
     }
 
     /// The device at `index` of [`devices`](Self::devices).
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if there is none.
     pub fn device(self, index: usize) -> Result<Device> {
         let mut devices = self.drivers().flat_map(Driver::devices);
         devices.nth(index).ok_or_else(|| {

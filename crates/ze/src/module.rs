@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex};
 use offload_core::backend::{self, ErrorExt, Symbols, lock};
 use ze_sys::ze_module_handle_t;
 
-use crate::build::RawModule;
+use crate::build::{RawModule, native_binary};
 use crate::hal::LevelZero;
+use crate::handle::Handle;
 use crate::raw_kernel::KernelHandles;
-use crate::{Context, Error, ErrorKind, Kernel, ModuleDesc, Result};
+use crate::{BuildLog, Context, Error, ErrorKind, Kernel, ModuleDesc, Ownership, Result};
 
 /// The driver's modules behind one [`Module`]. Linked ones run each other's code and write each
 /// other's globals, so they are tracked, and destroyed, as one.
@@ -115,6 +116,8 @@ backend::module_methods!(Module {
 });
 
 impl Module {
+    /// Each of the driver's logs goes to `keep`.
+    ///
     /// # Safety
     ///
     /// As [`Context::build`], for each of `descs`.
@@ -122,6 +125,7 @@ impl Module {
         context: &Context,
         descs: &[ModuleDesc<'_>],
         link: bool,
+        keep: &mut dyn FnMut(BuildLog),
     ) -> Result<Self> {
         if descs.is_empty() {
             return Err(Error::new(
@@ -145,13 +149,13 @@ impl Module {
             let (mut modules, mut logs) = (Vec::new(), Vec::new());
             for (position, checked) in checked.into_iter().enumerate() {
                 // SAFETY: the caller trusts the image and the flags.
-                let (module, log) = unsafe { RawModule::create(context.raw(), checked) }
+                let (module, log) = unsafe { RawModule::create(context.raw(), checked, keep) }
                     .map_err(|cause| name_image(position, cause))?;
                 modules.push(module);
                 logs.push(log);
             }
             if link {
-                logs.push(RawModule::link(context.raw(), &mut modules)?);
+                logs.push(RawModule::link(context.raw(), &mut modules, keep)?);
             }
             logs.retain(|log| !log.is_empty());
             Program::new(modules, logs.join("\n"))
@@ -160,23 +164,51 @@ impl Module {
         Ok(Self(module))
     }
 
+    /// # Safety
+    ///
+    /// As [`Context::import_module`].
+    pub(crate) unsafe fn import(
+        context: &Context,
+        raw: ze_module_handle_t,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        let module = backend::Module::<LevelZero>::load(&context.0, || {
+            // SAFETY: the caller vouches for the module.
+            let handle = unsafe { Handle::import(context.raw(), raw, Ownership::Borrowed) };
+            Program::new(vec![RawModule::describe(handle)?], String::new())
+        })?;
+        if ownership == Ownership::Owned {
+            // SAFETY: the caller hands it over, now that nothing more can fail.
+            unsafe { module.raw().parts[0].handle.adopt() };
+        }
+        Ok(Self(module))
+    }
+
     /// The machine code of each image that the module was built from. Loading that on the same kind
-    /// of device and driver skips the compiler.
+    /// of device and driver skips the compiler. Calls `zeModuleGetNativeBinary`.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](Error).
+    #[doc(alias = "zeModuleGetNativeBinary")]
     pub fn native_binaries(&self) -> Result<Vec<Vec<u8>>> {
-        let modules = self.0.raw().modules();
-        modules
-            .map(|module| {
-                module
-                    .context
-                    .health
-                    .check()
-                    .and_then(|()| module.native_binary())
-            })
-            .collect()
+        let binary = |module: &RawModule| {
+            module.context().health.check()?;
+            native_binary(&module.handle)
+        };
+        self.0.raw().modules().map(binary).collect()
     }
 
     /// The driver's handle, which for a linked module is that of its first image. It stays ours.
     pub fn as_raw(&self) -> ze_module_handle_t {
-        self.0.raw().parts[0].raw
+        self.0.raw().parts[0].handle.raw()
+    }
+
+    /// Hands the driver's modules, one for each image, over to the caller. Destroy them before their
+    /// context, once their kernels, globals and graphs are gone and their launches have been waited for.
+    #[must_use = "nothing else destroys the modules"]
+    pub fn into_raw(self) -> Vec<ze_module_handle_t> {
+        let modules = self.0.raw().modules();
+        modules.map(|module| module.handle.disown()).collect()
     }
 }

@@ -56,4 +56,16 @@ impl Queue {
     pub fn as_raw(&self) -> ze_command_list_handle_t {
         self.queue.raw().0
     }
+
+    /// Waits for the queue's work, and hands the list over to the caller, who must destroy it before
+    /// its context.
+    ///
+    /// # Errors
+    ///
+    /// As [`synchronize`](crate::AnyQueue::synchronize). The queue is then dropped as usual.
+    pub fn into_raw(self) -> Result<ze_command_list_handle_t> {
+        self.synchronize()?;
+        self.queue
+            .foreign(&[], |commands| Ok(commands.list.disown()))
+    }
 }

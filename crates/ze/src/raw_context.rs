@@ -86,6 +86,12 @@ impl RawContext {
         self.owned.store(true, Ordering::Relaxed);
     }
 
+    /// Leaves the context undestroyed when this is dropped.
+    pub fn disown(&self) -> ze_context_handle_t {
+        self.owned.store(false, Ordering::Relaxed);
+        self.raw
+    }
+
     /// Runs the destructor of one of the context's handles, unless that cannot succeed.
     pub fn destroy(&self, destructor: impl FnOnce() -> Result<()>) {
         if !self.health.is_lost() {
@@ -129,7 +135,7 @@ impl RawContext {
         let (stuck, ended) = (self.stuck.get(), has_ended()?);
         match stuck {
             Some(cause) if !ended => {
-                self.owned.store(false, Ordering::Relaxed);
+                self.disown();
                 Err(self.health.lose(cause.clone()))
             }
             _ => Ok(ended),

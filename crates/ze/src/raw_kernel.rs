@@ -7,11 +7,13 @@ use std::sync::{Arc, Mutex};
 use offload_core::backend::{Dispatch, Expected, KernelInfo, Shape, lock, try_lock};
 use offload_image::{Param, ParamKind};
 use ze_sys::{
-    ze_kernel_handle_t, ze_kernel_indirect_access_flag_t as Indirect, ze_kernel_properties_t,
+    _ze_kernel_handle_t, ze_kernel_handle_t, ze_kernel_indirect_access_flag_t as Indirect,
+    ze_kernel_properties_t,
 };
 
 use crate::build::{LARGE_BUFFERS_FLAG, RawModule};
 use crate::command_list::RawCommandList;
+use crate::handle::Handle;
 use crate::raw_context::RawContext;
 use crate::{Argument, Engine, Error, ErrorKind, Limits, Result};
 
@@ -22,40 +24,38 @@ const LOCAL_MEMORY_UNIT: u32 = 1024;
 /// The most that the driver aligns a local parameter to: the size of the widest vector.
 const LOCAL_ALIGNMENT: u128 = 128;
 
-/// The owner of a kernel's handle.
-///
-/// # Invariants
-///
-/// `raw` is a live kernel of `module` that only this value destroys.
+/// One of the driver's kernels. Only one thread at a time may set it up, which takes `&mut self`. It
+/// goes only with its idle module.
 struct RawKernel {
-    raw: ze_kernel_handle_t,
+    handle: Handle<_ze_kernel_handle_t>,
     /// What the driver was last given, if that is known.
     group_size: Option<[u32; 3]>,
     /// The kinds of memory that it has been allowed to reach indirectly.
     indirect_access: u32,
-    module: Arc<RawModule>,
+    _module: Arc<RawModule>,
 }
-
-// SAFETY: any thread may use a kernel. Only one at a time may set it up, which takes `&mut self`.
-unsafe impl Send for RawKernel {}
 
 impl RawKernel {
     fn create(module: &Arc<RawModule>, name: &CStr) -> Result<Self> {
         let desc =
             tagged!(ze_kernel_desc_t: ZE_STRUCTURE_TYPE_KERNEL_DESC { pKernelName: name.as_ptr() });
-        let mut raw = ptr::null_mut();
+        let context = &module.handle.context;
         // SAFETY: the module is live, the name ends in a NUL, and the pointers are valid.
-        unsafe { call!(module.context, zeKernelCreate(module.raw, &desc, &mut raw)) }?;
+        let handle = unsafe {
+            Handle::create(context, |raw| {
+                call!(context, zeKernelCreate(module.handle.raw(), &desc, raw))
+            })
+        }?;
         Ok(Self {
-            raw,
+            handle,
             group_size: None,
             indirect_access: 0,
-            module: Arc::clone(module),
+            _module: Arc::clone(module),
         })
     }
 
     fn context(&self) -> &RawContext {
-        &self.module.context
+        &self.handle.context
     }
 
     fn properties(&self) -> Result<ze_kernel_properties_t> {
@@ -64,7 +64,7 @@ impl RawKernel {
         unsafe {
             call!(
                 self.context(),
-                zeKernelGetProperties(self.raw, &mut properties)
+                zeKernelGetProperties(self.handle.raw(), &mut properties)
             )
         }?;
         Ok(properties)
@@ -74,7 +74,12 @@ impl RawKernel {
     fn set_group_size(&mut self, size @ [x, y, z]: [u32; 3]) -> Result<()> {
         if self.group_size.take() != Some(size) {
             // SAFETY: the kernel is live, and ours to set up.
-            unsafe { call!(self.context(), zeKernelSetGroupSize(self.raw, x, y, z)) }?;
+            unsafe {
+                call!(
+                    self.context(),
+                    zeKernelSetGroupSize(self.handle.raw(), x, y, z)
+                )
+            }?;
         }
         self.group_size = Some(size);
         Ok(())
@@ -99,7 +104,7 @@ impl RawKernel {
         unsafe {
             call!(
                 self.context(),
-                zeKernelSetArgumentValue(self.raw, index, size, value)
+                zeKernelSetArgumentValue(self.handle.raw(), index, size, value)
             )
         }
     }
@@ -111,7 +116,12 @@ impl RawKernel {
         let flags = self.indirect_access | kinds;
         if flags != self.indirect_access {
             // SAFETY: the kernel is live, and ours to set up.
-            unsafe { call!(self.context(), zeKernelSetIndirectAccess(self.raw, flags)) }?;
+            unsafe {
+                call!(
+                    self.context(),
+                    zeKernelSetIndirectAccess(self.handle.raw(), flags)
+                )
+            }?;
             self.indirect_access = flags;
         }
         Ok(())
@@ -124,17 +134,9 @@ impl RawKernel {
         unsafe {
             call!(
                 self.context(),
-                zeKernelSetArgumentValue(self.raw, index, bytes, ptr::null())
+                zeKernelSetArgumentValue(self.handle.raw(), index, bytes, ptr::null())
             )
         }
-    }
-}
-
-impl Drop for RawKernel {
-    fn drop(&mut self) {
-        let context = self.context();
-        // SAFETY: the kernel is live and ours, by the invariant, and goes only with its idle module.
-        context.destroy(|| unsafe { call!(context, zeKernelDestroy(self.raw)) });
     }
 }
 
@@ -168,7 +170,7 @@ impl KernelHandles {
     pub fn create(module: &Arc<RawModule>, name: &CStr) -> Result<Self> {
         let kernel = RawKernel::create(module, name)?;
         let properties = kernel.properties()?;
-        let mut limits = module.context.device.info().limits;
+        let mut limits = module.context().device.info().limits;
         let room = limits.shared_bytes.saturating_sub(properties.localMemSize);
         limits.shared_bytes = room - room % LOCAL_MEMORY_UNIT;
         let max_items = properties
@@ -189,7 +191,7 @@ impl KernelHandles {
             .as_ref()
             .map_or(properties.numKernelArgs, |params| params.len() as u32);
 
-        let (first, slots) = (kernel.raw, <[Slot; MAX_HANDLES]>::default());
+        let (first, slots) = (kernel.handle.raw(), <[Slot; MAX_HANDLES]>::default());
         *lock(&slots[0].0) = Some(kernel);
         Ok(Self {
             slots,
@@ -250,7 +252,7 @@ impl KernelHandles {
         let Some(address) = address_of(argument) else {
             return Ok(());
         };
-        let context = &*self.module.context;
+        let context = self.module.context();
         let problem = if !context.device.driver.record.translates_imports
             && context.imported_memory.contains(address)
         {
@@ -275,7 +277,7 @@ impl KernelHandles {
     /// The flags that make `reached` resident.
     #[inline]
     fn indirect_access_for(&self, reached: &[Argument<'_>]) -> Result<u32> {
-        let (context, mut flags) = (&*self.module.context, 0);
+        let (context, mut flags) = (self.module.context(), 0);
         for address in reached.iter().filter_map(address_of) {
             let is_shared = context.shared_memory.contains(address);
             // With the flag for shared memory, each launch would take all of it from the host, also
@@ -348,10 +350,10 @@ impl KernelHandles {
             if let Some(index) = local {
                 kernel.set_local_memory(index, shape.shared_bytes as usize)?;
             }
-            let driver = self.module.context.device.driver;
+            let driver = self.module.context().device.driver;
             driver.record.bounds.announce(arguments, launch.reached);
             // SAFETY: the kernel is set up and locked, and the caller vouches for the rest.
-            unsafe { list.launch(kernel.raw, shape.groups) }
+            unsafe { list.launch(kernel.handle.raw(), shape.groups) }
         })?;
         list.preferred_handle = preferred;
         Ok(())
@@ -374,7 +376,7 @@ impl KernelHandles {
             unsafe {
                 call!(
                     kernel.context(),
-                    zeKernelSuggestGroupSize(kernel.raw, x, y, z, width, height, depth)
+                    zeKernelSuggestGroupSize(kernel.handle.raw(), x, y, z, width, height, depth)
                 )
             }?;
             Ok(fitting_group_size(size, items, &self.limits))
@@ -406,7 +408,7 @@ impl KernelHandles {
             unsafe {
                 call!(
                     kernel.context(),
-                    zeKernelSuggestMaxCooperativeGroupCount(kernel.raw, &mut groups)
+                    zeKernelSuggestMaxCooperativeGroupCount(kernel.handle.raw(), &mut groups)
                 )
             }?;
             Ok(groups)

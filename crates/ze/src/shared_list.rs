@@ -10,7 +10,7 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use offload_core::backend::{Progress, Purpose, lock, try_lock};
 use ze_sys::ze_command_list_handle_t;
@@ -20,7 +20,8 @@ use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
 use crate::engine::{HardwareQueue, QueueGroup};
 use crate::event::{Signal, Stamp};
-use crate::event_pool::{PooledEvent, Role};
+use crate::event_cache::{CachedEvent, Role};
+use crate::pool_event::EventCycle;
 use crate::progress::Ended;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
 use crate::{Error, Result};
@@ -39,6 +40,8 @@ pub(crate) struct SharedList {
     is_contended: AtomicBool,
     /// Why the list no longer shows when its queue's work has ended.
     lost_track: OnceLock<Error>,
+    /// The user's events that the list was told to wait for before the host had signalled them.
+    awaited: Mutex<Vec<Weak<EventCycle>>>,
     state: Mutex<State>,
     ended: Ended,
     pub parts: Arc<ContextParts>,
@@ -52,7 +55,7 @@ struct State {
     probes: VecDeque<Probe>,
     /// The event for the next probe. It is taken before the work, so that no work is queued that
     /// cannot be waited for.
-    spare: Option<PooledEvent>,
+    spare: Option<CachedEvent>,
     abandoned: bool,
 }
 
@@ -60,14 +63,14 @@ struct State {
 struct Probe {
     /// How many commands the list had with it.
     covers: u64,
-    event: Arc<PooledEvent>,
+    event: Arc<CachedEvent>,
 }
 
 impl State {
     #[inline]
     fn reserve_probe(&mut self, parts: &ContextParts) -> Result<()> {
         if self.spare.is_none() {
-            self.spare = Some(parts.event_pool.take(Role::Marker)?);
+            self.spare = Some(parts.events.take(Role::Marker)?);
         }
         Ok(())
     }
@@ -76,7 +79,7 @@ impl State {
         let event = self
             .spare
             .take()
-            .map_or_else(|| parts.event_pool.take(Role::Marker), Ok)?;
+            .map_or_else(|| parts.events.take(Role::Marker), Ok)?;
         // SAFETY: the event is from this context's pool, and `probes` keeps it.
         if let Err(cause) = unsafe { self.list.signal(&event) } {
             self.spare = Some(event);
@@ -110,6 +113,7 @@ impl SharedList {
             is_awaitable: parts.context.device.driver.record.in_order_lists,
             is_contended: AtomicBool::new(false),
             lost_track: OnceLock::new(),
+            awaited: Mutex::default(),
             state: Mutex::new(State {
                 list,
                 ended: ended.clone(),
@@ -134,7 +138,7 @@ impl SharedList {
     ) -> Result<Self> {
         let needs_probes = !parts.context.device.driver.record.in_order_lists;
         let spare = needs_probes
-            .then(|| parts.event_pool.take(Role::Marker))
+            .then(|| parts.events.take(Role::Marker))
             .transpose()?;
         let list = adopt(&parts);
         let shared = Self::new(parts, list);
@@ -171,7 +175,7 @@ impl SharedList {
     ///
     /// The stamp is of the list's context. The result is kept until the list has passed it.
     pub unsafe fn signal(&self, purpose: Purpose, stamp: Option<Stamp>) -> Result<Arc<Signal>> {
-        let event = self.parts.event_pool.take(Role::Marker)?;
+        let event = self.parts.events.take(Role::Marker)?;
         // SAFETY: the event is from this context's pool, and the caller keeps it.
         let covers = self.append(|list| unsafe {
             match &stamp {
@@ -194,11 +198,23 @@ impl SharedList {
 
     /// Takes over an event whose signal is command number `covers`. It serves as a probe.
     #[cold]
-    pub fn keep_until_passed(&self, event: Arc<PooledEvent>, covers: u64) {
+    pub fn keep_until_passed(&self, event: Arc<CachedEvent>, covers: u64) {
         let probes = &mut self.lock().probes;
         // Another thread may have placed one since.
         let position = probes.partition_point(|probe| probe.covers < covers);
         probes.insert(position, Probe { covers, event });
+    }
+
+    /// Has the queue signal `event` when it is dropped, unless the user has by then.
+    pub fn unblock_on_close(&self, event: &Arc<EventCycle>) {
+        let mut awaited = lock(&self.awaited);
+        awaited.retain(|event| event.strong_count() > 0);
+        awaited.push(Arc::downgrade(event));
+    }
+
+    /// Leaves destroying the list to the caller.
+    pub fn disown(&self) -> ze_command_list_handle_t {
+        self.lock().list.disown()
     }
 
     /// Says that the device may never finish with the list, which must then be leaked.
@@ -310,6 +326,11 @@ unsafe impl Progress for SharedList {
         // Only a call on the list makes the driver recycle its patterns and print kernels' output.
         self.is_idle_within(0).map(drop)
     }
+
+    fn before_close(&self) {
+        let awaited = mem::take(&mut *lock(&self.awaited));
+        (awaited.iter().filter_map(Weak::upgrade)).for_each(|event| event.unblock_waiters());
+    }
 }
 
 impl Drop for State {
@@ -351,7 +372,7 @@ mod tests {
             .engines
             .least_used(Engine::Compute, Priority::Normal);
         let list = SharedList::immediate(parts, &hardware)?;
-        let event = Arc::new(list.parts.event_pool.take(Role::Marker)?);
+        let event = Arc::new(list.parts.events.take(Role::Marker)?);
         // SAFETY: the event is of this context, and the list takes it over.
         let covers = list.append(|list| unsafe { list.signal(&event) }.map(|()| list.appended))?;
         // A thread that waits for the queue does this.

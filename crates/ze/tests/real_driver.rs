@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use offload_kernels::{conformance, doubles, globals, saxpy};
 use ze::{
-    Context, Engine, Error, ErrorKind, InOut, Kernel, Launch, Loader, Module, ModuleDesc, Priority,
-    Result, Side, Version,
+    Context, Engine, Error, ErrorKind, InOut, Kernel, Launch, Loader, Module, ModuleDesc,
+    Ownership, Priority, Result, Side, Signaller, Version,
 };
 
 const IMPORTER: &[u8] = include_bytes!("fixtures/importer.spv");
@@ -196,8 +196,8 @@ fn a_specialization_constant_ends_up_in_the_machine_code(context: &Context) -> R
 
 fn build_flags_reach_the_compiler(context: &Context) -> Result<()> {
     let plain = ModuleDesc::new(saxpy::SPIRV);
-    // SAFETY: the image is our own.
     let size = |desc| {
+        // SAFETY: the image is our own.
         unsafe { context.build(&desc) }?
             .native_binaries()
             .map(|all| all[0].len())
@@ -511,6 +511,69 @@ fn a_context_closes_after_its_children(context: &Context) -> Result<()> {
     Ok(())
 }
 
+fn the_log_can_be_held_whether_a_build_works_or_not(context: &Context) -> Result<()> {
+    for (image, works, in_log) in [(IMPORTER, true, "twice"), (doubles::SPIRV, false, "ouble")] {
+        // SAFETY: the images are our own.
+        let (module, log) = unsafe { context.build_with_log(&ModuleDesc::new(image)) };
+        assert_eq!(module.map(drop).is_ok(), works);
+        // SAFETY: the log has just been given up.
+        let log = unsafe { context.import_build_log(log.unwrap().into_raw(), Ownership::Owned) };
+        assert!(log.text()?.contains(in_log));
+        log.close()?;
+    }
+    Ok(())
+}
+
+fn pool_events_are_signalled_awaited_and_reset(context: &Context) -> Result<()> {
+    let (queue, pool) = (context.queue()?, context.event_pool(2)?);
+    let (mut start, mut done) = (pool.event(Signaller::Host)?, pool.event(Signaller::Queue)?);
+    for _ in 0..2 {
+        assert!(!start.is_signalled()?);
+        queue.wait_for_event(&start)?;
+        queue.signal_event(&mut done)?;
+        start.signal()?;
+        assert!(start.is_signalled()?);
+        done.wait()?;
+        start.reset().and(done.reset())?;
+    }
+    start.close().and(done.close()).and(pool.close())
+}
+
+fn each_engine_executes_a_command_list(context: &Context) -> Result<()> {
+    for engine in [Engine::Compute, Engine::Copy] {
+        let index = context.device().hardware_queues(engine) - 1;
+        let queue = context.command_queue(engine, index, Priority::Low)?;
+        let (mut x, mut y) = (queue.alloc(64)?, queue.alloc(64)?);
+        let mut commands = queue.record();
+        commands.fill(&mut x, 1.5f32)?;
+        commands.copy(&mut y, &x)?;
+        let mut list = queue.command_list(commands)?;
+        let first = queue.execute(&mut list, [])?;
+        queue.execute(&mut list, [])?.close()?;
+        assert!(first.is_done()?);
+        first.close().and(list.close()).and(queue.close())?;
+    }
+    Ok(())
+}
+
+fn a_module_is_given_up_and_imported(context: &Context) -> Result<()> {
+    let raw = load(context, saxpy::SPIRV)?.into_raw()[0];
+    // SAFETY: the module has just been given up.
+    let module = unsafe { context.import_module(raw, Ownership::Owned) }?;
+    assert_eq!(module.kernel(saxpy::SAXPY)?.name(), "saxpy");
+    module.close()
+}
+
+fn the_driver_says_whether_its_devices_are_peers(context: &Context) -> Result<()> {
+    let (first, second) = (context.device(), Loader::system()?.device(1)?);
+    assert_eq!(
+        first.can_access_peer(second)?,
+        second.can_access_peer(first)?
+    );
+    assert!(!first.can_access_peer(first)?);
+    Ok(())
+}
+
 on_the_real_driver!(
     discovery_describes_both_devices,
     the_info_agrees_with_what_the_driver_does,
@@ -537,4 +600,9 @@ on_the_real_driver!(
     a_callback_runs,
     a_graph_is_recorded_and_replayed,
     a_context_closes_after_its_children,
+    the_log_can_be_held_whether_a_build_works_or_not,
+    pool_events_are_signalled_awaited_and_reset,
+    each_engine_executes_a_command_list,
+    a_module_is_given_up_and_imported,
+    the_driver_says_whether_its_devices_are_peers,
 );

@@ -109,6 +109,7 @@ fn over_the_simulator(sh: &Shell) -> Result<()> {
         for program in [
             cmd!(sh, "cargo run --quiet -p offload-cli -- check"),
             cmd!(sh, "cargo run --quiet -p ze --example ze_saxpy"),
+            cmd!(sh, "cargo run --quiet -p ze --example ze_command_list"),
         ] {
             run_validated(program, 0)?;
             let ledger = sh.read_file(&report)?;

@@ -155,3 +155,18 @@ in_both_versions!(
     when_every_driver_fails_the_error_has_each_reason,
     sub_devices_are_described_and_run_kernels,
 );
+
+#[test]
+fn peers_are_other_devices_of_the_same_driver() -> ze::Result<()> {
+    for possible in [true, false] {
+        let sim = Builder::ze().peer_access(possible).build();
+        let devices = Vec::from_iter(open(&sim)?.devices());
+        let answers = devices.iter().map(|&peer| devices[0].can_access_peer(peer));
+        assert_eq!(
+            answers.collect::<ze::Result<Vec<_>>>()?,
+            [false, possible, false]
+        );
+        assert_eq!(sim.calls().count("zeDeviceCanAccessPeer"), 1);
+    }
+    Ok(())
+}

@@ -4,14 +4,16 @@ use std::sync::mpsc;
 use std::{ptr, thread};
 
 use offload_expect::PATIENCE;
+use offload_kernels::saxpy;
 use offload_sim::{Builder, Mode, kind};
 use ze::sys::{
-    ze_command_queue_desc_t, ze_context_desc_t, ze_device_mem_alloc_desc_t, ze_result_t,
-    ze_structure_type_t,
+    ze_command_list_handle_t, ze_command_queue_desc_t, ze_context_desc_t,
+    ze_device_mem_alloc_desc_t, ze_event_handle_t, ze_result_t, ze_structure_type_t,
 };
-use ze::{Argument, Engine, ErrorKind, Ownership, Target};
+use ze::{Argument, Engine, ErrorKind, ModuleDesc, Ownership, Priority, Signaller, Target};
 
-use crate::rig::{UNKNOWN, assert_fails, fail_waits, open, run};
+use crate::rig::{UNKNOWN, assert_fails, fail_waits, open, run, run_saxpy};
+use crate::{command_queues, graphs};
 
 /// Makes a raw call, which must succeed.
 macro_rules! raw {
@@ -179,4 +181,82 @@ fn a_poll_does_not_wait_for_a_thread_that_is_adding_work(builder: Builder) {
     });
 }
 
-in_both_versions!(a_poll_does_not_wait_for_a_thread_that_is_adding_work);
+fn each_owner_gives_up_its_handle_and_takes_it_back(builder: Builder) {
+    let sim = builder.build();
+    let scenario = || {
+        let device = open(&sim)?.device(0)?;
+        let (owned, engine) = (Ownership::Owned, Engine::Compute);
+        let raw_context = device.create_context()?.into_raw();
+        // SAFETY: each handle is live, of this context, and was given up just before.
+        unsafe {
+            let context = device.import_context(raw_context, owned)?;
+            let queue = context.import_queue(context.queue()?.into_raw()?, engine, owned)?;
+
+            sim.log_next_build("a warning");
+            let (module, log) = context.build_with_log(&ModuleDesc::new(saxpy::SPIRV));
+            let log = context.import_build_log(log.unwrap().into_raw(), owned);
+            assert_eq!(log.text()?, "a warning");
+            let raw_module = module?.into_raw()[0];
+            sim.fail("zeModuleGetKernelNames", Mode::Once, UNKNOWN);
+            assert!(context.import_module(raw_module, owned).is_err());
+            run_saxpy(
+                &queue,
+                &context.import_module(raw_module, Ownership::Borrowed)?,
+            )?;
+            context.import_module(raw_module, owned)?;
+
+            let pool = context.import_event_pool(context.event_pool(2)?.into_raw(), 1..2, owned);
+            let raw_event = pool.event(Signaller::Host)?.into_raw();
+            assert_fails(
+                pool.event(Signaller::Host),
+                ErrorKind::InvalidInput,
+                &["full"],
+            );
+            let event = context.import_event(raw_event, Signaller::Host, owned)?;
+            queue.wait_for_event(&event)?;
+            event.close()?;
+
+            let raw_queue = context
+                .command_queue(engine, 1, Priority::Normal)?
+                .into_raw();
+            let executor = context.import_command_queue(raw_queue, engine, 1, owned)?;
+            let (mut list, sums) = command_queues::adder(&executor)?;
+            executor.execute(&mut list, [])?;
+            assert_eq!(executor.as_raw(), raw_queue);
+            queue.download(&sums)
+        }
+    };
+    assert_eq!(scenario().unwrap(), [3.0; 4]);
+    assert_eq!(sim.calls().count("zeCommandQueueCreate"), 1);
+    sim.assert_clean();
+}
+
+fn a_fence_and_a_graph_lend_their_handles(builder: Builder) {
+    run(builder, |sim, queue| {
+        let (context, (graph, _)) = (queue.context(), graphs::adder(queue)?);
+        let list = graph.as_raw::<ze_command_list_handle_t>();
+        assert!(list.is_some_and(|list| !list.is_null() && list != queue.as_raw()));
+        assert_eq!(graph.as_raw::<ze_event_handle_t>(), None);
+
+        sim.hold(0);
+        let (fence, unlent) = (queue.fence()?, queue.fence()?);
+        assert_fails(fence.as_raw::<u64>(), ErrorKind::InvalidInput, &["u64"]);
+        let raw = fence.as_raw::<ze_event_handle_t>()?.unwrap();
+        // SAFETY: `fence` keeps the event, and nobody resets it.
+        let event = unsafe { context.import_event(raw, Signaller::Queue, Ownership::Borrowed) }?;
+        let was_signalled = event.is_signalled();
+        sim.release(0);
+        queue.synchronize()?;
+        // The event is not reused while the fence lives.
+        assert!((0..4).all(|_| queue.event().unwrap().as_raw() != raw));
+        assert!(!was_signalled? && event.is_signalled()?);
+        assert_eq!(unlent.as_raw::<ze_event_handle_t>()?, None);
+        Ok(())
+    });
+}
+
+in_both_versions!(
+    a_poll_does_not_wait_for_a_thread_that_is_adding_work,
+    each_owner_gives_up_its_handle_and_takes_it_back,
+    a_fence_and_a_graph_lend_their_handles,
+);

@@ -4,6 +4,7 @@
 #[macro_use]
 mod rig;
 
+mod command_queues;
 mod contexts;
 mod discovery;
 mod events;
@@ -13,5 +14,13 @@ mod kernels;
 mod locals;
 mod memory;
 mod modules;
+mod pool_events;
 mod queues;
 mod sweeps;
+
+#[path = "../../examples/ze_command_list.rs"]
+#[allow(
+    dead_code,
+    reason = "the test gives it a device, in place of its `main`"
+)]
+mod example;

@@ -175,6 +175,35 @@ fn a_native_binary_runs_as_its_source_does(builder: Builder) {
     });
 }
 
+fn the_user_can_hold_the_log_of_a_build_that_worked_or_failed(builder: Builder) {
+    run(builder.ze_without_doubles(), |sim, queue| {
+        // SAFETY: the simulator runs no code from an image.
+        let build = |image| unsafe { queue.context().build_with_log(&ModuleDesc::new(image)) };
+        sim.log_next_build("warning: 3 registers spilled");
+        let (module, warnings) = build(saxpy::SPIRV);
+        module?.close()?;
+        let (failed, errors) = build(doubles::SPIRV);
+        assert_fails(failed, ErrorKind::Build, &["no double type"]);
+        assert!(build(b"no image").1.is_none());
+
+        let (warnings, errors) = (warnings.unwrap(), errors.unwrap());
+        assert_eq!(warnings.text()?, "warning: 3 registers spilled");
+        assert_eq!(errors.text()?, "error: this device has no double type");
+        sim.fail("zeModuleBuildLogDestroy", Mode::Once, UNKNOWN);
+        assert_fails(
+            errors.close(),
+            ErrorKind::Driver,
+            &["zeModuleBuildLogDestroy"],
+        );
+
+        let descs = [IMPORTER, saxpy::SPIRV].map(ModuleDesc::new);
+        // SAFETY: as above.
+        let (linked, logs) = unsafe { queue.context().link_with_logs(&descs) };
+        assert!(linked.is_err() && logs.len() == 3 && logs[2].text()?.contains("twice"));
+        Ok(())
+    });
+}
+
 in_both_versions!(
     a_build_log_is_destroyed_once_and_its_text_is_kept,
     a_build_fails_if_its_log_says_so,
@@ -184,4 +213,5 @@ in_both_versions!(
     linked_images_act_as_one_module_which_a_launch_keeps_whole,
     an_unresolved_import_is_named_at_linking_or_at_lookup,
     a_native_binary_runs_as_its_source_does,
+    the_user_can_hold_the_log_of_a_build_that_worked_or_failed,
 );

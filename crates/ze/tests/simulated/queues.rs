@@ -3,10 +3,12 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
+use offload_kernels::saxpy;
 use offload_sim::Builder;
+use ze::Priority;
 
 use crate::graphs::adder;
-use crate::rig::run;
+use crate::rig::{load, run, run_saxpy};
 
 fn a_callback_holds_up_no_other_queue_while_hardware_queues_last(builder: Builder) {
     run(builder.ze_share_hardware_queues(), |_, paused| {
@@ -27,4 +29,16 @@ fn a_callback_holds_up_no_other_queue_while_hardware_queues_last(builder: Builde
     });
 }
 
-in_both_versions!(a_callback_holds_up_no_other_queue_while_hardware_queues_last);
+fn a_queue_of_each_priority_runs_kernels(builder: Builder) {
+    run(builder, |_, queue| {
+        let (context, module) = (queue.context(), load(queue.context(), saxpy::SPIRV)?);
+        [Priority::Low, Priority::High]
+            .into_iter()
+            .try_for_each(|priority| run_saxpy(&context.queue_with_priority(priority)?, &module))
+    });
+}
+
+in_both_versions!(
+    a_callback_holds_up_no_other_queue_while_hardware_queues_last,
+    a_queue_of_each_priority_runs_kernels,
+);

@@ -6,20 +6,25 @@ use offload_kernels::{globals, saxpy};
 use offload_sim::{Builder, Mode, Sweep, SweepReport};
 use ze::{
     Context, Engine, InOut, Kernel, Launch, Loader, ModuleDesc, Priority, Queue, Result, Side,
+    Signaller,
 };
 
+use crate::command_queues;
 use crate::graphs::adder;
 use crate::rig::{CONSTANT, EXPORTER, IMPORTER, build, link, load, open, run_saxpy, with_kernels};
 
 type Scenario = fn(&Queue) -> Result<()>;
 
-const SCENARIOS: [Scenario; 6] = [
+const SCENARIOS: [Scenario; 9] = [
     every_kind_of_memory,
     linking,
     constants_and_native_binaries,
     the_copy_engine,
     callbacks_and_events,
     replays_on_two_queues,
+    build_logs_and_peers,
+    pool_events,
+    a_command_queue,
 ];
 
 fn every_kind_of_memory(queue: &Queue) -> Result<()> {
@@ -84,6 +89,45 @@ fn replays_on_two_queues(queue: &Queue) -> Result<()> {
     other.replay(&graph)?;
     graph.close()?;
     assert_eq!(queue.download(sums)?, [9.0; 4]);
+    Ok(())
+}
+
+fn build_logs_and_peers(queue: &Queue) -> Result<()> {
+    let (context, device) = (queue.context(), queue.context().device());
+    // The context is on a sub-device, which reaches its root's memory.
+    assert!(device.can_access_peer(device.driver().loader().device(0)?)?);
+    // SAFETY: the simulator runs no code from an image.
+    let (module, log) = unsafe { context.build_with_log(&ModuleDesc::new(CONSTANT)) };
+    module?;
+    let log = log.unwrap();
+    assert_eq!(log.text()?, "");
+    log.close()
+}
+
+fn pool_events(queue: &Queue) -> Result<()> {
+    let pool = queue.context().event_pool(2)?;
+    let (mut start, mut done) = (pool.event(Signaller::Host)?, pool.event(Signaller::Queue)?);
+    // This queue is dropped before the events, whatever fails.
+    let waiter = queue.context().queue()?;
+    queue.wait_for_event(&start)?;
+    queue.signal_event(&mut done)?;
+    waiter.wait_for_event(&start)?;
+    waiter.wait_for_event(&done)?;
+    start.signal()?;
+    done.wait()?;
+    start.reset()?;
+    queue.wait_for_event(&start)?;
+    start.close().and(done.close()).and(pool.close())
+}
+
+fn a_command_queue(queue: &Queue) -> Result<()> {
+    let executor = (queue.context()).command_queue(Engine::Compute, 1, Priority::Low)?;
+    let (mut list, sums) = command_queues::adder(&executor)?;
+    let first = executor.execute(&mut list, [])?;
+    executor.execute(&mut list, [])?.close()?;
+    assert!(first.is_done()?);
+    list.close().and(executor.close())?;
+    assert_eq!(queue.download(sums)?, [6.0; 4]);
     Ok(())
 }
 
