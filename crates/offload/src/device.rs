@@ -184,6 +184,28 @@ impl Device {
         }
     }
 
+    /// Whether this device can reach the memory of `peer` without going through the host. No device is
+    /// its own peer, or that of another backend's device.
+    ///
+    /// Calls `cuDeviceCanAccessPeer` or `zeDeviceCanAccessPeer`. HSA has the answer from its start.
+    ///
+    /// # Errors
+    ///
+    /// [Any call's errors](crate::Error).
+    #[doc(alias = "cuDeviceCanAccessPeer", alias = "zeDeviceCanAccessPeer")]
+    pub fn can_access_peer(&self, peer: &Self) -> Result<bool> {
+        match (self.device, peer.device) {
+            #[cfg(feature = "cuda")]
+            (BackendDevice::Cuda(ours), BackendDevice::Cuda(peer)) => ours.can_access_peer(peer),
+            #[cfg(feature = "hsa")]
+            (BackendDevice::Hsa(ours), BackendDevice::Hsa(peer)) => ours.can_access_peer(peer),
+            #[cfg(feature = "ze")]
+            (BackendDevice::Ze(ours), BackendDevice::Ze(peer)) => ours.can_access_peer(peer),
+            // There is only one CPU device.
+            _ => Ok(false),
+        }
+    }
+
     /// Drops this handle. If nothing else holds the context, this releases it and returns what failed.
     ///
     /// # Errors
