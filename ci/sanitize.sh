@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the failure tests under AddressSanitizer, and under LeakSanitizer unless they leak on purpose.
-# The endless loop and all sweeps but saxpy's are left out: they would take ten minutes more.
+# The endless loop and the slow sweeps are left out: they would take ten minutes more.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

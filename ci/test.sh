@@ -4,3 +4,15 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cargo test --locked --workspace
+# The slow fault sweeps. Every other ignored test needs a vendor's tool: see vendor.sh.
+cargo test --locked --workspace --test hazards -- --ignored
+
+# Each test that the guarantees cite must exist. Any name of four words or more is taken for a test's.
+tests=$(cargo test --locked --quiet --workspace --tests -- --list)
+cited=$(grep -oE '`[a-z0-9]+(_[a-z0-9]+){3,}`' docs/guarantees.md | tr -d '`')
+for name in $cited; do
+  if ! grep -qE "(^|::)$name(::.*)?: test$" <<<"$tests"; then
+    echo "docs/guarantees.md cites $name, but there is no such test" >&2
+    exit 1
+  fi
+done

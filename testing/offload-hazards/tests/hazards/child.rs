@@ -29,7 +29,7 @@ pub fn run(
     }
     let folder = tempfile::tempdir()?;
     let mut command = Command::new(env::current_exe()?);
-    command.args(["--exact", name, "--nocapture"]);
+    command.args(["--exact", name, "--include-ignored", "--nocapture"]);
     prepare(
         command
             .env(VARIABLE, name)

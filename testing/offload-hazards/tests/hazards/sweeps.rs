@@ -164,11 +164,17 @@ fn through_a_graph(rig: &Rig) -> anyhow::Result<()> {
 }
 
 on_simulators!(
-    through_discovery,
     through_saxpy,
+    #[ignore = "slow: ci/test.sh runs it"]
+    through_discovery,
+    #[ignore = "slow: ci/test.sh runs it"]
     through_every_kind_of_memory,
+    #[ignore = "slow: ci/test.sh runs it"]
     through_kernels_and_globals,
+    #[ignore = "slow: ci/test.sh runs it"]
     through_events_callbacks_and_two_queues,
+    #[ignore = "slow: ci/test.sh runs it"]
     through_copies_between_devices,
+    #[ignore = "slow: ci/test.sh runs it"]
     through_a_graph,
 );

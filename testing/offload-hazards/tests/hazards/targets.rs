@@ -120,12 +120,16 @@ pub const EVERY_VENDOR: [&Vendor; 4] = [&CUDA, &HSA, &ZE, &OLD_ZE];
 
 /// Makes the tests `$test::$target`, each of which runs the function `$test` with a `Rig`.
 macro_rules! run_on {
-    ($test:ident, $($target:ident: $vendor:expr),*) => {
+    ($test:ident, $($targets:tt)*) => {
+        run_on!(#[cfg(test)] $test, $($targets)*);
+    };
+    (#[$attribute:meta] $test:ident, $($target:ident: $vendor:expr),*) => {
         mod $test {
             #[allow(unused_imports, reason = "the CPU has no vendor")]
             use $crate::targets::*;
             $(
                 #[test]
+                #[$attribute]
                 fn $target() -> anyhow::Result<()> {
                     let path = concat!(module_path!(), "::", stringify!($target));
                     super::$test(&$crate::rig::Rig::new($vendor, path))
@@ -143,8 +147,9 @@ macro_rules! on_every_device {
 }
 
 macro_rules! on_simulators {
-    ($($test:ident),* $(,)?) => {$(
-        run_on!($test, cuda: Some(&CUDA), hsa: Some(&HSA), ze: Some(&ZE), old_ze: Some(&OLD_ZE));
+    ($($(#[$attribute:meta])? $test:ident),* $(,)?) => {$(
+        run_on!($(#[$attribute])? $test,
+            cuda: Some(&CUDA), hsa: Some(&HSA), ze: Some(&ZE), old_ze: Some(&OLD_ZE));
     )*};
 }
 
