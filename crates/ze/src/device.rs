@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::{fmt, ptr};
 
-use offload_core::backend::{self, WeakContext};
+use offload_core::backend::{self, WeakContext, lock};
 use offload_image::spirv::Selected;
 use ze_sys::ze_device_handle_t;
 
@@ -115,7 +115,8 @@ impl Device {
     /// Whether this device can reach the memory of `peer` without going through the host. No device is
     /// its own peer. This crate's copies between contexts go through the host all the same.
     ///
-    /// Calls `zeDeviceCanAccessPeer`.
+    /// Calls `zeDeviceCanAccessPeer`. Intel's driver may answer by trying a copy, which waits for the
+    /// device's earlier work.
     ///
     /// # Errors
     ///
@@ -126,6 +127,9 @@ impl Device {
         if self == peer || self.driver != peer.driver {
             return Ok(false);
         }
+        // Intel's driver may keep its answers in a map that has no lock, whatever the API promises.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = lock(&ONE_AT_A_TIME);
         let (library, mut can) = (&self.driver.loader.0.library, 0);
         // SAFETY: both devices are of one driver, and the pointer is valid.
         unsafe {
