@@ -47,10 +47,10 @@ fn handles(rig: &Rig, busy: bool) -> Result<impl Sized + use<>> {
     Ok((hosts, pooled, ordered, event, saxpy, queue, device))
 }
 
-/// Drops every kind of handle after `upset`, and returns how many frees were tried.
-fn frees_after(rig: &Rig, busy: bool, upset: impl FnOnce()) -> u64 {
+/// Drops every kind of handle after `disruption`, and returns how many frees were tried.
+fn frees_after(rig: &Rig, busy: bool, disruption: impl FnOnce()) -> u64 {
     let handles = handles(rig, busy).unwrap();
-    upset();
+    disruption();
     let before = rig.sim().calls();
     drop(handles);
     let calls = rig.sim().calls().since(&before);
@@ -117,17 +117,17 @@ fn host_memory_is_not_handed_out_after_a_foreign_reset(rig: &Rig) -> Result<()> 
 fn calls_and_drops_reach_their_own_context_whichever_is_current(rig: &Rig) -> Result<()> {
     let (device, queue) = rig.open()?;
     let saxpy = load_saxpy(&device)?;
-    let meddle = || rig.sim().bind_other_cuda_context(1);
-    meddle();
+    let bind_another = || rig.sim().bind_other_cuda_context(1);
+    bind_another();
     let x = queue.upload(&[1.0])?;
     let mut y = queue.upload(&[1.0])?;
-    meddle();
+    bind_another();
     launch_saxpy(&queue, &saxpy, 2.0, &x, &mut y)?;
     rig.sim().unbind_cuda_context();
     assert_eq!(queue.download(&y)?, [3.0]);
 
     drop(queue);
-    let theirs = meddle();
+    let theirs = bind_another();
     drop((x, y, saxpy, device));
     assert_eq!(rig.sim().current_cuda_context(), theirs);
     Ok(())

@@ -99,11 +99,11 @@ fn an_allocation_polls_few_queues_and_each_in_its_turn(rig: &Rig) -> Result<()> 
         queue.fill(buffer, 0)?;
     }
     rig.sim().run_pending();
-    let parked_after_an_allocation = || {
+    let deferred_after_an_allocation = || {
         drop(device.alloc_pinned::<u8>(1).unwrap());
         used_bytes(&device) / 256
     };
-    assert_eq!([(); 3].map(|()| parked_after_an_allocation()), [24, 8, 0]);
+    assert_eq!([(); 3].map(|()| deferred_after_an_allocation()), [24, 8, 0]);
     Ok(())
 }
 

@@ -129,13 +129,13 @@ fn the_pool_can_be_trimmed_limited_and_bypassed(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-fn a_full_device_gives_up_idle_and_parked_blocks(rig: &Rig) -> Result<()> {
+fn a_full_device_releases_idle_blocks_and_deferred_drops(rig: &Rig) -> Result<()> {
     let rig = &rig.with(|builder| builder.memory(24 * MIB as u64));
     let (device, queue) = rig.open()?;
     let idle = device.alloc::<u8>(12 * MIB)?;
-    let mut parked = device.alloc::<u8>(2 * MIB)?;
-    queue.fill(&mut parked, 0)?;
-    drop((idle, parked));
+    let mut deferred = device.alloc::<u8>(2 * MIB)?;
+    queue.fill(&mut deferred, 0)?;
+    drop((idle, deferred));
 
     let _most = device.alloc::<u8>(21 * MIB + 1)?;
     let _rest = device.alloc::<u8>(MIB)?;
@@ -155,7 +155,7 @@ fn a_block_that_fits_only_unrounded_is_still_allocated(rig: &Rig) -> Result<()> 
 on_simulators!(
     each_kind_of_memory_goes_back_its_own_way_and_never_to_the_pool,
     the_pool_can_be_trimmed_limited_and_bypassed,
-    a_full_device_gives_up_idle_and_parked_blocks,
+    a_full_device_releases_idle_blocks_and_deferred_drops,
     a_block_that_fits_only_unrounded_is_still_allocated,
 );
 

@@ -85,8 +85,8 @@ fn registering_in_a_loop_with_no_wait_keeps_memory_bounded(rig: &Rig) -> Result<
     for _ in 0..40 {
         queue.copy(&mut target, device.context()?.register(vec![0u8; MIB])?)?;
     }
-    let parked = rig.sim().ledger().bytes(kind::REGISTERED_MEMORY);
-    assert!(parked <= 8 * MIB as u64, "{parked}");
+    let deferred = rig.sim().ledger().bytes(kind::REGISTERED_MEMORY);
+    assert!(deferred <= 8 * MIB as u64, "{deferred}");
     Ok(())
 }
 

@@ -56,10 +56,10 @@ fn a_subscriber_that_calls_the_library_is_refused_and_what_it_drops_is_released(
         let mut target = queue.alloc(8)?;
         let queue = Arc::new(queue);
         let (sender, answers) = mpsc::channel();
-        let smuggled = Mutex::new(Some((Arc::clone(&queue), queue.alloc_zeroed::<u8>(8)?)));
+        let handles = Mutex::new(Some((Arc::clone(&queue), queue.alloc_zeroed::<u8>(8)?)));
         listen(move |event| {
             let is_debug = *event.metadata().level() == Level::DEBUG;
-            if let Some((queue, _busy)) = smuggled.lock().unwrap().take_if(|_| is_debug) {
+            if let Some((queue, _busy)) = handles.lock().unwrap().take_if(|_| is_debug) {
                 sender.send(queue.fence()).unwrap();
             }
         });

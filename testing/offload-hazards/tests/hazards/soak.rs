@@ -19,14 +19,14 @@ const SAMPLES: u32 = 12;
 const LEN: usize = 256;
 
 /// A device, and what every thread shares on it.
-struct Station {
+struct SharedDevice {
     device: Device,
     queues: [Queue; 2],
     saxpy: Kernel<Saxpy>,
     ones: Buffer<f32>,
 }
 
-impl Station {
+impl SharedDevice {
     fn new(device: Device) -> Result<Self> {
         let queues = [device.queue()?, device.queue()?];
         Ok(Self {
@@ -39,8 +39,8 @@ impl Station {
 }
 
 /// Adds to a new buffer in a random way, moves it to a random device, and checks it there.
-fn round(stations: &[Station], random: &mut fastrand::Rng) -> Result<()> {
-    let [here, there] = [(); 2].map(|()| &stations[random.usize(..stations.len())]);
+fn round(devices: &[SharedDevice], random: &mut fastrand::Rng) -> Result<()> {
+    let [here, there] = [(); 2].map(|()| &devices[random.usize(..devices.len())]);
     let own_queue = (random.u8(..8) == 0)
         .then(|| here.device.queue())
         .transpose()?;
@@ -112,15 +112,15 @@ struct Sample {
 }
 
 impl Sample {
-    fn take(stations: &[Station], simulators: &[Simulator]) -> Result<Self> {
-        for station in stations {
-            station
+    fn take(devices: &[SharedDevice], simulators: &[Simulator]) -> Result<Self> {
+        for shared in devices {
+            shared
                 .queues
                 .iter()
                 .try_for_each(|queue| queue.synchronize())?;
         }
-        for station in stations {
-            let context = station.device.context()?;
+        for shared in devices {
+            let context = shared.device.context()?;
             context.trim_pool()?;
             let failures = context.take_cleanup_errors();
             assert!(failures.is_empty(), "{failures:?}");
@@ -159,27 +159,27 @@ fn assert_flat(samples: &[Sample]) {
 }
 
 fn soak(duration: Duration) -> Result<()> {
-    let mut stations = Vec::new();
+    let mut devices = Vec::new();
     let mut simulators = Vec::new();
     for vendor in EVERY_VENDOR {
         let sim = (vendor.builder)().register(saxpy::IMAGE).build();
         for device in (vendor.devices)(sim.path())?.into_iter().take(2) {
-            stations.push(Station::new(device)?);
+            devices.push(SharedDevice::new(device)?);
         }
         simulators.push(sim);
     }
-    stations.push(Station::new(cpu::Device::host().into())?);
+    devices.push(SharedDevice::new(cpu::Device::host().into())?);
 
     let mut rounds = 0;
     let mut samples = Vec::new();
     for period in 0..SAMPLES {
-        let stations = &stations[..];
+        let devices = &devices[..];
         let end = Instant::now() + duration / SAMPLES;
         let work = move |seed| {
             let mut random = fastrand::Rng::with_seed(seed);
             let time_left = std::iter::repeat_with(Instant::now).take_while(|now| *now < end);
             time_left
-                .map(|_| round(stations, &mut random).unwrap())
+                .map(|_| round(devices, &mut random).unwrap())
                 .count()
         };
         rounds += thread::scope(|scope| {
@@ -190,11 +190,11 @@ fn soak(duration: Duration) -> Result<()> {
                 .map(|it| it.join().unwrap())
                 .sum::<usize>()
         });
-        samples.push(Sample::take(stations, &simulators)?);
+        samples.push(Sample::take(devices, &simulators)?);
         println!("after {rounds} rounds: {:?}", samples[period as usize]);
     }
     assert_flat(&samples);
-    drop(stations);
+    drop(devices);
     simulators.iter().for_each(Simulator::assert_clean);
     Ok(())
 }
