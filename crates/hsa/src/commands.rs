@@ -31,7 +31,7 @@ pub(crate) struct QueueCommands {
     callbacks: CallbackThread,
     ring: Ring,
     kernargs: KernargRing,
-    progress: Arc<QueueProgress>,
+    pub progress: Arc<QueueProgress>,
     /// The step that ends the newest copy.
     copied_at: Option<u64>,
     /// The signals `ready` and `done`, from `prepare_foreign` until `hand_over`.
@@ -120,7 +120,12 @@ impl QueueCommands {
     ///
     /// `signal` is kept until this work is done.
     pub unsafe fn complete_signal(&mut self, signal: &SharedSignal) -> Result<()> {
-        signal.writers.add(1);
+        if signal.is_awaited_by(&self.progress) {
+            // This completion comes after that wait, so it must not keep the wait from ending.
+            // SAFETY: the caller's promise.
+            return unsafe { self.decrement(&signal.value) };
+        }
+        signal.count_completion();
         // SAFETY: the caller's promise.
         unsafe {
             self.decrement(&signal.value)?;
@@ -141,6 +146,7 @@ impl QueueCommands {
         let room = self.ring.reserve::<1>(progress)?;
         // SAFETY: the caller keeps the first two signals, and the third outlives the ring.
         unsafe { room.push(Packet::barrier_or(awaited, progress.next_step())) };
+        signal.add_waiter(&self.progress);
         Ok(())
     }
 

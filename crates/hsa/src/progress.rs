@@ -96,6 +96,12 @@ impl QueueProgress {
         Ok(self.is_open.get_or_init(|| signal).raw())
     }
 
+    /// Ends all of the queue's waits for users' signals.
+    pub fn end_signal_waits(&self) {
+        // This fails only if the agent is lost, which the queue's last wait reports.
+        drop(self.is_open.get().map(|signal| signal.store(0)));
+    }
+
     /// Keeps `signal` out of the pool until the next step to be queued is done.
     pub fn hold_for_next_step(&self, signal: RawSignal) {
         lock(&self.in_use).push_back((self.queued() + 1, signal));
@@ -152,11 +158,6 @@ unsafe impl Progress for QueueProgress {
 
     fn wait_idle(&self) -> Result<()> {
         self.wait(self.queued(), Purpose::Tracking)
-    }
-
-    fn before_close(&self) {
-        // This fails only if the agent is lost, which the wait that follows reports.
-        drop(self.is_open.get().map(|signal| signal.store(0)));
     }
 }
 

@@ -45,7 +45,7 @@ impl Queue {
     /// The failure of its work, or [any call's errors](crate::Error). The queue is then dropped.
     pub fn into_raw(self) -> Result<*mut hsa_queue_t> {
         self.synchronize()?;
-        self.queue.submit_holding(Box::new(()), |commands| {
+        self.queue.submit_holding(|commands| {
             commands.disown();
             Ok(())
         })?;

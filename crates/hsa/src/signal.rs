@@ -1,12 +1,13 @@
 //! Signals that the user sets and waits for.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use hsa_sys::{hsa_signal_condition_t as RawCondition, hsa_signal_t};
-use offload_core::backend::{Deferrable, Purpose};
+use offload_core::backend::{Deferrable, Gate, Purpose, lock};
 
-use crate::commands::QueueCommands;
+use crate::progress::QueueProgress;
 use crate::raw_signal::RawSignal;
 use crate::{Context, Error, ErrorKind, Ownership, Queue, Result};
 
@@ -50,9 +51,49 @@ impl Condition {
 #[derive(Debug)]
 pub(crate) struct SharedSignal {
     pub value: RawSignal,
-    /// Counts who can still change `value`: the user's handle, and each pending completion. A queue
-    /// waits for either signal to be zero, so it never waits for a change that cannot come.
+    /// Counts who can still change `value`: the user's handle, whoever else owns it, and each pending
+    /// completion. A queue waits for either signal to be zero, so it never waits for a change that
+    /// cannot come.
     pub writers: RawSignal,
+    /// What is left of `value` once the pending completions have run, and so is the user's to take
+    /// away. It is zero once the user's handle is gone.
+    left_to_user: AtomicI64,
+    /// The queues that have been told to wait since the host last set `value`.
+    waiters: Mutex<Vec<Weak<QueueProgress>>>,
+}
+
+impl SharedSignal {
+    pub fn count_completion(&self) {
+        self.writers.add(1);
+        self.left_to_user.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    pub fn add_waiter(&self, queue: &Arc<QueueProgress>) {
+        let mut waiters = lock(&self.waiters);
+        waiters.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(queue));
+        waiters.push(Arc::downgrade(queue));
+    }
+
+    pub fn is_awaited_by(&self, queue: &Arc<QueueProgress>) -> bool {
+        (lock(&self.waiters).iter()).any(|known| known.as_ptr() == Arc::as_ptr(queue))
+    }
+}
+
+/// One queue's wait for a signal.
+struct SignalWait {
+    signal: Deferrable<Arc<SharedSignal>>,
+    queue: Arc<QueueProgress>,
+}
+
+impl Gate for SignalWait {
+    fn is_shut(&self) -> bool {
+        self.signal.left_to_user.load(Ordering::Relaxed) != 0
+            && self.signal.value.load().is_ok_and(|value| value != 0)
+    }
+
+    fn open(&self) {
+        self.queue.end_signal_waits();
+    }
 }
 
 /// A 64-bit counter that the host and queues share, from [`Context::signal`].
@@ -80,6 +121,9 @@ impl Context {
 
     /// Wraps a signal that another library made, or that came from [`Signal::into_raw`].
     ///
+    /// The maker of a borrowed signal can still set it, so queues keep waiting for it when the
+    /// wrapper is dropped.
+    ///
     /// # Errors
     ///
     /// `InvalidInput` for a handle of zero, or [any call's errors](Error).
@@ -95,7 +139,11 @@ impl Context {
         }
         // SAFETY: the caller's promise.
         let adopt = || unsafe { RawSignal::adopt(self.0.driver(), raw, ownership) };
-        Signal::new(self, || Ok(adopt()))
+        let signal = Signal::new(self, || Ok(adopt()))?;
+        if ownership == Ownership::Borrowed {
+            signal.count_writers(1);
+        }
+        Ok(signal)
     }
 }
 
@@ -106,8 +154,11 @@ impl Signal {
         context.health.check()?;
         let (writers, value) = (RawSignal::pooled(context, 1)?, value()?);
         Ok(Self(Deferrable::new(Arc::new(SharedSignal {
+            // If the agent is lost, no queue will wait.
+            left_to_user: value.load().unwrap_or(0).into(),
             value,
             writers,
+            waiters: Mutex::default(),
         }))))
     }
 
@@ -133,7 +184,10 @@ impl Signal {
     /// [Any call's errors](Error).
     #[doc(alias = "hsa_signal_store_screlease")]
     pub fn store(&self, value: i64) -> Result<()> {
-        self.0.value.store(value)
+        let signal = self.usable()?;
+        lock(&self.0.waiters).clear();
+        self.0.left_to_user.store(value, Ordering::Relaxed);
+        signal.store(value)
     }
 
     /// Blocks until `condition` holds, and returns the value. Calls `hsa_signal_wait_scacquire`.
@@ -202,6 +256,7 @@ impl Signal {
 
 impl Drop for Signal {
     fn drop(&mut self) {
+        self.0.left_to_user.store(0, Ordering::Relaxed);
         self.count_writers(-1);
     }
 }
@@ -211,6 +266,8 @@ impl Queue {
     ///
     /// Dropping the signal ends the wait, and so does dropping this queue, so that an early return
     /// does not hang. The later work then runs. To keep waiting, [`close`](Self::close) the queue.
+    /// While the signal is yours to set, dropping any other queue of the context does not wait for
+    /// that queue's work.
     ///
     /// Whatever waits for the later work blocks until another thread or queue brings the signal to
     /// zero. That includes adding work to a full queue, and [loading](Context::load) code while a
@@ -221,7 +278,13 @@ impl Queue {
     /// `InvalidInput` if the signal is of another context, or [any call's errors](Error).
     #[doc(alias = "hsa_barrier_or_packet_t")]
     pub fn wait_for_signal(&self, signal: &Signal) -> Result<()> {
-        self.submit_with(signal, QueueCommands::wait_for_signal)
+        let signal = self.share(signal)?;
+        self.queue.submit_gate(|commands| {
+            // SAFETY: the queue holds the gate, and so the signal, until this work is done.
+            unsafe { commands.wait_for_signal(&signal) }?;
+            let queue = Arc::clone(&commands.progress);
+            Ok(SignalWait { signal, queue })
+        })
     }
 
     /// Subtracts one from `signal` once the work so far is done. It becomes the completion signal
@@ -232,22 +295,20 @@ impl Queue {
     /// `InvalidInput` if the signal is of another context, or [any call's errors](Error).
     #[doc(alias = "completion_signal")]
     pub fn complete_signal(&self, signal: &Signal) -> Result<()> {
-        self.submit_with(signal, QueueCommands::complete_signal)
+        let signal = self.share(signal)?;
+        self.queue.submit_holding(|commands| {
+            // SAFETY: the queue holds the signal until this work is done.
+            unsafe { commands.complete_signal(&signal) }.map(|()| signal)
+        })
     }
 
-    fn submit_with(
-        &self,
-        Signal(signal): &Signal,
-        submit: unsafe fn(&mut QueueCommands, &SharedSignal) -> Result<()>,
-    ) -> Result<()> {
+    /// A reference to `signal` for this queue to hold.
+    fn share(&self, Signal(signal): &Signal) -> Result<Deferrable<Arc<SharedSignal>>> {
         // If that context were lost, this queue would wait for ever.
         if !Arc::ptr_eq(signal.value.context(), self.context.0.driver()) {
             let message = "the signal belongs to another context than this queue";
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        let held = Box::new(Deferrable::clone(signal));
-        // SAFETY: the queue holds the signal until this work is done.
-        self.queue
-            .submit_holding(held, |commands| unsafe { submit(commands, signal) })
+        Ok(Deferrable::clone(signal))
     }
 }

@@ -8,6 +8,7 @@ use crate::backend::{ContextDriver, Deferrable, Hal, Health, Queue, QueueDriver}
 use crate::memory::directory::Directory;
 use crate::memory::pool::{Pool, PoolStats};
 use crate::sync::{Mutex, lock};
+use crate::tracking::gates::Gates;
 use crate::tracking::queue_set::QueueSet;
 use crate::tracking::timeline::Timeline;
 use crate::{DeviceInfo, Error, Priority, Result, cleanup};
@@ -20,6 +21,7 @@ pub(crate) struct SharedContext {
     pub alias_order: Mutex<()>,
     pub directory: Directory,
     pub queue_set: Mutex<QueueSet>,
+    pub gates: Gates,
     // Declared before the driver, so that idle blocks go before the context does.
     pub pool: Pool,
     pub create_queue: Box<dyn Fn() -> Result<QueueDriver> + Send + Sync>,
@@ -160,6 +162,7 @@ impl<H: Hal> Context<H> {
             alias_order: Mutex::new(()),
             directory: Directory::default(),
             queue_set: Mutex::default(),
+            gates: Gates::default(),
             pool: Pool::new(Arc::clone(&health)),
             health,
             create_queue: Box::new(move || {

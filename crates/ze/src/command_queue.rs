@@ -150,11 +150,14 @@ impl CommandQueue {
         self.raw.raw()
     }
 
-    /// Waits for the work as dropping does, and hands the command queue over to the caller. Destroy
-    /// it after the lists that it has executed and their fences, and before its context.
-    #[must_use = "nothing else destroys the command queue"]
-    pub fn into_raw(self) -> ze_command_queue_handle_t {
-        self.raw.disown()
+    /// Waits for the work, and hands the command queue over to the caller. Destroy it after the lists
+    /// that it has executed and their fences, and before its context.
+    ///
+    /// # Errors
+    ///
+    /// As [`synchronize`](crate::AnyQueue::synchronize). The command queue is then dropped as usual.
+    pub fn into_raw(self) -> Result<ze_command_queue_handle_t> {
+        self.synchronize().map(|()| self.raw.disown())
     }
 
     /// Waits for the work, and drops this handle. Unless a list still keeps one of the queue's

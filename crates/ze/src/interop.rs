@@ -47,7 +47,11 @@ impl Device {
 
 impl Context {
     /// Wraps an immediate command list that another library made. Barriers keep it in order.
-    /// Dropping it waits for the list's work. If this call fails, the list stays the caller's.
+    /// If this call fails, the list stays the caller's.
+    ///
+    /// To end a borrow, [`close`](Queue::close) the queue. Dropping it does the same, except while
+    /// another queue waits for the host to signal a [`PoolEvent`]: then the list stays in use until
+    /// that queue is gone too.
     ///
     /// # Errors
     ///
@@ -83,8 +87,8 @@ impl Context {
     ///
     /// `raw` is a live command queue of this context and device, in the first queue group that is such
     /// an `engine`. If borrowed, it stays live until the result, the lists that it has executed and
-    /// their fences are gone. If owned, it has no other work or fences by then, and nobody else
-    /// destroys it.
+    /// their fences are gone. [`import_queue`](Self::import_queue) says when a queue is gone. If owned,
+    /// it has no other work or fences by then, and nobody else destroys it.
     pub unsafe fn import_command_queue(
         &self,
         raw: ze_command_queue_handle_t,

@@ -4,10 +4,9 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use offload_core::backend::{Deferrable, Purpose, lock};
+use offload_core::backend::{Deferrable, Gate, Purpose, lock};
 use ze_sys::ze_event_handle_t;
 
-use crate::commands::QueueCommands;
 use crate::event_pool::RawEvent;
 use crate::{Error, ErrorKind, Fence, Queue, Result};
 
@@ -24,7 +23,7 @@ pub enum Signaller {
 
 /// An event from one reset to the next. A queue holds this until it has passed the event.
 #[derive(Debug)]
-pub(crate) struct EventCycle {
+struct EventCycle {
     event: Arc<RawEvent>,
     /// Whether the host has signalled the event, or a queue has been told to.
     has_signal: AtomicBool,
@@ -40,11 +39,24 @@ impl EventCycle {
     }
 
     /// Signals the event in the user's place, unless they have done so.
-    pub fn unblock_waiters(&self) {
+    fn unblock_waiters(&self) {
         if !self.has_signal() {
             let unblock = || self.event.unblock_waiters().map(|()| self.note_signal());
             self.event.context().destroy(unblock);
         }
+    }
+}
+
+/// One queue's wait for an event.
+struct EventWait(Arc<EventCycle>);
+
+impl Gate for EventWait {
+    fn is_shut(&self) -> bool {
+        !self.0.has_signal()
+    }
+
+    fn open(&self) {
+        self.0.unblock_waiters();
     }
 }
 
@@ -67,7 +79,8 @@ impl EventCycle {
 /// behind it, or waiting for a queue that shares its hardware queue.
 ///
 /// An early return must not leave a queue waiting for ever. So **dropping the event, or a queue that
-/// still waits for it, signals it**. [`Queue::close`] waits for your own signal instead.
+/// still waits for it, signals it**. [`Queue::close`] waits for your own signal instead. Until the
+/// signal, dropping any other queue of the context does not wait for that queue's work.
 ///
 /// Buffers are tracked without these events, so no use of one makes memory unsafe.
 pub struct PoolEvent {
@@ -247,13 +260,12 @@ impl Queue {
     #[doc(alias = "zeCommandListAppendWaitOnEvents")]
     pub fn wait_for_event(&self, event: &PoolEvent) -> Result<()> {
         event.check_awaitable()?;
-        self.submit_with_event(event, |commands, cycle| {
-            // SAFETY: the event is of this context, and the queue holds it.
-            (commands.list).append(|list| unsafe { list.wait_for(&cycle.event) })?;
-            if !cycle.has_signal() {
-                commands.list.unblock_on_close(cycle);
-            }
-            Ok(())
+        self.submit_with_event(event, |cycle| {
+            (self.queue).submit_gate(|commands| {
+                // SAFETY: the event is of this context, and the queue holds it.
+                (commands.list).append(|list| unsafe { list.wait_for(&cycle.event) })?;
+                Ok(EventWait(Arc::clone(cycle)))
+            })
         })
         .map(drop)
     }
@@ -275,28 +287,29 @@ impl Queue {
         if event.cycle.has_signal() {
             return invalid("a queue has already been told to signal the event: reset it first");
         }
-        let passed = self.submit_with_event(event, |commands, cycle| {
-            // SAFETY: the event is of this context, and the queue holds it.
-            (commands.list).append(|list| unsafe { list.signal(&cycle.event) })?;
-            cycle.note_signal();
-            Ok(())
+        let passed = self.submit_with_event(event, |cycle| {
+            (self.queue).submit_holding(|commands| {
+                // SAFETY: the event is of this context, and the queue holds it.
+                (commands.list).append(|list| unsafe { list.signal(&cycle.event) })?;
+                cycle.note_signal();
+                Ok(Arc::clone(cycle))
+            })
         })?;
         event.after_signal = Some(passed);
         Ok(())
     }
 
-    /// Returns a fence after what `append` has queued.
+    /// Returns a fence after what `submit` has queued.
     fn submit_with_event(
         &self,
         event: &PoolEvent,
-        append: impl FnOnce(&mut QueueCommands, &Arc<EventCycle>) -> Result<()>,
+        submit: impl FnOnce(&Arc<EventCycle>) -> Result<()>,
     ) -> Result<Fence> {
         let cycle = &*event.cycle;
         if !Arc::ptr_eq(cycle.event.context(), self.context.raw()) {
             return invalid("the event belongs to another context than this queue");
         }
-        let held = Box::new(Arc::clone(cycle));
-        (self.queue).submit_holding(held, |commands| append(commands, cycle))?;
+        submit(cycle)?;
         // The new fence comes after any that this queue has there already.
         lock(&event.uses).retain(|fence| !fence.as_ref().is_ok_and(|fence| fence.is_of(self)));
         let passed = self.fence();

@@ -10,7 +10,7 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use offload_core::backend::{Progress, Purpose, lock, try_lock};
 use ze_sys::ze_command_list_handle_t;
@@ -21,7 +21,6 @@ use crate::context::ContextParts;
 use crate::engine::{HardwareQueue, QueueGroup};
 use crate::event::{Signal, Stamp};
 use crate::event_cache::{CachedEvent, Role};
-use crate::pool_event::EventCycle;
 use crate::progress::Ended;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
 use crate::{Error, Result};
@@ -40,8 +39,6 @@ pub(crate) struct SharedList {
     is_contended: AtomicBool,
     /// Why the list no longer shows when its queue's work has ended.
     lost_track: OnceLock<Error>,
-    /// The user's events that the list was told to wait for before the host had signalled them.
-    awaited: Mutex<Vec<Weak<EventCycle>>>,
     state: Mutex<State>,
     ended: Ended,
     pub parts: Arc<ContextParts>,
@@ -113,7 +110,6 @@ impl SharedList {
             is_awaitable: parts.context.device.driver.record.in_order_lists,
             is_contended: AtomicBool::new(false),
             lost_track: OnceLock::new(),
-            awaited: Mutex::default(),
             state: Mutex::new(State {
                 list,
                 ended: ended.clone(),
@@ -203,13 +199,6 @@ impl SharedList {
         // Another thread may have placed one since.
         let position = probes.partition_point(|probe| probe.covers < covers);
         probes.insert(position, Probe { covers, event });
-    }
-
-    /// Has the queue signal `event` when it is dropped, unless the user has by then.
-    pub fn unblock_on_close(&self, event: &Arc<EventCycle>) {
-        let mut awaited = lock(&self.awaited);
-        awaited.retain(|event| event.strong_count() > 0);
-        awaited.push(Arc::downgrade(event));
     }
 
     /// Leaves destroying the list to the caller.
@@ -325,11 +314,6 @@ unsafe impl Progress for SharedList {
         self.wait_for_probe()?;
         // Only a call on the list makes the driver recycle its patterns and print kernels' output.
         self.is_idle_within(0).map(drop)
-    }
-
-    fn before_close(&self) {
-        let awaited = mem::take(&mut *lock(&self.awaited));
-        (awaited.iter().filter_map(Weak::upgrade)).for_each(|event| event.unblock_waiters());
     }
 }
 

@@ -168,6 +168,59 @@ fn dropping_a_queue_ends_its_waits_and_closing_it_does_not() {
 }
 
 #[test]
+fn dropping_a_queue_behind_another_s_wait_neither_blocks_nor_ends_that_wait() {
+    rig::run(rig::builder(), |sim, queue| {
+        let context = queue.context();
+        let [first, second, third] = [(); 3].map(|()| context.queue().unwrap());
+        let (mut x, mut y) = (context.alloc(1).unwrap(), context.alloc_pinned(1).unwrap());
+        let mut written = context.alloc_pinned(1).unwrap();
+        written.write().unwrap()[0] = 7u32;
+        let go = gate(&first);
+        first.copy(&mut x, &written).unwrap();
+        second.copy(&mut y, &x).unwrap();
+        third.wait_for(&second.fence().unwrap()).unwrap();
+        must_end(move || drop((third, second)))();
+        assert!(is_held_back(&first));
+        context.queue().unwrap().close().unwrap();
+        assert_eq!(sim.calls().count("hsa_queue_destroy"), 1);
+
+        go.store(0).unwrap();
+        assert_eq!(y.read().unwrap(), [7]);
+        drop(first);
+        assert_eq!(sim.calls().count("hsa_queue_destroy"), 4);
+    });
+}
+
+#[test]
+fn dropping_a_queue_waits_for_its_work_if_no_wait_needs_the_user() {
+    rig::run(rig::builder(), |sim, waiter| {
+        let (completer, signal) = (waiter.context().queue().unwrap(), gate(waiter));
+        sim.hold(0);
+        completer.complete_signal(&signal).unwrap();
+        let (dropped, has_dropped) = mpsc::channel();
+        let dropping = must_end(move || {
+            drop(completer);
+            dropped.send(())
+        });
+        let was_early = has_dropped.recv_timeout(A_WHILE).is_ok();
+        sim.release(0);
+        dropping().unwrap();
+        assert!(!was_early);
+        assert_eq!(sim.calls().count("hsa_queue_destroy"), 1);
+    });
+}
+
+#[test]
+fn a_completion_behind_a_wait_does_not_keep_a_dropped_signal_from_ending_it() {
+    rig::run(rig::builder(), |_, queue| {
+        let signal = gate(queue);
+        queue.complete_signal(&signal).unwrap();
+        drop(signal);
+        assert!(queue.fence().unwrap().wait_timeout(A_WHILE * 300).unwrap());
+    });
+}
+
+#[test]
 fn a_forgotten_signal_does_not_hang_the_drop_of_its_queue() {
     let sim = rig::builder().build();
     let queue = rig::queue_on(&sim, 0);
@@ -280,6 +333,19 @@ fn a_signal_goes_out_and_comes_back_and_only_its_owner_destroys_it() {
         assert_eq!(owner.as_raw(), raw);
         sim.fail(DESTROY, Mode::Once, Status::HSA_STATUS_ERROR.0);
         assert_fails(owner.close(), ErrorKind::Driver, &[DESTROY]);
+    });
+}
+
+#[test]
+fn a_borrowed_signal_is_still_waited_for_once_its_wrapper_is_dropped() {
+    rig::run(rig::builder(), |_, queue| {
+        let (context, owner) = (queue.context(), queue.context().signal(1).unwrap());
+        // SAFETY: the owner outlives the wait.
+        let borrowed = unsafe { context.import_signal(owner.as_raw(), Ownership::Borrowed) };
+        queue.wait_for_signal(&borrowed.unwrap()).unwrap();
+        assert!(is_held_back(queue));
+        owner.store(0).unwrap();
+        queue.synchronize().unwrap();
     });
 }
 

@@ -14,7 +14,7 @@ pub use self::bounds::{Bounds, BoundsFn, BoundsSink};
 pub use self::context::{Allocation, CompiledGraph, ContextDriver, Owner, Request};
 pub use self::functions::{Caller, Function, Library};
 pub use self::hal::{Hal, KernelInfo};
-pub use self::queue::{Commands, Marker, Place, Progress, Purpose, QueueDriver};
+pub use self::queue::{Commands, Gate, Marker, Place, Progress, Purpose, QueueDriver};
 pub use crate::context::{Context, WeakContext};
 pub use crate::discovery::{Discover, Drivers};
 pub use crate::error::ErrorExt;

@@ -136,10 +136,15 @@ pub unsafe trait Progress: Send + Sync + Debug {
 
     /// Blocks until all work queued so far has ended, or the device is lost.
     fn wait_idle(&self) -> Result<()>;
+}
 
-    /// Called when the queue is dropped, before its last wait. The queue must stop waiting for
-    /// anything that only the user can set, because the user may be the thread that drops it.
-    fn before_close(&self) {}
+/// One queue's wait for a signal or an event that the user can set.
+pub trait Gate: Send + Sync {
+    /// Whether the wait cannot end until the user acts. It never blocks.
+    fn is_shut(&self) -> bool;
+
+    /// Ends the wait, because its queue is being dropped, perhaps by the thread that was to end it.
+    fn open(&self);
 }
 
 /// A point in a driver's queue: an event or a signal.

@@ -37,8 +37,12 @@ use crate::{Argument, Launch, Signature, Source};
 /// except that it is ordered wherever one piece writes what another uses. Any number of threads can
 /// share a queue.
 ///
-/// Dropping a queue waits for its work. If a host kernel or a callback panics, the queue fails for
-/// good, and so does each buffer that the work from there on was to write.
+/// Dropping a queue waits for its work, unless another queue of the context is waiting for an HSA
+/// signal or a Level Zero event that you have yet to set. Then the work goes on, and a later drop of a
+/// queue waits for it.
+///
+/// If a host kernel or a callback panics, the queue fails for good, and so does each buffer that the
+/// work from there on was to write.
 pub struct AnyQueue {
     timeline: ManuallyDrop<Arc<Timeline>>,
     /// Earlier points on the lane are those of queues that had it before.
@@ -351,7 +355,7 @@ impl Drop for AnyQueue {
         // SAFETY: the field is taken once, and nothing else uses it from here on.
         let timeline = unsafe { ManuallyDrop::take(&mut self.timeline) };
         if process::may_call_driver() {
-            return close(&timeline);
+            return self.context.0.gates.close_queue(timeline);
         }
         // A callback cannot wait for its own queue, and nobody else is left to do it.
         let timeline = ManuallyDrop::new(timeline);
@@ -361,8 +365,7 @@ impl Drop for AnyQueue {
                 "offload-closer",
                 Box::new(move || {
                     let timeline = ManuallyDrop::into_inner(timeline);
-                    close(&timeline);
-                    drop((timeline, context));
+                    context.0.gates.close_queue(timeline);
                 }),
             );
             // Without a thread the queue is leaked, and its context must stay with it.
@@ -370,14 +373,6 @@ impl Drop for AnyQueue {
                 mem::forget(self.context.clone());
             }
         }
-    }
-}
-
-fn close(timeline: &Timeline) {
-    let was_lost = timeline.health.is_lost();
-    let closed = timeline.close();
-    if !was_lost {
-        timeline.health.note_cleanup(closed);
     }
 }
 

@@ -12,7 +12,7 @@ use bytemuck::Pod;
 use super::copy::check_disjoint;
 use crate::backend::hal::assume_type;
 use crate::backend::{
-    Allocation, Commands, Context, Deferrable, Event, Hal, Kernel, Owner, Point, QueueDriver, Shape,
+    Allocation, Commands, Context, Deferrable, Event, Gate, Hal, Kernel, Point, QueueDriver, Shape,
 };
 use crate::memory::view::Span;
 use crate::tracking::timeline::Held;
@@ -192,26 +192,32 @@ impl<H: Hal> Queue<H> {
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
-    /// Has `work` queue something that names a user's own handle, and keeps `handle` until that is
-    /// done. Tracking learns nothing from such a handle, because the user can set it.
-    pub fn submit_holding(
+    /// Has `work` queue something that names a user's own handle, and keeps what it returns until
+    /// that is done. Tracking learns nothing from such a handle, because the user can set it.
+    ///
+    /// If `work` fails, it has queued nothing that names the handle, or the context is lost.
+    pub fn submit_holding<T: Any + Send + Sync>(
         &self,
-        handle: Owner,
-        work: impl FnOnce(&mut H::Commands) -> Result<()>,
+        work: impl FnOnce(&mut H::Commands) -> Result<T>,
     ) -> Result<()> {
         self.any.check()?;
         self.any.timeline.apply_backpressure(usize::MAX);
         let mut submission = self.any.timeline.lock()?;
-        let mut may_be_queued = true;
-        let queued = submission.add([], |commands, _| {
-            work(self.downcast(commands))
-                .inspect_err(|_| may_be_queued = !commands.submission_is_atomic())
-        });
-        // A queue that never got the work must not leak the handle if it is abandoned.
-        if may_be_queued {
-            submission.hold(Held::Handle(handle));
-        }
-        queued
+        let handle = submission.add([], |commands, _| work(self.downcast(commands)))?;
+        submission.hold(Held::Handle(Box::new(handle)));
+        Ok(())
+    }
+
+    /// Like [`submit_holding`](Self::submit_holding), for work that waits until its gate opens.
+    pub fn submit_gate<G: Gate + 'static>(
+        &self,
+        work: impl FnOnce(&mut H::Commands) -> Result<G>,
+    ) -> Result<()> {
+        self.submit_holding(|commands| {
+            let gate: Arc<dyn Gate> = Arc::new(work(commands)?);
+            self.any.context.0.gates.add(&self.any.timeline, &gate);
+            Ok(gate)
+        })
     }
 
     /// Records an event.

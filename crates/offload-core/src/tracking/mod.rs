@@ -1,6 +1,7 @@
 //! Knows which work still uses which resource, without asking a driver.
 
 mod frontier;
+pub(crate) mod gates;
 #[cfg(all(test, loom))]
 mod interleavings;
 pub(crate) mod lane;

@@ -218,7 +218,7 @@ fn each_owner_gives_up_its_handle_and_takes_it_back(builder: Builder) {
 
             let raw_queue = context
                 .command_queue(engine, 1, Priority::Normal)?
-                .into_raw();
+                .into_raw()?;
             let executor = context.import_command_queue(raw_queue, engine, 1, owned)?;
             let (mut list, sums) = command_queues::adder(&executor)?;
             executor.execute(&mut list, [])?;

@@ -155,6 +155,32 @@ fn dropping_a_queue_does_not_wait_for_the_host_but_closing_it_does(builder: Buil
     );
 }
 
+fn dropping_a_queue_behind_another_s_wait_neither_blocks_nor_signals(builder: Builder) {
+    run(builder, |sim, queue| {
+        let (context, lists) = (queue.context(), sim.ledger().count(kind::COMMAND_LIST));
+        let (first, second, third) = (context.queue()?, context.queue()?, context.queue()?);
+        let (mut x, mut y) = (context.alloc(1)?, context.alloc_pinned(1)?);
+        let (start, mut done) = (
+            event(queue, Signaller::Host)?,
+            event(queue, Signaller::Queue)?,
+        );
+        first.wait_for_event(&start)?;
+        first.fill(&mut x, 7u8)?;
+        first.signal_event(&mut done)?;
+        second.copy(&mut y, &x)?;
+        third.wait_for_event(&done)?;
+        let dropper = thread::spawn(move || drop((second, third)));
+        offload_expect::eventually(|| dropper.is_finished());
+        assert!(!start.is_signalled()?);
+
+        start.signal()?;
+        assert_eq!(y.read()?, [7]);
+        drop(first);
+        assert_eq!(sim.ledger().count(kind::COMMAND_LIST), lists);
+        Ok(())
+    });
+}
+
 fn an_abandoned_queue_leaks_only_the_events_that_it_was_given(builder: Builder) {
     run(builder, |sim, queue| {
         let pools = sim.ledger().count(kind::EVENT_POOL);
@@ -198,6 +224,7 @@ in_both_versions!(
     a_queue_keeps_a_dropped_event_and_its_pool_and_goes_on,
     an_event_that_a_callback_drops_lets_its_own_queue_go_on,
     dropping_a_queue_does_not_wait_for_the_host_but_closing_it_does,
+    dropping_a_queue_behind_another_s_wait_neither_blocks_nor_signals,
     an_abandoned_queue_leaks_only_the_events_that_it_was_given,
     a_signalled_event_is_no_proof_that_a_buffer_is_idle,
 );

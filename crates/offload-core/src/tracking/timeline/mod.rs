@@ -72,7 +72,6 @@ impl Timeline {
     /// Waits for all work, and stops taking more. If the wait fails, the work is abandoned.
     pub fn close(&self) -> Result<()> {
         scopeguard::defer!(self.lane.detach());
-        self.progress.before_close();
         loop {
             let awaited = self
                 .wait_idle()

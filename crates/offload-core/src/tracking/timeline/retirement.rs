@@ -79,6 +79,12 @@ impl Timeline {
         });
     }
 
+    /// Polls, and returns whether all work is known to have ended. Never blocks.
+    pub fn is_known_idle(&self) -> bool {
+        self.run_housekeeping(|| self.poll().map(drop));
+        self.newest().has_ended()
+    }
+
     /// Bounds what is held for this queue, by waiting for half of it if the host has run far ahead.
     pub fn apply_backpressure(&self, max_bytes: usize) {
         self.poll_if_due();
