@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError};
 
 pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU64};
-pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
+pub(crate) use loom::sync::{Mutex, MutexGuard};
 pub(crate) use loom::thread;
 
 /// Locks a mutex of loom's or of `std`'s.
@@ -15,6 +15,7 @@ pub fn lock<M: AnyMutex>(mutex: &M) -> M::Guard<'_> {
     mutex.acquire()
 }
 
+/// Like [`lock`], but gives `None` if another thread has the lock.
 pub fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
     mutex.try_lock().ok()
 }

@@ -295,6 +295,7 @@ pub const PROBES: &[Probe] = probes! { |s|
         hsa_signal_destroy(s.no_signal());
         hsa_signal_store_screlease(s.signal, i64::MIN), hsa_signal_load_scacquire(s.signal);
         hsa_signal_silent_store_relaxed(s.signal, 1 << 62), hsa_signal_load_scacquire(s.signal);
+        hsa_signal_add_screlease(s.signal, -3), hsa_signal_load_scacquire(s.signal);
         hsa_signal_wait_scacquire(s.signal, BELOW, 2, u64::MAX, ACTIVE);
         hsa_signal_wait_scacquire(s.signal, BELOW, 1, 0, ACTIVE);
         hsa_signal_wait_scacquire(s.signal, BELOW, 1, 1000, Wait::HSA_WAIT_STATE_BLOCKED);

@@ -258,7 +258,7 @@ unsafe impl Progress for Stream {
 }
 
 #[derive(Debug)]
-struct Position(Stream, usize);
+pub struct Position(Stream, usize);
 
 // SAFETY: both succeed only once the work has run, which happens under the same lock.
 unsafe impl Marker for Position {
