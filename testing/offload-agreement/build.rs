@@ -32,6 +32,7 @@ fn main() -> Result<()> {
     for source in [
         "kernels/everyday.c".into(),
         "kernels/math.c".into(),
+        "kernels/groups.c".into(),
         generated,
     ] {
         Build::new(source).amd_gpus(amd_gpus.split(',')).compile()?;

@@ -48,12 +48,17 @@ OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, 
                          (uint64_t)group.id.z * group.size.z + z}};
 }
 
+/* The group's offload_geometry. */
+#define GROUP OFFLOAD_GEOMETRY
+#define OFFLOAD_GROUP_ITEMS ((size_t)GROUP.size.x * GROUP.size.y * GROUP.size.z)
+
 #if defined(OFFLOAD_CHECK)
 #include "offload/check.h"
 #else
 #define OFFLOAD_GROUP_CODE_ONLY(what)
 #define OFFLOAD_ITEM_CODE_ONLY(what) (void)0
 #define OFFLOAD_NOTE_DYNAMIC_SHARED
+#define OFFLOAD_NOTE_GROUP_SIZE(...)
 #if defined(__NVPTX__) || defined(__AMDGPU__) || defined(__SPIRV__)
 #include "offload/gpu.h"
 #else
@@ -63,6 +68,7 @@ OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, 
 
 #include "offload/atomics.h"
 #include "offload/functions.h"
+#include "offload/reductions.h"
 
 #if defined(__NVPTX__) || defined(__AMDGPU__)
 #pragma clang attribute pop
@@ -71,8 +77,11 @@ OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, 
 /* Starts a kernel's definition: KERNEL(scale, float factor, float *values) { ... } */
 #define KERNEL(name, ...) OFFLOAD_KERNEL(name __VA_OPT__(, ) __VA_ARGS__)
 
-/* The group's offload_geometry. */
-#define GROUP OFFLOAD_GEOMETRY
+/* Makes a launch with any other group size an error: REQUIRE_GROUP_SIZE(16, 16); */
+#define REQUIRE_GROUP_SIZE(...)                                                                    \
+  OFFLOAD_GROUP_CODE_ONLY("REQUIRE_GROUP_SIZE")                                                    \
+  OFFLOAD_NOTE_GROUP_SIZE(__VA_ARGS__, 1, 1, 1)                                                    \
+  OFFLOAD_NO_INITIALIZER
 
 /* A block that every item of the group runs, followed by a barrier. */
 #define EACH_ITEM(item) OFFLOAD_THEN_BARRIER OFFLOAD_EACH_ITEM(item)

@@ -55,14 +55,16 @@ fn image(source: &Source, interface: &Interface, runtime: &str) -> String {
         fn kernel_{index}(group: *const {runtime}::host::RawGroup, args: *const *const ::core::ffi::c_void);\n",
             source.symbol("kernel", &kernel.name),
         );
+        let group_size = (kernel.group_size).map(|size| format!(".with_group_size({size:?})"));
         kernels += &format!(
             "        // SAFETY: the entry point was generated from the same signature.
         unsafe {{ {runtime}::HostKernel::from_c::<{}>({:?}, kernel_{index}) }}
-            .with_stack({}, {}),\n",
+            .with_stack({}, {}){},\n",
             signature(kernel, runtime),
             kernel.name,
             kernel.fixed_stack_bytes,
             kernel.per_item_bytes,
+            group_size.unwrap_or_default(),
         );
     }
     for (index, variable) in interface.variables.iter().enumerate() {

@@ -62,6 +62,9 @@ pub(crate) fn for_gpus(source: &Source, interface: &Interface) -> String {
             ),
             false => ("OFFLOAD_ENTRY", "NULL"),
         };
+        if let Some([x, y, z]) = kernel.group_size {
+            text += &format!("OFFLOAD_ENTRY_ITEMS({}) ", x * y * z);
+        }
         let name = &kernel.name;
         text +=
             &format!("{entry}({name}{params}) {{ offload_kernel_{name}({shared}{arguments}); }}\n");

@@ -10,7 +10,7 @@ use crate::interface::Interface;
 use crate::signatures::VARIABLE_PREFIX;
 
 /// As in gpu.h.
-const ENTRY_PREFIX: &str = "offload_entry_";
+pub(crate) const ENTRY_PREFIX: &str = "offload_entry_";
 /// Names that ptxas refuses for a function or a variable.
 const RESERVED_IN_PTX: [&str; 5] = ["_", "A7", "WARP_SZ", "function_name", "inlined_at"];
 

@@ -6,6 +6,7 @@ use std::process::Command;
 use offload_image::bundle::Entry;
 
 use crate::error::{Error, Result};
+use crate::exports::ENTRY_PREFIX;
 use crate::interface::Interface;
 use crate::source::Source;
 use crate::toolchain::{AMD_LIBCLC, NVIDIA_LIBCLC, Toolchain};
@@ -191,6 +192,7 @@ pub(crate) fn compile(
             name,
         )?;
         let ir = target.prepare(&String::from_utf8_lossy(&source.read("gpu.ll")?), source)?;
+        let ir = with_group_sizes(ir, interface);
         let mut back_end = target.back_end(toolchain);
         back_end.arg(source.write("gpu.ll", exports::rename(&ir, interface))?);
         source.run(back_end, "gpu.out", name)?;
@@ -243,6 +245,27 @@ fn without_final_barriers(ir: &str) -> String {
         lines.push(line);
     }
     lines.join("\n")
+}
+
+/// Marks each entry point that requires a group size, which clang does only for OpenCL C. NVIDIA's
+/// back end reads the attribute, and the other two read the metadata.
+fn with_group_sizes(mut ir: String, interface: &Interface) -> String {
+    for kernel in &interface.kernels {
+        let Some([x, y, z]) = kernel.group_size else {
+            continue;
+        };
+        let name = format!("@{ENTRY_PREFIX}{}(", kernel.name);
+        let mark = |line: &str| match line.starts_with("define ") && line.contains(&name) {
+            true => {
+                let size = format!("!reqd_work_group_size !{{i32 {x}, i32 {y}, i32 {z}}}");
+                let line = line.replacen(" #", &format!(r#" "nvvm.reqntid"="{x},{y},{z}" #"#), 1);
+                format!("{}{size} {{\n", line.trim_end_matches('{'))
+            }
+            false => format!("{line}\n"),
+        };
+        ir = ir.lines().map(mark).collect();
+    }
+    ir
 }
 
 /// Makes libclc divide and take roots exactly. Its errors then do not depend on the GPU.

@@ -22,6 +22,8 @@ pub(crate) struct Kernel {
     pub name: String,
     pub params: Vec<Param>,
     pub uses_dynamic_shared: bool,
+    /// From `REQUIRE_GROUP_SIZE`.
+    pub group_size: Option<[u64; 3]>,
     /// The bytes of `PER_ITEM` that each item has.
     pub per_item_bytes: u64,
     /// The stack that the CPU build needs besides those. It is known once that is compiled.

@@ -16,6 +16,7 @@ use crate::interface::{
 pub(crate) const KERNEL_PREFIX: &str = "offload_kernel_";
 pub(crate) const VARIABLE_PREFIX: &str = "offload_variable_";
 const DYNAMIC_SHARED_MARKER: &str = "offload_uses_dynamic_shared";
+const GROUP_SIZE_MARKER: &str = "offload_group_size";
 
 /// The longest tuple that is a `Signature`.
 const MAX_PARAMS: usize = 24;
@@ -151,14 +152,29 @@ impl<'a> Types<'a> {
                  parameters. Put some in a struct"
             )));
         }
-        let is_marker = |entry: &&Entry| entry.name.as_deref() == Some(DYNAMIC_SHARED_MARKER);
-        let uses_dynamic_shared = self.info.subtree(function).iter().any(is_marker);
+        let markers = |name| {
+            let entries = self.info.subtree(function).into_iter();
+            entries.filter(move |entry| entry.name.as_deref() == Some(name))
+        };
+        if markers(GROUP_SIZE_MARKER).count() > 1 {
+            return Err(Error::new(format!(
+                "{place}: kernel `{name}` has more than one REQUIRE_GROUP_SIZE"
+            )));
+        }
         Ok(Kernel {
             name: name.into(),
             params,
-            uses_dynamic_shared,
+            uses_dynamic_shared: markers(DYNAMIC_SHARED_MARKER).count() > 0,
+            group_size: markers(GROUP_SIZE_MARKER).find_map(|marker| self.group_size(marker)),
             ..Kernel::default()
         })
+    }
+
+    /// `marker` points to an array whose three lengths are the size.
+    fn group_size(&self, marker: &Entry) -> Option<[u64; 3]> {
+        let array = self.info.type_of(self.info.type_of(marker)?)?;
+        let lengths = self.info.children(array).filter_map(|range| range.length);
+        lengths.collect::<Vec<_>>().try_into().ok()
     }
 
     fn param(&mut self, param: &'a Entry) -> Result<(Passing, Type), Refusal> {

@@ -20,7 +20,7 @@ macro_rules! headers {
         [$((concat!("include/", $name), include_str!(concat!("../include/", $name)))),*]
     };
 }
-const HEADERS: [(&str, &str); 9] = headers!(
+const HEADERS: [(&str, &str); 10] = headers!(
     "offload.h",
     "offload/atomics.h",
     "offload/check.h",
@@ -29,6 +29,7 @@ const HEADERS: [(&str, &str); 9] = headers!(
     "offload/host.h",
     "offload/host_table.h",
     "offload/opencl_math.h",
+    "offload/reductions.h",
     "gpu/math.h"
 );
 

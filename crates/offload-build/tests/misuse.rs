@@ -51,6 +51,7 @@ fn group_declarations_in_a_block_or_outside_a_kernel() {
         "SHARED(int, a);",
         "DYNAMIC_SHARED(int, a);",
         "PER_ITEM(int, a);",
+        "REQUIRE_GROUP_SIZE(1);",
     ] {
         let reason = "belongs in a kernel, outside its blocks";
         assert_body_refused(&format!("ONE_ITEM {{ {declaration} }}"), reason);
@@ -64,6 +65,45 @@ fn item_operations_outside_a_block() {
     assert_body_refused("ATOMIC_ADD(p, 1);", "belongs inside a block");
     assert_body_refused("GROUP_ATOMIC_OR(p, 1);", "belongs inside a block");
     assert_body_refused("PER_ITEM(int, a); OWN(a) = 1;", "belongs inside a block");
+}
+
+#[test]
+fn a_reduction_that_only_some_items_could_reach_or_that_has_no_one_answer() {
+    let outside = "a reduction belongs in a kernel, outside its blocks";
+    for reduce in ["GROUP_REDUCE_ADD", "SUBGROUP_REDUCE_MAX"] {
+        for (body, reason) in [
+            ("PER_ITEM(int, a); EACH_ITEM (item) { REDUCE(a); }", outside),
+            ("PER_ITEM(int, a[2]); int i = 0; REDUCE(a[i++]);", "`i`"),
+            ("PER_ITEM(short, a); REDUCE(a);", "short"),
+            ("int a = 0; REDUCE(a);", "undeclared"),
+        ] {
+            assert_body_refused(&body.replace("REDUCE", reduce), reason);
+        }
+    }
+}
+
+#[test]
+fn group_reductions_count_once_towards_the_limit_of_shared_memory() {
+    let kernel = |bytes: usize| {
+        format!(
+            "KERNEL(k, int *p) {{ SHARED(char, s[{bytes}]); PER_ITEM(int, a); \
+             int n = GROUP_REDUCE_ADD(a) + GROUP_REDUCE_MIN(a); ONE_ITEM {{ *p = s[n]; }} }}"
+        )
+    };
+    let fits = Scratch::new(&kernel(49152 - 256));
+    fits.build_without_clang().compile().unwrap();
+    assert_refused(&kernel(49152 - 248), "49160 bytes of SHARED");
+}
+
+#[test]
+fn a_group_size_that_not_every_device_has() {
+    for size in ["0", "-1", "8, 0", "1025", "32, 33", "1, 1, 65"] {
+        assert_body_refused(&format!("REQUIRE_GROUP_SIZE({size});"), "1 to 1024 items");
+    }
+    assert_body_refused("REQUIRE_GROUP_SIZE(2, 2, 2, 2);", "three dimensions");
+    assert_body_refused("REQUIRE_GROUP_SIZE(*p);", "constant");
+    let twice = "REQUIRE_GROUP_SIZE(2); if (*p) { REQUIRE_GROUP_SIZE(4); ONE_ITEM {} }";
+    assert_body_refused(twice, "more than one REQUIRE_GROUP_SIZE");
 }
 
 #[test]

@@ -42,7 +42,7 @@ unsafe impl Hal for Cpu {
         let info = KernelInfo {
             expected: Expected::Host(code.kernel.parameters()),
             limits: Device::host().info().limits,
-            required_group_size: None,
+            required_group_size: code.kernel.required_group_size(),
         };
         Ok((code, info))
     }

@@ -12,6 +12,7 @@ mod everyday;
 mod generated;
 #[allow(dead_code, reason = "only build.rs writes the programs as C")]
 mod generator;
+mod groups;
 mod math;
 mod runner;
 
@@ -27,15 +28,19 @@ mod kernels {
     pub mod generated {
         include!(concat!(env!("OUT_DIR"), "/generated.rs"));
     }
+    pub mod groups {
+        include!(concat!(env!("OUT_DIR"), "/groups.rs"));
+    }
     pub mod math {
         include!(concat!(env!("OUT_DIR"), "/math.rs"));
     }
 }
 
 /// All the kernels, by the name of their source.
-pub const IMAGES: [(&str, Image<'static>); 3] = [
+pub const IMAGES: [(&str, Image<'static>); 4] = [
     ("everyday", kernels::everyday::IMAGE),
     ("generated", kernels::generated::IMAGE),
+    ("groups", kernels::groups::IMAGE),
     ("math", kernels::math::IMAGE),
 ];
 
@@ -65,6 +70,7 @@ pub fn check(device: &Device, samples: usize) -> Report {
     let outcomes = [
         everyday::check(device, &mut report),
         generated::check(device, &mut report),
+        groups::check(device, &mut report),
         math::check(device, samples, &mut report),
     ];
     for ((name, _), outcome) in IMAGES.into_iter().zip(outcomes) {

@@ -25,6 +25,13 @@ extern char offload_uses_dynamic_shared;
   _Static_assert(sizeof offload_uses_dynamic_shared == 1, "a kernel has only one DYNAMIC_SHARED"); \
   __attribute__((unused)) int offload_uses_dynamic_shared;
 
+/* It reads the required group size from the type of this one. */
+#define OFFLOAD_NOTE_GROUP_SIZE(x, y, z, ...)                                                      \
+  _Static_assert(sizeof((char[]){__VA_ARGS__}) <= 3, "a group has three dimensions");  \
+  _Static_assert((x) > 0 && (y) > 0 && (z) > 0 && (z) <= 64 && (x) <= 1024 / (y) / (z),            \
+                 "a group has 1 to 1024 items, and at most 64 in z");                              \
+  __attribute__((unused)) char(*offload_group_size)[x][y][z];
+
 /* OpenMP forbids every jump into or out of a simd loop, so the compiler refuses `return`, `break`
  * and `goto` exactly where they would skip a barrier. offload-build knows a block by its counter. */
 #define OFFLOAD_BLOCK                                                                              \

@@ -60,6 +60,13 @@ OFFLOAD_INLINE void offload_barrier(void) {
 #define OFFLOAD_OR_VOID(...) OFFLOAD_FIRST(__VA_OPT__(, ) void, ) __VA_ARGS__
 #define OFFLOAD_FIRST(first, ...) first
 
+/* Precedes an entry point with a required group size. AMD's metadata must give a limit that agrees. */
+#if defined(__AMDGPU__)
+#define OFFLOAD_ENTRY_ITEMS(items) __attribute__((amdgpu_flat_work_group_size(items, items)))
+#else
+#define OFFLOAD_ENTRY_ITEMS(items)
+#endif
+
 /* Dynamic shared memory is aligned as this type is. */
 typedef uint32_t offload_chunk __attribute__((ext_vector_type(4)));
 

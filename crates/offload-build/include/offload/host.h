@@ -60,7 +60,6 @@ OFFLOAD_INLINE offload_item offload_item_in_row(offload_geometry group, uint32_t
  *   offload_declare_NAME   as   offload_items_NAME[OFFLOAD_GROUP_ITEMS]
  *   offload_own_NAME       as   offload_items_NAME[offload_slot] */
 #define OFFLOAD_PER_ITEM(type, declarator) type offload_declare_##declarator
-#define OFFLOAD_GROUP_ITEMS ((size_t)GROUP.size.x * GROUP.size.y * GROUP.size.z)
 
 /* The C variable holds only the initial value. offload-build defines the indices. */
 #define OFFLOAD_MODULE_STORAGE OFFLOAD_EXPORT

@@ -97,6 +97,7 @@ pub struct HostKernel {
     code: Code,
     fixed_stack_bytes: usize,
     stack_bytes_per_item: usize,
+    group_size: Option<[u32; 3]>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -135,6 +136,7 @@ impl HostKernel {
             code,
             fixed_stack_bytes: 0,
             stack_bytes_per_item: 0,
+            group_size: None,
         }
     }
 
@@ -150,6 +152,7 @@ impl HostKernel {
             code: Code::C(entry),
             fixed_stack_bytes: 0,
             stack_bytes_per_item: 0,
+            group_size: None,
         }
     }
 
@@ -161,6 +164,19 @@ impl HostKernel {
             stack_bytes_per_item: per_item,
             ..self
         }
+    }
+
+    /// Makes a launch with any other group size an error.
+    pub const fn with_group_size(self, size: [u32; 3]) -> Self {
+        Self {
+            group_size: Some(size),
+            ..self
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn required_group_size(&self) -> Option<[u32; 3]> {
+        self.group_size
     }
 
     /// The stack of a thread that can run groups of this size, unless any thread can.
