@@ -46,7 +46,7 @@ pub(crate) fn of(source: &mut Source) -> Result<String> {
 }
 
 /// The file without a byte order mark, and with a line feed after each line.
-fn read_text(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>> {
     let bytes = fs::read(path).map_err(Error::io("read", path))?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let lines = bytes.split(|&byte| byte == b'\n');

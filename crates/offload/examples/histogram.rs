@@ -5,7 +5,9 @@
 //! ```
 //!
 //! It prints a `VALUE COUNT` line for each byte value that occurs. The file streams through two pinned
-//! buffers: the host fills one while the device takes the other.
+//! buffers: the host fills one while the device takes the other. The kernels are
+//! `src/kernels/histogram.rs` in `offload-rust-kernels`.
+#![forbid(unsafe_code)]
 
 use std::env;
 use std::fs::File;
@@ -14,21 +16,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use offload::{Device, Launch};
-use offload_kernels::histogram::{COUNT_BYTES, FLUSH_COUNTS, IMAGE};
+use offload::Device;
+use offload_rust_kernels::histogram::{CountBytes, FlushCounts};
 
-const CHUNK_BYTES: usize = 16 << 20;
-const BYTES_PER_GROUP: usize = 64 << 10;
+const CHUNK_BYTES: usize = 4 << 20;
 
 fn histogram(path: &Path) -> Result<Vec<u64>> {
     let cannot_read = || format!("cannot read {}", path.display());
     let mut file = File::open(path).with_context(cannot_read)?;
 
-    let device = Device::best_for(IMAGE)?;
+    let device = Device::best_for(CountBytes::IMAGE)?;
     let queue = device.queue()?;
-    // SAFETY: the image is our own build output.
-    let module = unsafe { device.load(IMAGE)? };
-    let (count, flush) = (module.kernel(COUNT_BYTES)?, module.kernel(FLUSH_COUNTS)?);
+    let (count, flush) = (CountBytes::load(&device)?, FlushCounts::load(&device)?);
 
     let mut filling = device.alloc_pinned::<u8>(CHUNK_BYTES)?;
     let mut in_flight = device.alloc_pinned::<u8>(CHUNK_BYTES)?;
@@ -42,12 +41,8 @@ fn histogram(path: &Path) -> Result<Vec<u64>> {
         // That wait will end at this fence. Without it, it would last until the queue is empty.
         queue.fence()?;
 
-        let groups = Launch::groups([len.div_ceil(BYTES_PER_GROUP)], [256]);
-        // SAFETY: the kernels read chunk[..len], and update the 256 counts and the 256 totals.
-        unsafe {
-            queue.launch(&count, groups, (&chunk, len as u32, &mut counts))?;
-            queue.launch(&flush, Launch::linear(256, 256), (&mut counts, &mut totals))?;
-        }
+        count.launch(&queue, chunk.slice(..len)?, &mut counts)?;
+        flush.launch(&queue, &mut counts, &mut totals)?;
         if len < CHUNK_BYTES {
             return Ok(queue.download(&totals)?);
         }

@@ -5,15 +5,16 @@
 //! ```
 //!
 //! Each group computes one tile of the product, from tiles that it keeps in shared memory. The kernel
-//! is `kernels/matmul.c` in `offload-kernels`.
+//! is `src/kernels/matmul.rs` in `offload-rust-kernels`.
+#![forbid(unsafe_code)]
 
 use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use offload::{Device, Launch};
-use offload_kernels::matmul::{IMAGE, MATMUL, TILE};
+use offload::Device;
+use offload_rust_kernels::matmul::Matmul;
 
 /// Scrambled whole numbers from -8 to 7, so that every sum is exact however the device rounds.
 fn matrix(rows: u32, columns: u32, seed: u32) -> Vec<f32> {
@@ -35,17 +36,20 @@ fn product_on_host(a: &[f32], b: &[f32], n: usize, k: usize) -> Vec<f32> {
 fn run(m: u32, n: u32, k: u32) -> Result<()> {
     let (a, b) = (matrix(m, k, 1), matrix(k, n, 1 << 24));
 
-    let device = Device::best_for(IMAGE)?;
+    let device = Device::best_for(Matmul::IMAGE)?;
     let queue = device.queue()?;
-    // SAFETY: the image is our own build output.
-    let matmul = unsafe { device.load(IMAGE)? }.kernel(MATMUL)?;
+    let matmul = Matmul::load(&device)?;
     let (left, right) = (queue.upload(&a)?, queue.upload(&b)?);
     let mut product = queue.alloc((m * n) as usize)?;
 
-    let tiles = Launch::covering([n, m], [TILE, TILE]);
     let start = queue.event()?;
-    // SAFETY: the matrices have those sizes, and the groups are tiles.
-    unsafe { queue.launch(&matmul, tiles, (&left, &right, &mut product, m, n, k))? };
+    matmul.launch(
+        &queue,
+        k as usize,
+        &left,
+        &right,
+        (&mut product, n as usize),
+    )?;
     let time = queue.event()?.duration_since(&start)?;
 
     let expected = product_on_host(&a, &b, n as usize, k as usize);

@@ -3,6 +3,9 @@
 //! ```sh
 //! cargo run --release --example saxpy [-- N]
 //! ```
+//!
+//! The kernel is `src/kernels/saxpy.rs` in `offload-rust-kernels`.
+#![forbid(unsafe_code)]
 
 use std::env;
 use std::io::{self, Write};
@@ -10,8 +13,8 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use offload::{Device, Launch};
-use offload_kernels::saxpy::{IMAGE, SAXPY};
+use offload::Device;
+use offload_rust_kernels::saxpy::Saxpy;
 
 // Small whole numbers, so that every result is exact however the device rounds.
 const A: f32 = 3.0;
@@ -25,7 +28,7 @@ fn y_at(index: u32) -> f32 {
 }
 
 fn run(n: u32) -> Result<()> {
-    let device = Device::best_for(IMAGE)?;
+    let device = Device::best_for(Saxpy::IMAGE)?;
     let queue = device.queue()?;
     // Three arrays: x, y and the host's copy of y. A launch also moves as many bytes.
     let (bytes, memory) = (12 * u64::from(n), device.info().total_memory);
@@ -34,16 +37,13 @@ fn run(n: u32) -> Result<()> {
         "{n} elements need {bytes} bytes, but {device} has {memory}"
     );
 
-    // SAFETY: the image is our own build output.
-    let saxpy = unsafe { device.load(IMAGE)? }.kernel(SAXPY)?;
-    let launch = Launch::linear(n, saxpy.suggested_group_size(0)?);
+    let saxpy = Saxpy::load(&device)?;
     let x = queue.upload(&Vec::from_iter((0..n).map(x_at)))?;
     let mut y = queue.upload(&Vec::from_iter((0..n).map(y_at)))?;
 
     let mut seconds_for = |a: f32| {
         let start = Instant::now();
-        // SAFETY: saxpy reads x[..n] and updates y[..n], one element per item.
-        unsafe { queue.launch(&saxpy, launch, (a, &x, &mut y, n))? };
+        saxpy.launch(&queue, a, &x, &mut y)?;
         queue.synchronize().map(|()| start.elapsed().as_secs_f64())
     };
     seconds_for(0.0)?; // warms the device up, and changes nothing

@@ -45,6 +45,7 @@ mod dispatch;
 mod device;
 mod discovery;
 mod event;
+pub mod kernel;
 mod launch;
 mod module;
 mod queue;

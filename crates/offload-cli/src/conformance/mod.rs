@@ -10,6 +10,7 @@ macro_rules! cases {
     };
 }
 
+mod algorithms;
 mod arguments;
 mod atomics;
 mod compare;
@@ -25,6 +26,7 @@ mod ordering;
 mod peers;
 mod queries;
 mod rig;
+mod rust;
 mod shared_memory;
 mod views;
 
@@ -54,6 +56,8 @@ const TOPICS: &[(&str, &[(&str, Case)])] = &[
     ("graphs", graphs::CASES),
     ("queries", queries::CASES),
     ("peers", peers::CASES),
+    ("rust", rust::CASES),
+    ("algorithms", algorithms::CASES),
 ];
 
 /// Every case, named `topic/case`.

@@ -22,6 +22,7 @@ pub use crate::graph::recording::{Record, RecordedKernel};
 pub use crate::health::Health;
 pub use crate::kernel::launch::Shape;
 pub use crate::kernel::module::{Module, Symbols, image_error};
+pub use crate::kernel::signature::Trusted;
 pub use crate::kernel::signature::{Expected, Parameter, ParameterType};
 pub use crate::kernel::typed::Kernel;
 pub use crate::memory::ALIGNMENT;
@@ -29,9 +30,11 @@ pub use crate::process::{Deferrable, enter};
 pub use crate::queue::callback::Callback;
 pub use crate::queue::callback_thread::CallbackThread;
 pub use crate::queue::event::{Event, Timestamp};
+pub use crate::queue::log::Log;
 pub use crate::queue::typed::{Dispatch, Queue};
 pub use crate::sync::{lock, try_lock};
 pub use crate::tracking::lane::Point;
+pub use crate::tracking::panics::{PanicReport, PanicSites};
 pub use crate::user_code::run_user_code;
 pub use crate::{
     call, context_methods, event_methods, functions, kernel_methods, module_methods, queue_methods,

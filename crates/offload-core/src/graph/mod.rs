@@ -11,6 +11,8 @@ use std::{fmt, iter, ptr};
 use self::step::Step;
 use crate::backend::{Commands, CompiledGraph, Owner, Point};
 use crate::error::invalid;
+use crate::queue::log::Log;
+use crate::tracking::panics::PanicReport;
 use crate::tracking::resource::Resource;
 use crate::tracking::usage::Access;
 use crate::{AnyQueue, Argument, Result};
@@ -24,6 +26,8 @@ struct Program {
     seeds: Option<Resource>,
     /// Whether anything has copied from them. Until then, replays do not count as using them.
     needs_seeds: AtomicBool,
+    panic_report: Option<PanicReport>,
+    logs: Vec<Log>,
     /// Each resource once, with the most that any step does to it.
     uses: Vec<(Resource, Access)>,
 }
@@ -149,6 +153,17 @@ impl AnyQueue {
             // SAFETY: recording the uses keeps all that the steps name alive, and other work off it,
             // and the host holds no slice that conflicts. The queue is of the graph's context.
             let queued = unsafe { program.queue(queue, point) };
+            if let Some(report) = &program.panic_report
+                && (queued.is_ok() || !queue.submission_is_atomic())
+            {
+                // SAFETY: the graph has the report, and counts as in use until `point` has ended.
+                unsafe {
+                    point
+                        .lane
+                        .watch
+                        .add_report(report, point.serial..=point.serial)
+                };
+            }
             if let Some(seeds) = &program.seeds
                 && program.needs_seeds.load(Ordering::Relaxed)
                 && (queued.is_ok() || !queue.submission_is_atomic())
@@ -156,7 +171,8 @@ impl AnyQueue {
                 seeds.block().usage.record(point, Access::Read);
             }
             queued
-        })?
+        })??;
+        program.logs.iter().try_for_each(|log| self.print_log(log))
     }
 }
 

@@ -15,6 +15,8 @@ use crate::error::invalid;
 use crate::kernel::typed::AnyKernel;
 use crate::queue::copy::{check_disjoint, check_lengths};
 use crate::queue::fill::shortest_unit;
+use crate::queue::log::Log;
+use crate::tracking::panics::PanicReport;
 use crate::tracking::resource::{Block, Resource, Use};
 use crate::tracking::usage::Access;
 use crate::{AnyQueue, Args, Argument, Launch, MemoryKind, Result, Signature, Source, Target};
@@ -56,6 +58,8 @@ pub struct Recording<'a> {
     uses: Vec<(Resource, Access)>,
     /// Where each resource is in `uses`, by the address of its block.
     positions: HashMap<usize, usize>,
+    panic_report: Option<PanicReport>,
+    logs: Vec<Log>,
 }
 
 impl AnyQueue {
@@ -67,6 +71,8 @@ impl AnyQueue {
             steps: Vec::new(),
             uses: Vec::new(),
             positions: HashMap::new(),
+            panic_report: None,
+            logs: Vec::new(),
         }
     }
 }
@@ -160,6 +166,26 @@ impl Recording<'_> {
         })
     }
 
+    /// Where the graph's kernels report a panic.
+    #[doc(hidden)]
+    pub fn panic_report(&mut self) -> Result<PanicReport> {
+        let report = self.panic_report.take();
+        let report = report.map_or_else(|| PanicReport::new(self.queue.shared_context()), Ok)?;
+        Ok(self.panic_report.insert(report).clone())
+    }
+
+    /// The queue that the recording was started on.
+    #[doc(hidden)]
+    pub fn queue(&self) -> &AnyQueue {
+        self.queue
+    }
+
+    /// Has each replay end by printing `log`.
+    #[doc(hidden)]
+    pub fn print_log(&mut self, log: Log) {
+        self.logs.push(log);
+    }
+
     /// Hands the steps to the driver, and returns the graph.
     ///
     /// Calls `cuGraphCreate` and `cuGraphInstantiateWithFlags`, or `zeCommandListCreate` and
@@ -182,6 +208,8 @@ impl Recording<'_> {
             queue,
             uses,
             mut steps,
+            panic_report,
+            logs,
             ..
         } = self;
         let context = queue.shared_context();
@@ -202,6 +230,8 @@ impl Recording<'_> {
             steps,
             seeds,
             needs_seeds,
+            panic_report,
+            logs,
             uses,
         };
         let block = Block::without_memory(MemoryKind::Device, Box::new(program));

@@ -103,6 +103,7 @@ pub struct HostKernel {
 #[derive(Clone, Copy, Debug)]
 enum Code {
     C(Entry),
+    Unchecked(unsafe fn(&Group, *const *const c_void)),
     /// `call` knows the type of `function`.
     Rust {
         function: *const (),
@@ -153,6 +154,26 @@ impl HostKernel {
             fixed_stack_bytes: 0,
             stack_bytes_per_item: 0,
             group_size: None,
+        }
+    }
+
+    /// A kernel from `#[kernel]`, whose arguments are not compared with any signature.
+    ///
+    /// # Safety
+    ///
+    /// It is launched only with the arguments that `entry` takes, as a C [`Entry`] gets them.
+    #[doc(hidden)]
+    pub const unsafe fn from_rust(
+        name: &'static str,
+        entry: unsafe fn(&Group, *const *const c_void),
+    ) -> Self {
+        Self {
+            group_size: None,
+            name,
+            parameters: Vec::new,
+            code: Code::Unchecked(entry),
+            fixed_stack_bytes: 0,
+            stack_bytes_per_item: 0,
         }
     }
 
@@ -217,6 +238,7 @@ impl HostKernel {
         unsafe {
             match self.code {
                 Code::C(entry) => entry(group, args),
+                Code::Unchecked(entry) => entry(&*ptr::from_ref(group).cast(), args),
                 Code::Rust { function, call } => {
                     call(function, &*ptr::from_ref(group).cast(), args)
                 }

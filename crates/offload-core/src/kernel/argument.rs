@@ -7,11 +7,12 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::for_each_tuple;
+use super::signature::Trusted;
 use super::signature::{Parameter, ParameterType};
 use crate::memory::view::Span;
 use crate::tracking::resource::{Resource, Use};
 use crate::tracking::usage::Access;
-use crate::{In, InOut, Local, Source, Target, Untyped, View, ViewMut};
+use crate::{In, InOut, Local, MemoryKind, Source, Target, Untyped, View, ViewMut};
 
 /// One argument of an [`Untyped`] kernel.
 ///
@@ -75,8 +76,46 @@ impl<'a> Argument<'a> {
         }
     }
 
+    /// A block of words, passed by value. Only a [`Trusted`] kernel takes one.
+    #[doc(hidden)]
     #[inline]
-    fn memory(span: Span<'a, u8>, access: Access, describe: fn() -> ParameterType) -> Self {
+    pub fn words(words: &'a [u64]) -> Self {
+        Self {
+            content: Content::Value(bytemuck::cast_slice(words)),
+            describe: u64::describe,
+            not_sync: PhantomData,
+        }
+    }
+
+    /// Whether one of the two writes bytes that the other has. Borrowing rules that out, except
+    /// between two lookups of one global.
+    #[doc(hidden)]
+    #[inline]
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let parts = |argument: &Self| match argument.content {
+            Content::Memory {
+                resource,
+                access,
+                address,
+                bytes,
+            } if resource.block().kind == MemoryKind::Global => {
+                Some((access == Access::Write, address..address + bytes as u64))
+            }
+            _ => None,
+        };
+        (parts(self).and_then(|own| Some((own, parts(other)?)))).is_some_and(
+            |((a_writes, a), (b_writes, b))| {
+                (a_writes || b_writes) && a.start < b.end && b.start < a.end
+            },
+        )
+    }
+
+    #[inline]
+    pub(crate) fn memory(
+        span: Span<'a, u8>,
+        access: Access,
+        describe: fn() -> ParameterType,
+    ) -> Self {
         let Span {
             resource,
             address,
@@ -248,6 +287,15 @@ impl<'a, A: AsRef<[Argument<'a>]>> Args<Untyped> for A {}
 impl<'a, A: AsRef<[Argument<'a>]>> sealed::Direct<Untyped> for A {}
 
 impl<'a, A: AsRef<[Argument<'a>]>> sealed::Args<Untyped> for A {
+    #[inline]
+    fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>], &[Argument<'_>]) -> R) -> R {
+        launch(self.as_ref(), &[])
+    }
+}
+
+impl<'a, A: AsRef<[Argument<'a>]>> Args<Trusted> for A {}
+
+impl<'a, A: AsRef<[Argument<'a>]>> sealed::Args<Trusted> for A {
     #[inline]
     fn with_arguments<R>(self, launch: impl FnOnce(&[Argument<'_>], &[Argument<'_>]) -> R) -> R {
         launch(self.as_ref(), &[])

@@ -57,10 +57,28 @@ pub trait Signature: sealed::Sealed + 'static {
     const TYPED: bool;
 
     #[doc(hidden)]
+    const IS_CHECKED_AT_LAUNCH: bool = !Self::TYPED;
+
+    #[doc(hidden)]
     fn parameters() -> Vec<ParameterType>;
 }
 
 impl sealed::Sealed for Untyped {}
+
+/// The signature of a Rust kernel. Its arguments are made for it, so nothing compares them.
+#[derive(Debug)]
+pub enum Trusted {}
+
+impl sealed::Sealed for Trusted {}
+
+impl Signature for Trusted {
+    const TYPED: bool = false;
+    const IS_CHECKED_AT_LAUNCH: bool = false;
+
+    fn parameters() -> Vec<ParameterType> {
+        Vec::new()
+    }
+}
 
 impl Signature for Untyped {
     const TYPED: bool = false;

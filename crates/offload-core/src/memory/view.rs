@@ -52,6 +52,30 @@ impl<'a, T: Pod> Span<'a, T> {
         )
     }
 
+    fn cast<U: Pod>(self) -> Result<Span<'a, U>> {
+        let (bytes, name) = (self.as_bytes().len, type_name::<U>());
+        if bytes.checked_rem(size_of::<U>()) != Some(0) {
+            return Err(invalid!("{bytes} bytes are not a whole number of `{name}`"));
+        }
+        // The host's address of mapped memory can differ from the device's.
+        let (block, alignment) = (self.resource.block(), align_of::<U>() as u64);
+        let start = block
+            .host
+            .map_or(block.address, |host| host.addr().get() as u64);
+        let on_host = start.wrapping_add(self.address.wrapping_sub(block.address));
+        if bytes > 0 && (self.address | on_host) % alignment != 0 {
+            return Err(invalid!(
+                "the address {:#x} is not aligned to the {alignment} bytes of `{name}`",
+                self.address
+            ));
+        }
+        Ok(Span::new(
+            self.resource,
+            self.address,
+            bytes / size_of::<U>(),
+        ))
+    }
+
     fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         // In 128 bits, `..=usize::MAX` is merely out of bounds.
         let start = match range.start_bound() {
@@ -121,6 +145,15 @@ impl<'a, T: Pod> View<'a, T> {
         self.0.slice(range).map(Self)
     }
 
+    /// The same memory as elements of another type.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if it is not a whole number of them, or is not aligned for them.
+    pub fn cast<U: Pod>(self) -> Result<View<'a, U>> {
+        self.0.cast().map(View)
+    }
+
     /// The same memory as bytes.
     pub fn into_bytes(self) -> View<'a, u8> {
         View(self.0.as_bytes())
@@ -173,6 +206,15 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
         self.0.resource.block().usage.note_split();
         Ok((Self(self.0.slice(..middle)?), Self(self.0.slice(middle..)?)))
+    }
+
+    /// The same memory as elements of another type.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if it is not a whole number of them, or is not aligned for them.
+    pub fn cast<U: Pod>(self) -> Result<ViewMut<'a, U>> {
+        self.0.cast().map(ViewMut)
     }
 
     /// The same memory as bytes.

@@ -28,6 +28,7 @@ impl Callback {
             return;
         };
         let ((), deferred) = process::as_callback(|| {
+            point.look_for_panics();
             let call = || point.check().is_ok().then(function);
             if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(call)) {
                 point.fail(panic_error("a host callback", payload));

@@ -6,6 +6,7 @@ pub(crate) mod copy;
 pub(crate) mod download;
 pub(crate) mod event;
 pub(crate) mod fill;
+pub(crate) mod log;
 pub(crate) mod priority;
 mod staging;
 pub(crate) mod typed;
@@ -44,7 +45,7 @@ use crate::{Argument, Launch, Signature, Source};
 /// If a host kernel or a callback panics, the queue fails for good, and so does each buffer that the
 /// work from there on was to write.
 pub struct AnyQueue {
-    timeline: ManuallyDrop<Arc<Timeline>>,
+    pub(crate) timeline: ManuallyDrop<Arc<Timeline>>,
     /// Earlier points on the lane are those of queues that had it before.
     start: Point,
     staging: Mutex<Staging>,
@@ -291,7 +292,7 @@ impl AnyQueue {
         reached: &[Argument<'_>],
     ) -> Result<Option<Shape>> {
         self.check_owns(&kernel.module, "the kernel")?;
-        if !S::TYPED {
+        if S::IS_CHECKED_AT_LAUNCH {
             kernel.check_arguments(arguments)?;
         }
         self.check_owns_arguments(arguments)?;

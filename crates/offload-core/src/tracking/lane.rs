@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::{fmt, ptr};
 
+use super::panics::Watch;
 use super::timeline::Timeline;
 use crate::sync::{AtomicU64, Mutex, OnceLock, lock};
 use crate::{Error, ErrorKind, Result};
@@ -22,6 +23,7 @@ pub(crate) struct Lane {
     /// The first work that failed. All later work counts as failed too.
     failure: OnceLock<(u64, Error)>,
     timeline: Mutex<Weak<Timeline>>,
+    pub watch: Watch,
 }
 
 type Lanes = std::sync::Mutex<Vec<&'static Lane>>;
@@ -55,6 +57,7 @@ impl Lane {
     /// Says that all of the lane's work has completed or failed. Whoever then finds no queue here
     /// sees that too, which a `Weak` that merely fails to upgrade would not promise.
     pub fn detach(&self) {
+        self.watch.clear();
         *lock(&self.timeline) = Weak::new();
     }
 
@@ -98,6 +101,7 @@ impl Point {
     /// Notes that all work before this has ended, without locking its queue.
     pub(crate) fn note_reached(self) {
         let before = self.serial.saturating_sub(1);
+        self.lane.at(before).look_for_panics();
         self.lane.seen_ended.fetch_max(before, Ordering::Release);
     }
 

@@ -6,6 +6,7 @@ pub(crate) mod gates;
 mod interleavings;
 pub(crate) mod lane;
 mod overflow;
+pub(crate) mod panics;
 pub(crate) mod queue_set;
 pub(crate) mod resource;
 pub(crate) mod timeline;

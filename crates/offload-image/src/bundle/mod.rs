@@ -9,7 +9,7 @@ mod offload_binary;
 
 use std::borrow::Cow;
 
-pub use self::offload_binary::{Entry, source_digests, write, write_with_digest};
+pub use self::offload_binary::{Entry, entries, source_digests, write, write_with_digest};
 use crate::decompress::Decompressor;
 use crate::error::{Result, ensure, error, quote};
 use crate::file::Member;

@@ -62,6 +62,34 @@ pub fn source_digests(mut file: &[u8]) -> Result<Vec<&[u8]>> {
     Ok(digests)
 }
 
+/// The entries of a file that [`write()`] made.
+///
+/// # Errors
+///
+/// If the file is anything else than whole OffloadBinary records, whose labels are UTF-8.
+pub fn entries(mut file: &[u8]) -> Result<Vec<Entry<'_>>> {
+    let text = |label| str::from_utf8(label).map_err(|_| error!(Malformed, "a label is not UTF-8"));
+    let mut entries = Vec::new();
+    while !file.is_empty() {
+        ensure!(
+            file.starts_with(OFFLOAD_BINARY_MAGIC),
+            Malformed,
+            "it is not an OffloadBinary"
+        );
+        for Image {
+            item, triple, arch, ..
+        } in read(&mut file)?
+        {
+            entries.push(Entry {
+                triple: text(triple)?,
+                arch: text(arch)?,
+                bytes: item.bytes,
+            });
+        }
+    }
+    Ok(entries)
+}
+
 /// `notes` are further keys and values for every record.
 fn write_records(entries: &[Entry<'_>], notes: &[&str]) -> Result<Vec<u8>> {
     let mut file = Vec::new();
@@ -122,6 +150,8 @@ fn image_kind(image: &[u8]) -> u16 {
 
 pub(super) struct Image<'a> {
     pub item: Item<'a>,
+    triple: &'a [u8],
+    arch: &'a [u8],
     digest: Option<&'a [u8]>,
 }
 
@@ -171,7 +201,12 @@ pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Vec<Image<'a>>> {
         let label = if arch.is_empty() { triple } else { arch };
         budget.spend(label.len())?;
         let item = Item { bytes, label };
-        images.push(Image { item, digest });
+        images.push(Image {
+            item,
+            triple,
+            arch,
+            digest,
+        });
     }
     *rest = &rest[record.len()..];
     Ok(images)

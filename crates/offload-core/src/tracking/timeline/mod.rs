@@ -14,6 +14,7 @@ use self::in_flight::InFlight;
 use self::submission::SubmitState;
 use super::frontier::Frontier;
 use super::lane::{Lane, Lease, Point};
+use super::panics::PanicReport;
 use super::waiters::Waiters;
 use crate::backend::{Health, Progress, QueueDriver};
 use crate::sync::{AtomicU64, Mutex, lock};
@@ -35,6 +36,8 @@ pub(crate) struct Timeline {
     in_flight: Mutex<InFlight>,
     submit_state: Mutex<SubmitState>,
     progress: Arc<dyn Progress>,
+    /// Made for the first kernel that can report a panic. The lane watches it until it is detached.
+    pub panic_report: std::sync::OnceLock<PanicReport>,
     // Declared last: until the commands are dropped, their threads can still fail the lane.
     _lease: Lease,
 }
@@ -51,6 +54,7 @@ impl Timeline {
             waiters: Waiters::default(),
             submitted: AtomicU64::new(lane.completed()),
             progress: driver.progress,
+            panic_report: Default::default(),
             in_flight: Mutex::new(InFlight::default()),
             submit_state: Mutex::new(SubmitState {
                 awaited: Frontier::default(),
@@ -65,7 +69,7 @@ impl Timeline {
     }
 
     #[inline]
-    fn newest(&self) -> Point {
+    pub fn newest(&self) -> Point {
         self.lane.at(self.submitted.load(Ordering::Acquire))
     }
 
@@ -88,6 +92,8 @@ impl Timeline {
     }
 
     fn abandon_queue(&self, cause: &Error) {
+        // Whatever a callback has seen end, it has also looked at for panics.
+        self.lane.watch.clear();
         self.complete(self.lane.seen_ended.load(Ordering::Acquire));
         let mut submit_state = lock(&self.submit_state);
         let mut in_flight = lock(&self.in_flight);

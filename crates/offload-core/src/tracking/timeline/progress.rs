@@ -76,6 +76,7 @@ impl Timeline {
     /// Notes that the work up to `serial` has ended, and releases what only it needed.
     #[inline]
     pub(super) fn complete(&self, serial: u64) {
+        self.lane.at(serial).look_for_panics();
         let mut in_flight = lock(&self.in_flight);
         self.lane.complete(serial);
         while let Some(held) = in_flight.pop_until(serial) {

@@ -86,6 +86,8 @@ impl Submission<'_> {
         let check = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
         if self.submit_state.commands.pass_on_failure(source, check) {
             timeline.record(check, iter::empty());
+        } else {
+            timeline.lane.watch.add_source(source, check.serial);
         }
     }
 }

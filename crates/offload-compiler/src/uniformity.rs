@@ -1,0 +1,185 @@
+//! Checks that all the items of a group agree on its group code.
+//!
+//! The types keep an item's own values out of group code. This catches the other ways in: the address
+//! of a local variable, `unsafe` code, and a compiler that has copied a barrier into a branch.
+
+use std::collections::HashSet;
+
+use crate::cfg::Cfg;
+use crate::llvm::{Opcode, Owner, TypeKind, Value};
+use crate::memory::{self, Access, Object};
+use crate::{Result, source};
+
+/// The device library calls this at each phase, with what its views are made of.
+pub const MARK: &str = "__offload_uniform";
+
+#[derive(Default)]
+struct Divergence {
+    /// The values that may differ between items.
+    values: HashSet<Value>,
+    /// The local variables whose contents may.
+    locals: HashSet<Value>,
+    /// The blocks that only some items may run, or that they may run different numbers of times.
+    blocks: HashSet<usize>,
+    /// The blocks where those items come together again.
+    joins: HashSet<usize>,
+    /// The local variables whose address is in memory or in an integer.
+    escaped: Vec<Value>,
+}
+
+pub fn check(owner: &Owner, cfg: &Cfg) -> Result<()> {
+    let divergence = Divergence::of(cfg);
+    for name in [
+        MARK,
+        "__offload_needs_barrier",
+        "__offload_barrier",
+        "__offload_shuffle",
+        "__offload_ballot",
+    ] {
+        for call in owner.calls_of(name) {
+            let is_skipped = (cfg.numbers.get(&call.block()))
+                .is_some_and(|block| divergence.blocks.contains(block));
+            let differs = name == MARK
+                && call
+                    .operands()
+                    .any(|operand| divergence.values.contains(&operand));
+            let problem = match (is_skipped, differs) {
+                (true, _) => "may run a phase in only some items of a group",
+                (_, true) => "may give the items of a group different views",
+                _ => continue,
+            };
+            let advice = "Code outside a phase must not depend on the address of a local variable, \
+                          or on anything else that differs between items";
+            return Err(source::refusal(
+                owner,
+                call,
+                &format!("{problem}. {advice}"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+impl Divergence {
+    fn of(cfg: &Cfg) -> Self {
+        let numbered = cfg.blocks.iter().enumerate();
+        let instructions = numbered.flat_map(|(number, block)| {
+            block.instructions().into_iter().map(move |it| (number, it))
+        });
+        let instructions =
+            Vec::from_iter(instructions.map(|(block, it)| (block, it, memory::accesses(it))));
+        let (mut found, post_dominators) = (Self::default(), cfg.post_dominators());
+        for (_, instruction, _) in &instructions {
+            let leaks = [
+                Opcode::STORE,
+                Opcode::PTR_TO_INT,
+                Opcode::INSERT_VALUE,
+                Opcode::INSERT_ELEMENT,
+            ];
+            if leaks.contains(&instruction.opcode()) {
+                let values =
+                    instruction
+                        .operands()
+                        .take(if instruction.opcode() == Opcode::STORE {
+                            1
+                        } else {
+                            2
+                        });
+                let pointers = values.filter(|value| value.ty().kind() == TypeKind::POINTER);
+                let locals = found.locals_in(&Vec::from_iter(pointers.flat_map(memory::objects)));
+                found.escaped.extend(
+                    locals
+                        .into_iter()
+                        .filter(|local| !found.escaped.contains(local))
+                        .collect::<Vec<_>>(),
+                );
+            }
+        }
+
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for (block, instruction, accesses) in &instructions {
+                if found.values.contains(instruction)
+                    || !found.diverges(*block, *instruction, accesses)
+                {
+                    continue;
+                }
+                found.values.insert(*instruction);
+                has_changed = true;
+                for written in accesses.iter().filter(|access| access.is_write) {
+                    found.locals.extend(found.locals_in(&written.objects));
+                }
+                if *instruction == cfg.blocks[*block].terminator()
+                    && cfg.successors[*block].len() > 1
+                {
+                    found
+                        .blocks
+                        .extend(cfg.between(*block, post_dominators[*block]));
+                    found.joins.extend(post_dominators[*block]);
+                }
+            }
+        }
+        found
+    }
+
+    fn diverges(&self, block: usize, instruction: Value, accesses: &[Access]) -> bool {
+        let is_address = |value: Value| {
+            matches!(
+                value.operation(),
+                Some(Opcode::PTR_TO_INT | Opcode::PTR_TO_ADDR)
+            ) && !self
+                .locals_in(&memory::objects(value.operand(0)))
+                .is_empty()
+        };
+        let [first, second] = [0, 1].map(|index| move || instruction.operand(index));
+        // The distance between two places in one variable is the same everywhere, and so is their order.
+        let is_within_one = |a: Value, b: Value| {
+            let (a, b) = (memory::objects(a), memory::objects(b));
+            a == b && a.len() == 1 || self.locals_in(&[a, b].concat()).is_empty()
+        };
+        let is_distance = instruction.opcode() == Opcode::SUB
+            && is_address(first())
+            && is_address(second())
+            && is_within_one(first().operand(0), second().operand(0));
+        let reads_own = |access: &Access| {
+            !access.is_write
+                && self
+                    .locals_in(&access.objects)
+                    .iter()
+                    .any(|local| self.locals.contains(local))
+        };
+        self.blocks.contains(&block)
+            || (instruction.operands()).any(|operand| {
+                self.values.contains(&operand) || !is_distance && is_address(operand)
+            })
+            || accesses.iter().any(reads_own)
+            || match instruction.opcode() {
+                Opcode::PHI => {
+                    self.joins.contains(&block)
+                        && instruction.operands().any(|value| value != first())
+                }
+                Opcode::ATOMIC_RMW | Opcode::CMPXCHG => true,
+                Opcode::LOAD => {
+                    instruction.is_volatile() && accesses[0].objects != [Object::StopFlag]
+                }
+                Opcode::ICMP if first().ty().kind() == TypeKind::POINTER => {
+                    const NOT_EQUAL: u32 = 33;
+                    instruction.int_predicate() > NOT_EQUAL && !is_within_one(first(), second())
+                }
+                _ => matches!(
+                    &*instruction.called_name(),
+                    "__offload_item" | "__offload_shuffle" | "__offload_ballot"
+                ),
+            }
+    }
+
+    /// The local variables that a pointer into `objects` may point into.
+    fn locals_in(&self, objects: &[Object]) -> Vec<Value> {
+        let locals = objects.iter().flat_map(|object| match object {
+            Object::Local(local) => std::slice::from_ref(local),
+            Object::Unknown => &self.escaped,
+            _ => &[],
+        });
+        locals.copied().collect()
+    }
+}

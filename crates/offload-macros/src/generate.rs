@@ -1,0 +1,249 @@
+//! Writes a kernel's type, its entry point, and its safe `load` and `launch`.
+
+use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
+
+use crate::signature::{Kernel, Parameter, Passing, hash};
+use crate::tokens;
+
+pub const INTERNAL: &str = "::offload::kernel::internal";
+/// x86-64-v3. `offload` looks for each of these before it calls the copy that has them.
+const V3: &str = "avx2,bmi1,bmi2,f16c,fma,lzcnt,popcnt";
+
+pub fn all(kernel: &Kernel) -> TokenStream {
+    let Kernel {
+        visibility,
+        docs,
+        generics,
+        where_clause,
+        name,
+        ..
+    } = kernel;
+    let (type_name, names) = (camel_case(name), kernel.generic_names.join(","));
+    let this = format!("{type_name}<{names}>");
+    let types = kernel
+        .generic_names
+        .iter()
+        .filter(|name| !generics.contains(&format!("const {name}")));
+    let types = String::from_iter(types.map(|name| format!("*const {name},")));
+    let docs = if docs.is_empty() {
+        format!("#[doc = \"The kernel `{name}`.\"]")
+    } else {
+        docs.clone()
+    };
+
+    let mut items = tokens(&format!(
+        "{docs} #[allow(dead_code)]
+        {visibility} struct {type_name}<{generics}>(
+            {INTERNAL}::Loaded,
+            ::core::marker::PhantomData<fn({types})>,
+        ) {where_clause};
+
+        impl<{generics}> ::core::fmt::Debug for {this} {where_clause} {{
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {{
+                ::core::fmt::Debug::fmt(&self.0, f)
+            }}
+        }}"
+    ));
+
+    // The copy has closures of its own, which are compiled with its features too.
+    let mut copy = tokens(&format!(
+        "#[cfg_attr(target_arch = \"x86_64\", target_feature(enable = \"{V3}\"))]
+        #[inline] #[allow(warnings, clippy::all)] fn __v3"
+    ));
+    copy.extend(kernel.definition.clone().into_iter().skip(2));
+    let mut hidden = select(copy, tokens(&format!("use {name} as __v3;")));
+    hidden.extend(entry(kernel, &this));
+    let (mut host, mut gpu) = (methods(kernel, &this), String::new());
+    for arguments in &kernel.instances {
+        let words = arguments.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let words = [name.trim_start_matches("r#")]
+            .into_iter()
+            .chain(words.filter(|word| !word.is_empty()));
+        let (instance, symbol) = (
+            format!("{type_name}<{arguments}>"),
+            Vec::from_iter(words).join("_"),
+        );
+        let key = format!("{symbol}-{:016x}", hash(kernel.hash, tokens(arguments)));
+        let file = format!(
+            "env!(\"OUT_DIR\", \"call `offload_build::RustKernels` in build.rs\"),
+            \"/offload-kernels/{key}\""
+        );
+        host += &format!(
+            "unsafe impl ::offload::kernel::Instance for {instance} {{
+                const NAME: &str = {symbol:?};
+                const BUNDLE: &[u8] = include_bytes!(concat!({file}, \".bundle\"));
+                const NOTES: &str = include_str!(concat!({file}, \".txt\"));
+            }}
+
+            impl {instance} {{
+                /// The kernel's code for every device, as `Device::best_for` takes it.
+                #[allow(dead_code)]
+                {visibility} const IMAGE: ::offload::Image<'static> = {INTERNAL}::image::<Self>();
+            }}"
+        );
+        gpu += &format!(
+            "const _: () = {{
+                #[unsafe(export_name = \"__offload_kernel_{key}\")]
+                unsafe extern \"C\" fn entry(pointers: *const *const u8) {{
+                    unsafe {{ {INTERNAL}::run::<{instance}>(pointers) }}
+                }}
+            }};"
+        );
+    }
+    hidden.extend(select(tokens(&host), tokens(&gpu)));
+    items.extend(tokens("const _: () ="));
+    items.extend([braces(hidden)]);
+    items.extend(tokens(";"));
+    items
+}
+
+fn entry(kernel: &Kernel, this: &str) -> TokenStream {
+    let Kernel {
+        generics,
+        where_clause,
+        name,
+        group,
+        ..
+    } = kernel;
+    let (mut layouts, mut takes, mut arguments) = (String::new(), String::new(), String::new());
+    for (index, Parameter { passing, ty, .. }) in kernel.parameters.iter().enumerate() {
+        let (kind, borrow) = match passing {
+            Passing::Value => ("Value", ""),
+            Passing::Read => ("Buffer", "&"),
+            Passing::Write => ("Buffer", "&mut "),
+        };
+        layouts += &format!(
+            "(<{ty} as {INTERNAL}::{kind}>::LAYOUT, {}),",
+            *passing == Passing::Write
+        );
+        takes += &format!("let mut __{index} = <{ty} as {INTERNAL}::{kind}>::take(__arguments);");
+        arguments += &format!("{borrow}__{index},");
+    }
+    let names = kernel.generic_names.join(",");
+    tokens(&format!(
+        "unsafe impl<{generics}> {INTERNAL}::Entry for {this} {where_clause} {{
+            type Group = {group};
+            const LAYOUT: {INTERNAL}::Layout = {INTERNAL}::Layout::new::<{group}>(&[{layouts}]);
+
+            #[inline(always)]
+            #[allow(unused_mut)]
+            unsafe fn run<const __IS_V3: bool>(
+                __group: &mut {group},
+                __arguments: &mut {INTERNAL}::Arguments,
+            ) {{
+                unsafe {{
+                    {takes}
+                    match __IS_V3 {{
+                        true => __v3::<{names}>(__group, {arguments}),
+                        false => {name}::<{names}>(__group, {arguments}),
+                    }}
+                }}
+            }}
+        }}"
+    ))
+}
+
+fn methods(kernel: &Kernel, this: &str) -> String {
+    let Kernel {
+        visibility,
+        generics,
+        where_clause,
+        ..
+    } = kernel;
+    let (mut parameters, mut steps, mut buffers) = (String::new(), String::new(), String::new());
+    for Parameter {
+        name,
+        passing,
+        ty,
+        has_extent,
+        element,
+    } in &kernel.parameters
+    {
+        let (kind, view, method) = match passing {
+            Passing::Value => {
+                parameters += &format!("{name}: {ty},");
+                steps += &format!("__plan.value({name:?}, &{name})?;");
+                continue;
+            }
+            Passing::Read => ("Source", "Source::view(&", "read"),
+            Passing::Write => ("Target", "Target::view_mut(&mut ", "write"),
+        };
+        let buffer = format!("impl ::offload::{kind}<{element}>");
+        let (argument, split) = match has_extent {
+            true => (
+                format!("({buffer}, impl Into<::offload::kernel::Extent>)"),
+                format!("({name}.0, {name}.1.into())"),
+            ),
+            false => (buffer, format!("({name}, ())")),
+        };
+        parameters += &format!("{name}: {argument},");
+        steps += &format!(
+            "let (mut {name}, __shape) = {split};
+            let {name} = __plan.{method}::<{ty}>({name:?}, ::offload::{view}{name}), __shape)?;"
+        );
+        buffers += &format!("{name},");
+    }
+    format!(
+        "#[allow(dead_code, unused_mut, clippy::too_many_arguments)]
+        impl<{generics}> {this} {where_clause} {{
+            /// Loads the kernel on `device`.
+            ///
+            /// # Errors
+            ///
+            /// As `Device::load`.
+            {visibility} fn load(device: &::offload::Device) -> ::offload::Result<Self>
+            where
+                Self: ::offload::kernel::Instance,
+            {{
+                Ok(Self({INTERNAL}::Loaded::new::<Self>(device)?, ::core::marker::PhantomData))
+            }}
+
+            /// Queues the kernel on a `&Queue`, or records it in a `&mut Recording`.
+            ///
+            /// # Errors
+            ///
+            /// `InvalidInput` if the buffers give different numbers of groups, or as `Queue::launch`.
+            /// A panic in the kernel is the error of a later wait.
+            #[inline]
+            {visibility} fn launch(
+                &self,
+                __on: impl ::offload::kernel::Submit,
+                {parameters}
+            ) -> ::offload::Result<()> {{
+                let mut __plan = {INTERNAL}::Planner::<Self>::new();
+                {steps}
+                let __buffers = [{buffers} {INTERNAL}::spare(), {INTERNAL}::spare()];
+                unsafe {{ __plan.launch(&self.0, __on, __buffers) }}
+            }}
+        }}"
+    )
+}
+
+pub fn select(host: TokenStream, gpu: TokenStream) -> TokenStream {
+    let both = tokens("host")
+        .into_iter()
+        .chain([braces(host)])
+        .chain(tokens("gpu"))
+        .chain([braces(gpu)]);
+    tokens(&format!("{INTERNAL}::select!"))
+        .into_iter()
+        .chain([braces(both.collect())])
+        .collect()
+}
+
+fn braces(inside: TokenStream) -> TokenTree {
+    Group::new(Delimiter::Brace, inside).into()
+}
+
+fn camel_case(name: &str) -> String {
+    let words = name.trim_start_matches("r#").split('_').map(str::chars);
+    words
+        .flat_map(|mut letters| {
+            letters
+                .next()
+                .into_iter()
+                .flat_map(char::to_uppercase)
+                .chain(letters)
+        })
+        .collect()
+}

@@ -1,0 +1,22 @@
+//! Kernels in safe Rust, for every device. The manual's page `rust-kernels.md` introduces them.
+
+mod cpu;
+mod launch;
+mod submit;
+
+pub use launch::Instance;
+#[doc(inline)]
+pub use offload_device::{
+    Atomic, AtomicValue, Atomics, Chunk, Extent, Grid, Group, GroupSlice, Item, PerItem, Pod, Row,
+    Shared, Strided, Tile, TilePart, Vector, View, bf16, f16, kernel, println, vectors,
+};
+pub use submit::Submit;
+
+/// What `#[kernel]` expands to. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use offload_device::internal::*;
+
+    pub use super::cpu::print_line;
+    pub use super::launch::{Loaded, Planner, image, spare};
+}
