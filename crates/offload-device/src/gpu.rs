@@ -110,7 +110,9 @@ pub unsafe fn run<K: Entry>(pointers: *const *const u8) {
         __offload_group_z(),
     ];
     if __offload_can_panic() != 0 && __offload_has_barriers() != 0 {
-        stop_flag().swap(0, Relaxed);
+        if __offload_item() == 0 {
+            stop_flag().store(0, Relaxed);
+        }
         __offload_barrier();
     }
     // SAFETY: the caller's promise. The report is the argument after the buffers, and has three words.
