@@ -60,7 +60,11 @@ impl Plan {
 }
 
 /// A parameter that is passed by value.
-pub trait Value: Copy {
+///
+/// # Safety
+///
+/// `plan` must give as many words as the layout has, and `take` must take those.
+pub unsafe trait Value: Copy {
     /// What the host's build and the GPUs' have to agree on.
     const LAYOUT: ParameterLayout;
 
@@ -75,7 +79,8 @@ pub trait Value: Copy {
     unsafe fn take(arguments: &mut Arguments) -> Self;
 }
 
-impl<T: Pod> Value for T {
+// SAFETY: both sides round the size up to whole words, and any bytes are a valid `Pod`.
+unsafe impl<T: Pod> Value for T {
     const LAYOUT: ParameterLayout =
         ParameterLayout::of::<T>(false, size_of::<T>().div_ceil(8), 0, [0; 3]);
 
@@ -102,7 +107,8 @@ impl Grid {
     }
 }
 
-impl Value for Grid {
+// SAFETY: it has no words.
+unsafe impl Value for Grid {
     const LAYOUT: ParameterLayout = ParameterLayout::of::<()>(false, 0, 3, [0; 3]);
 
     #[inline(always)]

@@ -33,7 +33,11 @@ pub unsafe trait Entry {
 }
 
 /// A [`Group`] of any size.
-pub trait GroupType {
+///
+/// # Safety
+///
+/// Only `Group` implements it.
+pub unsafe trait GroupType {
     /// How many items it has.
     const ITEMS: usize;
 
@@ -51,7 +55,8 @@ pub trait GroupType {
     fn state(&self) -> &crate::gpu::ItemState;
 }
 
-impl<const X: usize, const Y: usize, const Z: usize> GroupType for Group<X, Y, Z> {
+// SAFETY: it is `Group`.
+unsafe impl<const X: usize, const Y: usize, const Z: usize> GroupType for Group<X, Y, Z> {
     const ITEMS: usize = Self::ITEMS;
 
     #[inline(always)]
@@ -105,6 +110,11 @@ impl ParameterLayout {
         assert!(
             !is_buffer || size_of::<T>() > 0,
             "a buffer's elements cannot have no size"
+        );
+        // An empty buffer gets the panic report's address, which has an allocation's alignment.
+        assert!(
+            !is_buffer || align_of::<T>() <= 256,
+            "a buffer's elements are aligned to at most 256 bytes"
         );
         Self {
             is_buffer,

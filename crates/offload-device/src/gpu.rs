@@ -6,6 +6,7 @@
 //! nearest [`catch`]. The item then skips its phases, but still reaches each barrier, and at the next
 //! one the whole group leaves the kernel. So no phase ever sees what a panicked item left undone.
 
+use core::marker::PhantomData;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use core::{hint, ptr, slice};
 
@@ -267,4 +268,4 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
 
 /// Stands for the host's handle to a loaded kernel, which a kernel's type holds.
 #[derive(Debug)]
-pub struct Loaded;
+pub struct Loaded<K>(PhantomData<K>);

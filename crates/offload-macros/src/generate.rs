@@ -1,4 +1,7 @@
 //! Writes a kernel's type, its entry point, and its safe `load` and `launch`.
+//!
+//! All that lands in the user's module, which can reach its private fields and can have any name in
+//! scope. So the fields' types name their kernel, and macros and methods are called by their full paths.
 
 use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
 
@@ -20,11 +23,12 @@ pub fn all(kernel: &Kernel) -> TokenStream {
     } = kernel;
     let (type_name, names) = (camel_case(name), kernel.generic_names.join(","));
     let this = format!("{type_name}<{names}>");
-    let types = kernel
-        .generic_names
-        .iter()
-        .filter(|name| !generics.contains(&format!("const {name}")));
-    let types = String::from_iter(types.map(|name| format!("*const {name},")));
+    let types = String::from_iter(
+        kernel
+            .type_names
+            .iter()
+            .map(|name| format!("*const {name},")),
+    );
     let docs = if docs.is_empty() {
         format!("#[doc = \"The kernel `{name}`.\"]")
     } else {
@@ -34,7 +38,7 @@ pub fn all(kernel: &Kernel) -> TokenStream {
     let mut items = tokens(&format!(
         "{docs} #[allow(dead_code)]
         {visibility} struct {type_name}<{generics}>(
-            {INTERNAL}::Loaded,
+            {INTERNAL}::Loaded<Self>,
             ::core::marker::PhantomData<fn({types})>,
         ) {where_clause};
 
@@ -51,7 +55,7 @@ pub fn all(kernel: &Kernel) -> TokenStream {
         #[inline] #[allow(warnings, clippy::all)] fn __v3"
     ));
     copy.extend(kernel.definition.clone().into_iter().skip(2));
-    let mut hidden = select(copy, tokens(&format!("use {name} as __v3;")));
+    let mut hidden = select(copy, TokenStream::new());
     hidden.extend(entry(kernel, &this));
     let (mut host, mut gpu) = (methods(kernel, &this), String::new());
     for arguments in &kernel.instances {
@@ -65,14 +69,14 @@ pub fn all(kernel: &Kernel) -> TokenStream {
         );
         let key = format!("{symbol}-{:016x}", hash(kernel.hash, tokens(arguments)));
         let file = format!(
-            "env!(\"OUT_DIR\", \"call `offload_build::RustKernels` in build.rs\"),
+            "::core::env!(\"OUT_DIR\", \"call `offload_build::RustKernels` in build.rs\"),
             \"/offload-kernels/{key}\""
         );
         host += &format!(
             "unsafe impl ::offload::kernel::Instance for {instance} {{
                 const NAME: &str = {symbol:?};
-                const BUNDLE: &[u8] = include_bytes!(concat!({file}, \".bundle\"));
-                const NOTES: &str = include_str!(concat!({file}, \".txt\"));
+                const BUNDLE: &[u8] = ::core::include_bytes!(::core::concat!({file}, \".bundle\"));
+                const NOTES: &str = ::core::include_str!(::core::concat!({file}, \".txt\"));
             }}
 
             impl {instance} {{
@@ -134,7 +138,7 @@ fn entry(kernel: &Kernel, this: &str) -> TokenStream {
                 unsafe {{
                     {takes}
                     match __IS_V3 {{
-                        true => __v3::<{names}>(__group, {arguments}),
+                        true => {{ {INTERNAL}::select! {{ host {{ __v3::<{names}>(__group, {arguments}) }} gpu {{}} }} }}
                         false => {name}::<{names}>(__group, {arguments}),
                     }}
                 }}
@@ -148,8 +152,10 @@ fn methods(kernel: &Kernel, this: &str) -> String {
         visibility,
         generics,
         where_clause,
+        name: function,
         ..
     } = kernel;
+    let planner = format!("{INTERNAL}::Planner::<Self>");
     let (mut parameters, mut steps, mut buffers) = (String::new(), String::new(), String::new());
     for Parameter {
         name,
@@ -162,7 +168,7 @@ fn methods(kernel: &Kernel, this: &str) -> String {
         let (kind, view, method) = match passing {
             Passing::Value => {
                 parameters += &format!("{name}: {ty},");
-                steps += &format!("__plan.value({name:?}, &{name})?;");
+                steps += &format!("{planner}::value::<{ty}>(&mut __plan, {name:?}, &{name})?;");
                 continue;
             }
             Passing::Read => ("Source", "Source::view(&", "read"),
@@ -171,21 +177,30 @@ fn methods(kernel: &Kernel, this: &str) -> String {
         let buffer = format!("impl ::offload::{kind}<{element}>");
         let (argument, split) = match has_extent {
             true => (
-                format!("({buffer}, impl Into<::offload::kernel::Extent>)"),
-                format!("({name}.0, {name}.1.into())"),
+                format!("({buffer}, impl ::core::convert::Into<::offload::kernel::Extent>)"),
+                format!("({name}.0, ::core::convert::Into::into({name}.1))"),
             ),
             false => (buffer, format!("({name}, ())")),
         };
         parameters += &format!("{name}: {argument},");
         steps += &format!(
             "let (mut {name}, __shape) = {split};
-            let {name} = __plan.{method}::<{ty}>({name:?}, ::offload::{view}{name}), __shape)?;"
+            let {name} = {planner}::{method}::<{ty}>(&mut __plan, {name:?}, ::offload::{view}{name}), __shape)?;"
         );
         buffers += &format!("{name},");
     }
+    // A function with `#[target_feature]` is not safe to call, and does not coerce to a safe pointer.
+    let (names, holes) = (
+        kernel.generic_names.join(","),
+        ", _".repeat(kernel.parameters.len()),
+    );
     format!(
         "#[allow(dead_code, unused_mut, clippy::too_many_arguments)]
         impl<{generics}> {this} {where_clause} {{
+            fn __is_safe() {{
+                let _: fn(_ {holes}) = {function}::<{names}>;
+            }}
+
             /// Loads the kernel on `device`.
             ///
             /// # Errors
@@ -195,7 +210,8 @@ fn methods(kernel: &Kernel, this: &str) -> String {
             where
                 Self: ::offload::kernel::Instance,
             {{
-                Ok(Self({INTERNAL}::Loaded::new::<Self>(device)?, ::core::marker::PhantomData))
+                let __loaded = {INTERNAL}::Loaded::new(device)?;
+                ::core::result::Result::Ok(Self(__loaded, ::core::marker::PhantomData))
             }}
 
             /// Queues the kernel on a `&Queue`, or records it in a `&mut Recording`.
@@ -210,10 +226,10 @@ fn methods(kernel: &Kernel, this: &str) -> String {
                 __on: impl ::offload::kernel::Submit,
                 {parameters}
             ) -> ::offload::Result<()> {{
-                let mut __plan = {INTERNAL}::Planner::<Self>::new();
+                let mut __plan = {planner}::new();
                 {steps}
                 let __buffers = [{buffers} {INTERNAL}::spare(), {INTERNAL}::spare()];
-                unsafe {{ __plan.launch(&self.0, __on, __buffers) }}
+                unsafe {{ {planner}::launch(&mut __plan, &self.0, __on, __buffers) }}
             }}
         }}"
     )

@@ -11,6 +11,8 @@ pub struct Kernel {
     /// As declared, with no brackets.
     pub generics: String,
     pub generic_names: Vec<String>,
+    /// Those of them that are not constants.
+    pub type_names: Vec<String>,
     pub where_clause: String,
     /// The generic arguments of each instance, with no brackets.
     pub instances: Vec<String>,
@@ -130,6 +132,9 @@ impl Kernel {
             docs,
             generics: text(generics),
             generic_names: generic_names.collect::<Result<_, _>>()?,
+            type_names: (split_at_commas(generics).filter(|generic| !is(&generic[0], "const")))
+                .map(|generic| generic[0].to_string())
+                .collect(),
             where_clause: text(where_clause),
             instances,
             group: group.ty,
@@ -145,8 +150,10 @@ impl Parameter {
         let span = tokens.first().map_or(Span::call_site(), TokenTree::span);
         let colon = tokens.iter().position(|token| is(token, ":"));
         let (pattern, ty) = tokens.split_at(colon.ok_or(Error(span, "a kernel is not a method"))?);
+        // The generated code's own variables start with two underscores.
+        let is_free = |name: &str| name != "_" && !name.trim_start_matches("r#").starts_with("__");
         let name = match pattern.last() {
-            Some(name @ TokenTree::Ident(_)) if !is(name, "_") => name.to_string(),
+            Some(TokenTree::Ident(name)) if is_free(&name.to_string()) => name.to_string(),
             _ => format!("argument_{index}"),
         };
         // A type that comes from a `macro_rules` fragment is wrapped in an invisible group.

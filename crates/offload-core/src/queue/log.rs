@@ -13,9 +13,12 @@ pub struct Log {
 }
 
 impl AnyQueue {
-    /// Queues printing `log`, which is of this queue's context and is not empty.
+    /// Queues printing `log`.
     #[doc(hidden)]
     pub fn print_log(&self, log: &Log) -> Result<()> {
+        if log.words.is_empty() {
+            return Ok(());
+        }
         let copy =
             AnyContext::from_shared(self.shared_context()).alloc_pinned::<u64>(log.words.len())?;
         let (target, source) = (copy.span().as_bytes(), log.words.span().as_bytes());

@@ -59,6 +59,8 @@ pub(super) unsafe fn run_group<K: Entry>(raw: &Group, pointers: *const *const c_
             "{}{place}, in item {item} of group {group}",
             text.unwrap_or("no message")
         );
+        // Its destructor can panic too, which would end the process once this is unwinding.
+        drop(payload);
         panic::resume_unwind(Box::new(message));
     }
 }

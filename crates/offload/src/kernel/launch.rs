@@ -39,17 +39,18 @@ pub const fn image<K: Instance>() -> Image<'static> {
         .with_host(const { &[unsafe { HostKernel::from_rust(K::NAME, cpu::run_group::<K>) }] })
 }
 
-/// A loaded kernel, inside the type that `#[kernel]` declares.
-pub struct Loaded {
+/// A loaded `K`, inside that type.
+pub struct Loaded<K> {
     kernel: Kernel<Trusted>,
     prints: bool,
     /// What it calls itself in a panic report.
     number: u64,
+    of: PhantomData<fn(K) -> K>,
 }
 
-impl Loaded {
+impl<K: Instance> Loaded<K> {
     /// Loads `K`.
-    pub fn new<K: Instance>(device: &Device) -> Result<Self> {
+    pub fn new(device: &Device) -> Result<Self> {
         let (header, sites) = K::NOTES.split_once('\n').unwrap_or_default();
         let (fingerprint, flag) = header.split_once(' ').unwrap_or((header, ""));
         if u64::from_str_radix(fingerprint, 16) != Ok(K::LAYOUT.fingerprint) {
@@ -62,12 +63,12 @@ impl Loaded {
         }
         let is_cpu = device.info().backend == crate::Backend::Cpu;
         let prints = flag == "prints" && !is_cpu;
-        if is_cpu {
-            cpu::note_panic_places();
-        }
         // SAFETY: the bundle is the build's output for this very function, with the same layout.
         let module = unsafe { device.load(image::<K>()) }?;
         let kernel = module.kernel(K::NAME)?;
+        if is_cpu {
+            cpu::note_panic_places();
+        }
         let number = PanicSites {
             kernel: K::NAME,
             sites,
@@ -77,11 +78,12 @@ impl Loaded {
             kernel,
             prints,
             number,
+            of: PhantomData,
         })
     }
 }
 
-impl std::fmt::Debug for Loaded {
+impl<K> std::fmt::Debug for Loaded<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.kernel.fmt(f)
     }
@@ -174,12 +176,12 @@ impl<K: Entry> Planner<K> {
 
     /// # Safety
     ///
-    /// `loaded` is of `K`. Each of its parameters has been planned, in order. `arguments` are what
-    /// that gave for its buffers, and then two [`spare`] ones.
+    /// Each parameter of `K` has been planned, in order. `arguments` are what that gave for its
+    /// buffers, and then two [`spare`] ones.
     #[inline(always)]
     pub unsafe fn launch<const N: usize>(
         &mut self,
-        loaded: &Loaded,
+        loaded: &Loaded<K>,
         on: impl Submit,
         arguments: [Argument<'_>; N],
     ) -> Result<()> {
