@@ -16,8 +16,9 @@ use crate::commands::{HostCommands, Job};
 use crate::memory::HostMemory;
 use crate::{Argument, Device, Error, ErrorKind, HostKernel, Result};
 
-/// The stack of a thread that runs kernels, whatever `RUST_MIN_STACK` says.
-pub(crate) const STACK_BYTES: usize = 2 << 20;
+/// The stack of a thread that runs kernels, whatever `RUST_MIN_STACK` says. Nothing knows what a
+/// Rust kernel needs, and a debug build keeps several copies of each `PerItem`.
+pub(crate) const STACK_BYTES: usize = 8 << 20;
 /// Enough pieces of a grid per thread to even out groups of unequal cost.
 const BATCHES_PER_THREAD: u64 = 16;
 /// A launch runs on fewer threads if their stacks would come to more than this.

@@ -204,7 +204,7 @@ impl HostKernel {
     #[doc(hidden)]
     #[inline]
     pub fn large_stack(&self, group_size: [u32; 3]) -> Option<usize> {
-        /// Half of a new thread's stack. The other half is for the callers and the C library.
+        /// What any thread has to spare. As much again is left for the callers and the C library.
         const ORDINARY: usize = 1 << 20;
         let times = |bytes: usize, items: u32| bytes.saturating_mul(items as usize);
         let of_items = group_size
