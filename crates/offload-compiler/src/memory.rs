@@ -24,18 +24,25 @@ pub enum Object {
     Unknown,
 }
 
+/// The pointers of which `pointer` is an offset, a cast or a choice.
+pub fn sources(pointer: Value) -> Vec<Value> {
+    match pointer.operation() {
+        Some(Opcode::GEP | Opcode::ADDRSPACE_CAST | Opcode::FREEZE) => vec![pointer.operand(0)],
+        Some(Opcode::SELECT) => pointer.operands().skip(1).collect(),
+        Some(Opcode::PHI) => pointer.operands().collect(),
+        _ => Vec::new(),
+    }
+}
+
 pub fn objects(pointer: Value) -> Vec<Object> {
     let (mut seen, mut open, mut found) = (HashSet::new(), vec![pointer], Vec::new());
     while let Some(pointer) = open.pop() {
         if !seen.insert(pointer) {
             continue;
         }
+        let sources = sources(pointer);
         match (pointer.operation(), pointer.kind()) {
-            (Some(Opcode::GEP | Opcode::ADDRSPACE_CAST | Opcode::FREEZE), _) => {
-                open.push(pointer.operand(0))
-            }
-            (Some(Opcode::SELECT), _) => open.extend(pointer.operands().skip(1)),
-            (Some(Opcode::PHI), _) => open.extend(pointer.operands()),
+            _ if !sources.is_empty() => open.extend(sources),
             (Some(Opcode::ALLOCA), _) => found.push(Object::Local(pointer)),
             (Some(Opcode::CALL), _) => found.push(match &*pointer.called_name() {
                 "__offload_shared" | "__offload_scratch" => Object::Shared(pointer),

@@ -45,6 +45,17 @@ fn function_name(owner: &Owner, scope: Metadata) -> Option<String> {
     }
 }
 
+/// Whether `instruction` was inlined from a file whose path has `part` in it.
+pub fn is_from_file(owner: &Owner, instruction: Value, part: &str) -> bool {
+    (frames(owner, instruction).iter()).any(|frame| frame.path.contains(part))
+}
+
+/// The name of the function in which `instruction` was written.
+pub fn function(owner: &Owner, instruction: Value) -> String {
+    let scope = instruction.location().map(Metadata::scope);
+    (scope.and_then(|scope| function_name(owner, scope))).unwrap_or_default()
+}
+
 /// The innermost line of the user's own code that leads to `instruction`.
 pub fn place(owner: &Owner, instruction: Value) -> String {
     let frame = frames(owner, instruction)

@@ -62,6 +62,7 @@ impl<'a> Target<'a> {
     }
 
     fn image(self, kernel: &Kernel, rust_lld: &Path, scratch: &Path) -> Result<Vec<u8>> {
+        self.check_processor()?;
         let owner = self.open(&kernel.bitcode)?;
         let function = owner.function(KERNEL).ok_or("it has vanished")?;
         owner.answer("__offload_subgroup_size", self.subgroup_size());
@@ -118,6 +119,24 @@ impl<'a> Target<'a> {
                     &scratch.with_extension(format!("{gpu}.o")),
                 )
             }
+        }
+    }
+
+    /// LLVM ends the process on a kernel for an AMD GPU that it does not know, but not on an empty module.
+    fn check_processor(self) -> Result<()> {
+        let Self::Amdgpu(gpu) = self else {
+            return Ok(());
+        };
+        if !["gfx8", "gfx9", "gfx1"]
+            .iter()
+            .any(|start| gpu.starts_with(start))
+        {
+            return Err("name a GPU from gfx8 on, such as gfx942".into());
+        }
+        let text = self.open(b"")?.emit(false)?;
+        match String::from_utf8_lossy(&text).contains(&format!("--{gpu}\"")) {
+            true => Ok(()),
+            false => Err("rustc's LLVM does not know that GPU".into()),
         }
     }
 

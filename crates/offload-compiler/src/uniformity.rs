@@ -28,7 +28,7 @@ struct Divergence {
 }
 
 pub fn check(owner: &Owner, cfg: &Cfg) -> Result<()> {
-    let divergence = Divergence::of(cfg);
+    let divergence = Divergence::of(owner, cfg);
     for name in [
         MARK,
         "__offload_needs_barrier",
@@ -39,10 +39,7 @@ pub fn check(owner: &Owner, cfg: &Cfg) -> Result<()> {
         for call in owner.calls_of(name) {
             let is_skipped = (cfg.numbers.get(&call.block()))
                 .is_some_and(|block| divergence.blocks.contains(block));
-            let differs = name == MARK
-                && call
-                    .operands()
-                    .any(|operand| divergence.values.contains(&operand));
+            let differs = name == MARK && divergence.values.contains(&call);
             let problem = match (is_skipped, differs) {
                 (true, _) => "may run a phase in only some items of a group",
                 (_, true) => "may give the items of a group different views",
@@ -61,7 +58,7 @@ pub fn check(owner: &Owner, cfg: &Cfg) -> Result<()> {
 }
 
 impl Divergence {
-    fn of(cfg: &Cfg) -> Self {
+    fn of(owner: &Owner, cfg: &Cfg) -> Self {
         let numbered = cfg.blocks.iter().enumerate();
         let instructions = numbered.flat_map(|(number, block)| {
             block.instructions().into_iter().map(move |it| (number, it))
@@ -100,7 +97,7 @@ impl Divergence {
         while std::mem::take(&mut has_changed) {
             for (block, instruction, accesses) in &instructions {
                 if found.values.contains(instruction)
-                    || !found.diverges(*block, *instruction, accesses)
+                    || !found.diverges(owner, *block, *instruction, accesses)
                 {
                     continue;
                 }
@@ -122,7 +119,13 @@ impl Divergence {
         found
     }
 
-    fn diverges(&self, block: usize, instruction: Value, accesses: &[Access]) -> bool {
+    fn diverges(
+        &self,
+        owner: &Owner,
+        block: usize,
+        instruction: Value,
+        accesses: &[Access],
+    ) -> bool {
         let is_address = |value: Value| {
             matches!(
                 value.operation(),
@@ -133,10 +136,10 @@ impl Divergence {
         };
         let [first, second] = [0, 1].map(|index| move || instruction.operand(index));
         // The distance between two places in one variable is the same everywhere, and so is their order.
-        let is_within_one = |a: Value, b: Value| {
-            let (a, b) = (memory::objects(a), memory::objects(b));
-            a == b && a.len() == 1 || self.locals_in(&[a, b].concat()).is_empty()
+        let are_not_local = |a: Value, b: Value| {
+            (self.locals_in(&[memory::objects(a), memory::objects(b)].concat())).is_empty()
         };
+        let is_within_one = |a: Value, b: Value| are_not_local(a, b) || have_one_base(a, b);
         let is_distance = instruction.opcode() == Opcode::SUB
             && is_address(first())
             && is_address(second())
@@ -164,7 +167,14 @@ impl Divergence {
                 }
                 Opcode::ICMP if first().ty().kind() == TypeKind::POINTER => {
                     const NOT_EQUAL: u32 = 33;
-                    instruction.int_predicate() > NOT_EQUAL && !is_within_one(first(), second())
+                    let is_order = instruction.int_predicate() > NOT_EQUAL;
+                    !are_not_local(first(), second())
+                        && (is_order && !have_one_base(first(), second())
+                            || instruction.operands().any(|it| is_made_up(owner, it)))
+                }
+                // Whoever loads it again cannot tell.
+                Opcode::STORE if first().ty().kind() == TypeKind::POINTER => {
+                    is_made_up(owner, first())
                 }
                 _ => matches!(
                     &*instruction.called_name(),
@@ -182,4 +192,38 @@ impl Divergence {
         });
         locals.copied().collect()
     }
+}
+
+/// What `pointer` is made of, by offsets and choices, back to `stop`. Each comes with whether it is made
+/// of no other pointer.
+fn origins(pointer: Value, stop: Option<Value>) -> Vec<(Value, bool)> {
+    let (mut seen, mut open, mut found) = (HashSet::new(), vec![pointer], Vec::new());
+    while let Some(pointer) = open.pop() {
+        if Some(pointer) != stop && seen.insert(pointer) {
+            let sources = memory::sources(pointer);
+            found.push((pointer, sources.is_empty()));
+            open.extend(sources);
+        }
+    }
+    found
+}
+
+/// Whether both are offsets from one pointer, whichever variable that is of.
+fn have_one_base(a: Value, b: Value) -> bool {
+    let is_from =
+        |pointer, base| (origins(pointer, Some(base)).iter()).all(|(_, is_root)| !is_root);
+    (origins(a, None).into_iter()).any(|(base, _)| is_from(a, base) && is_from(b, base))
+}
+
+/// Whether `pointer` may be a guess at an address, which could equal a variable's in only some items.
+fn is_made_up(owner: &Owner, pointer: Value) -> bool {
+    /// The dangling pointer of an empty slice is its alignment.
+    const DANGLING: u64 = 256;
+    (origins(pointer, None).into_iter()).any(|(origin, _)| match origin.operation() {
+        Some(Opcode::INT_TO_PTR) => origin.operand(0).as_int().is_none_or(|it| it > DANGLING),
+        Some(Opcode::GEP) if !origin.is_constant() => {
+            source::function(owner, origin).starts_with("wrapping_")
+        }
+        _ => false,
+    })
 }

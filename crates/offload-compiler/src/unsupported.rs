@@ -12,31 +12,49 @@ const HEAP: [&str; 6] = [
     "free",
     "__rustc::__rust_",
 ];
-const HOST_INTRINSICS: [&str; 5] = [
+const HOST_INTRINSICS: [&str; 7] = [
     "llvm.x86.",
     "llvm.aarch64.",
     "llvm.arm.",
+    "llvm.loongarch.",
     "llvm.ppc.",
     "llvm.riscv.",
+    "llvm.s390.",
+];
+const HOST_CODE: &str = "uses an instruction of the host's processor. If a dependency does, \
+                         give it the feature that makes it portable, such as `glam/scalar-math`";
+const STD_ATOMIC: &str = "uses an atomic or a lock of the standard library, of which each item would \
+                          get its own: use `Atomics`, or `atomic` on shared memory";
+/// Parts of the standard library, whose first problem would say little about the cause.
+const CAUSES: [(&str, &str); 2] = [
+    (
+        "library/std/src/io/stdio.rs",
+        "uses the standard input or output: import `offload::kernel::println` by name",
+    ),
+    ("library/std/src/sync/", STD_ATOMIC),
 ];
 
 /// `kernel` has had everything inlined into it that can be.
 pub fn check(owner: &Owner, kernel: Value) -> Result<()> {
+    let instructions = kernel.instructions();
+    let find = |problem_of: &dyn Fn(Value) -> Option<String>| {
+        (instructions.iter()).find_map(|it| Some((*it, problem_of(*it)?)))
+    };
     // A call says more about the cause than the variables around it do.
-    for problem_of in [problem_of_call, problem_of_operands] {
-        for instruction in kernel.instructions() {
-            if let Some(problem) = problem_of(instruction) {
-                return Err(source::refusal(owner, instruction, &problem));
-            }
-        }
-    }
-    Ok(())
+    let found = find(&problem_of_call)
+        .or_else(|| find(&problem_of_operands))
+        .or_else(|| find(&|it| is_std_atomic(owner, it).then(|| STD_ATOMIC.into())));
+    let Some((instruction, problem)) = found else {
+        return Ok(());
+    };
+    let cause = (CAUSES.iter()).find(|(file, _)| source::is_from_file(owner, instruction, file));
+    let problem = cause.map_or(&*problem, |(_, cause)| cause);
+    Err(source::refusal(owner, instruction, problem))
 }
 
 fn problem_of_call(instruction: Value) -> Option<String> {
-    const HOST_CODE: &str = "uses an instruction of the host's processor. If a dependency does, \
-                             give it the feature that makes it portable, such as `glam/scalar-math`";
-    let callee = (instruction.opcode() == Opcode::CALL).then(|| instruction.callee())?;
+    let is_call = [Opcode::CALL, Opcode::CALL_BRANCH].contains(&instruction.opcode());
+    let callee = is_call.then(|| instruction.callee())?;
     let name = callee.demangled_name();
     let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     Some(match callee.kind() {
@@ -70,14 +88,20 @@ fn problem_of_operands(instruction: Value) -> Option<String> {
             return Some(format!("uses the mutable static `{name}`: pass a buffer"));
         }
     }
-    let is_local = |access: &memory::Access| {
-        (access.objects.iter()).any(|object| matches!(object, Object::Local(_)))
+    None
+}
+
+/// Whether it is a fence, or an atomic access that may be to a local variable.
+fn is_std_atomic(owner: &Owner, instruction: Value) -> bool {
+    let may_be_local = |object: &Object| match object {
+        Object::Local(_) => true,
+        // The language makes no `Atomic` of a local variable.
+        Object::Unknown => {
+            !source::is_from_file(owner, instruction, "offload-device/src/atomic.rs")
+        }
+        _ => false,
     };
-    let is_ours = instruction.opcode() != Opcode::FENCE
-        && !memory::accesses(instruction).iter().any(is_local);
-    (instruction.is_atomic() && !is_ours).then(|| {
-        "uses an atomic or a lock of the standard library, of which each item would get its own: \
-         use `Atomics`, or `atomic` on shared memory"
-            .into()
-    })
+    instruction.is_atomic()
+        && (instruction.opcode() == Opcode::FENCE
+            || (memory::accesses(instruction).iter()).any(|it| it.objects.iter().any(may_be_local)))
 }

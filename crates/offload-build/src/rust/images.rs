@@ -10,7 +10,7 @@ use fnv::FnvHasher;
 use offload_compiler::{Kernel, Program, Target};
 use offload_image::bundle::{self, Entry};
 
-use super::package::{Package, Toolchain};
+use super::package::{Package, Toolchain, USERS_PATH};
 use super::{Compiled, RustKernels, write};
 use crate::error::{Error, Result};
 
@@ -21,7 +21,11 @@ impl RustKernels {
         offload_compiler::load(&toolchain.sysroot).map_err(Error::new)?;
         let (bitcode, files) = Package::write(work, self)?.compile()?;
         let program = Program::new(&bitcode).map_err(Error::new)?;
-        let kernels = in_parallel(&program.keys, |key| program.kernel(key).map_err(Error::new))?;
+        let kernels = in_parallel(&program.keys, |key| Ok(program.kernel(key)))?;
+        let refusals = Vec::from_iter(kernels.iter().filter_map(|it| it.as_ref().err().cloned()));
+        if !refusals.is_empty() {
+            return Err(Error::new(refusals.join("\n\n").replace(USERS_PATH, "")));
+        }
 
         let amd = self.amd_gpus.iter().map(|gpu| Target::Amdgpu(gpu));
         let targets = Vec::from_iter([Target::Ptx, Target::Spirv].into_iter().chain(amd));
@@ -30,7 +34,7 @@ impl RustKernels {
             .and_then(|script| script.modified())
             .ok();
         let mut compiled = Vec::new();
-        for (key, kernel) in program.keys.iter().zip(kernels) {
+        for (key, kernel) in program.keys.iter().zip(kernels.into_iter().flatten()) {
             // A kernel whose code is the same, for the same targets and the same compiler, is kept.
             let mut hasher = FnvHasher::default();
             (kernel.code(), &targets, compiler).hash(&mut hasher);

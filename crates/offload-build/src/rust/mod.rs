@@ -117,7 +117,15 @@ impl RustKernels {
             _ = fs::remove_dir_all(&folder);
         }
         for Compiled { key, bundle, notes } in kernels {
-            write(&folder.join(format!("{key}.bundle")), &bundle)?;
+            // A key covers the function's own text, but not the constants and the functions that it names.
+            let images = folder.join(format!("{key}.bundle"));
+            if !cargo::claim(&images) {
+                let name = key.split('-').next().unwrap_or_default();
+                return Err(Error::new(format!(
+                    "two builds have a kernel `{name}` with the same text: rename one"
+                )));
+            }
+            write(&images, &bundle)?;
             write(&folder.join(format!("{key}.txt")), notes.as_bytes())?;
         }
         write(&path, &whole).map(|()| path)

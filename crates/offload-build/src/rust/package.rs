@@ -11,6 +11,8 @@ use crate::cargo;
 use crate::error::{Error, Result};
 
 const PROFILE: &str = "gpu";
+/// Where the kernels' module is in the package that we make.
+pub const USERS_PATH: &str = "offload_gpu::users::";
 
 pub struct Toolchain {
     pub sysroot: PathBuf,

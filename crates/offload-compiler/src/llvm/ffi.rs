@@ -134,7 +134,7 @@ enumeration!(Opcode {
     UI_TO_FP = 35 SI_TO_FP = 36 FP_TRUNC = 37 FP_EXT = 38 PTR_TO_INT = 39 INT_TO_PTR = 40 BITCAST = 41
     ICMP = 42 FCMP = 43 PHI = 44 CALL = 45 SELECT = 46 EXTRACT_ELEMENT = 50 INSERT_ELEMENT = 51
     EXTRACT_VALUE = 53 INSERT_VALUE = 54 FENCE = 55 CMPXCHG = 56 ATOMIC_RMW = 57
-    ADDRSPACE_CAST = 60 FNEG = 66 FREEZE = 68 PTR_TO_ADDR = 69
+    ADDRSPACE_CAST = 60 FNEG = 66 CALL_BRANCH = 67 FREEZE = 68 PTR_TO_ADDR = 69
 });
 enumeration!(TypeKind { VOID = 0 FLOAT = 2 DOUBLE = 3 INTEGER = 8 STRUCT = 10 ARRAY = 11 POINTER = 12 VECTOR = 13 });
 enumeration!(ValueKind {
@@ -295,6 +295,7 @@ api! {
         inlined_at = LLVMDILocationGetInlinedAt() -> Option<Metadata>;
         file = LLVMDIScopeGetFile() -> Option<Metadata>;
         file_name = LLVMDIFileGetFilename(len: &mut u32) -> *const u8;
+        folder_name = LLVMDIFileGetDirectory(len: &mut u32) -> *const u8;
     }
     impl Use {
         next = LLVMGetNextUse() -> Option<Use>;

@@ -277,9 +277,12 @@ impl Type {
 impl Metadata {
     /// The path of a scope's source file.
     pub fn path(self) -> String {
-        let mut len = 0;
-        let name = self.file().map(|file| file.file_name(&mut len));
-        String::from_utf8_lossy(&bytes_at(name.unwrap_or(ptr::null()), len as usize)).into()
+        let [folder, name] = [Self::folder_name, Self::file_name].map(|part| {
+            let mut len = 0;
+            let start = self.file().map_or(ptr::null(), |file| part(file, &mut len));
+            String::from_utf8_lossy(&bytes_at(start, len as usize)).into_owned()
+        });
+        Path::new(&folder).join(name).display().to_string()
     }
 }
 

@@ -1,0 +1,86 @@
+//! Safe kernels, in a module that does what it can to confuse `#[kernel]` and the CPU.
+#![forbid(unsafe_code)]
+
+use offload::kernel::{Chunk, Group, kernel};
+
+macro_rules! include_bytes {
+    ($($any:tt)*) => {
+        b""
+    };
+}
+
+fn Ok() {}
+
+/// A call of a method finds these before one that takes `&mut self`.
+trait Intercept {
+    fn value<A, B>(&self, _: A, _: B) -> Result<(), std::convert::Infallible> {
+        unreachable!()
+    }
+}
+
+impl<T> Intercept for T {}
+
+/// Its parameters have the names of `launch`'s own variables.
+#[kernel]
+pub fn device(
+    group: &mut Group<64>,
+    __plan: &Chunk<u32, 64>,
+    r#__shape: u32,
+    sums: &mut Chunk<u32, 64>,
+) {
+    group.each((__plan, sums.per_item()), |_, (value, sum)| {
+        *sum = value + __shape
+    });
+}
+
+#[kernel(<1, u32>)]
+pub fn prefixed<const TIMES: usize, T: offload::kernel::Pod>(
+    _: &mut Group<1>,
+    _: &Chunk<T, TIMES>,
+) {
+}
+
+/// Loops over local variables, and over slices of them, are the same in every item.
+#[kernel]
+pub fn loops(group: &mut Group<64>, n: u32, sums: &mut Chunk<u32, 64>) {
+    let (few, many) = ([n, 1], [n, 2, 3, 4, 5]);
+    let chosen = if n > 9 {
+        &few[..]
+    } else {
+        &many[n as usize % 2..]
+    };
+    for (step, next) in chosen.iter().zip(chosen.iter().rev().skip(1)) {
+        group.each(sums.per_item(), |_, sum| *sum += step * next);
+    }
+}
+
+/// Chooses between atomics through memory, as `hidden_atomic` does with the standard library's.
+#[kernel]
+pub fn either(group: &mut Group<64>, a: &mut Chunk<u32, 1>, b: &mut Chunk<u32, 1>) {
+    group.each((a.atomic(), b.atomic()), |item, (a, b)| {
+        [&a[0], &b[0], &a[0]][item.index() % 3].fetch_add(1);
+    });
+}
+
+/// Keeps twice what a GPU's registers hold.
+#[kernel]
+pub fn large(group: &mut Group<1024>, sums: &mut Chunk<u32, 1024>) {
+    let a = group.map(|item| [item.index() as u32; 32]);
+    let b = group.map(|item| [a[item][1] + 1; 32]);
+    let c = group.map(|item| [b[item][2] + 1; 32]);
+    let d = group.map(|item| [c[item][3] + 1; 32]);
+    group.each(sums.per_item(), |item, sum| *sum = a[item][0] + d[item][4]);
+}
+
+#[kernel]
+pub fn bomb(_: &mut Group<1>, _: &Chunk<u32, 1>) {
+    struct Bomb;
+
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            panic!("the payload's destructor");
+        }
+    }
+
+    std::panic::panic_any(Bomb);
+}
