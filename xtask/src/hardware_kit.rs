@@ -27,7 +27,6 @@ struct Message {
     target: Target,
     executable: Option<PathBuf>,
     filenames: Vec<PathBuf>,
-    env: Vec<(String, PathBuf)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,7 +39,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let kit = Path::new(KIT);
     sh.remove_path(kit)?;
     sh.create_dir(kit.join("bin"))?;
-    sh.create_dir(kit.join("simulator/kernels"))?;
+    sh.create_dir(kit.join("simulator"))?;
     sh.copy_file(SCRIPT, kit)?;
 
     let mut bytes = 0;
@@ -82,11 +81,6 @@ fn build(sh: &Shell) -> Result<Vec<(PathBuf, PathBuf)>> {
         let libraries = message.filenames.into_iter();
         let simulator = libraries.filter(|path| path.ends_with("liboffload_sim.so"));
         files.extend(simulator.map(|path| (path, "simulator/libcuda.so".into())));
-        // The kernels' CPU builds, without which the examples would take the simulator minutes.
-        files.extend(message.env.into_iter().filter_map(|(variable, path)| {
-            let name = variable.strip_suffix("_HOST_LIBRARY")?;
-            Some((path, format!("simulator/kernels/{name}.so").into()))
-        }));
     }
     files.push((
         bench::build_program(sh, "hardware")?,

@@ -1,15 +1,19 @@
-//! `regen-kernels`: rebuilds the GPU images that `offload-kernels` embeds.
+//! `regen-kernels`: rebuilds the GPU images that our crates commit.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use offload_build::Build;
-use xshell::Shell;
+use xshell::{Shell, cmd};
+
+use crate::packages::TOOLS;
 
 const SOURCES: &str = "crates/offload-kernels/kernels";
 const IMAGES: &str = "crates/offload-kernels/images";
 /// The AMD GPU whose code object is also kept outside the bundle.
 const LOOSE_AMD_GPU: &str = "gfx90a";
+/// The crates with Rust kernels, each of which has a `kernels.bundle`.
+const RUST_CRATES: [&str; 2] = ["offload-algorithms", "offload-rust-kernels"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,24 +24,22 @@ pub struct Options {
 
 pub fn run(sh: &Shell, options: &Options) -> anyhow::Result<()> {
     let scratch = tempfile::tempdir()?;
-    let mut different = Vec::new();
+    let mut files = build_rust(sh)?;
     for source in sh.read_dir(SOURCES)? {
-        if source.extension().is_none_or(|extension| extension != "c") {
+        if source.extension().is_some_and(|extension| extension == "c") {
+            files.extend(build(&source, scratch.path())?);
+        }
+    }
+    let mut different = Vec::new();
+    for (path, bytes) in files {
+        if sh.read_binary_file(&path).is_ok_and(|old| old == bytes) {
             continue;
         }
-        for (path, bytes) in build(&source, scratch.path())? {
-            if sh
-                .read_binary_file(&path)
-                .is_ok_and(|committed| committed == bytes)
-            {
-                continue;
-            }
-            if !options.check {
-                sh.write_file(&path, bytes)?;
-                println!("wrote {}", path.display());
-            }
-            different.push(path.display().to_string());
+        if !options.check {
+            sh.write_file(&path, bytes)?;
+            println!("wrote {}", path.display());
         }
+        different.push(path.display().to_string());
     }
     ensure!(
         !options.check || different.is_empty(),
@@ -62,4 +64,35 @@ fn build(source: &Path, scratch: &Path) -> anyhow::Result<[(PathBuf, Vec<u8>); 4
             code_object,
         ),
     ])
+}
+
+/// Each bundle of Rust kernels, with its contents. One pinned Rust makes them, so that they are the
+/// same on every machine. That is the oldest, whose code the conformance suite thereby tests.
+fn build_rust(sh: &Shell) -> anyhow::Result<Vec<(PathBuf, Vec<u8>)>> {
+    let rust = TOOLS.fetch(sh, "oldest-rust")?;
+    let paths = RUST_CRATES.map(|name| PathBuf::from(format!("crates/{name}/kernels.bundle")));
+    let read = || {
+        paths
+            .iter()
+            .map(|path| Ok((path.clone(), sh.read_binary_file(path)?)))
+            .collect()
+    };
+    let committed: anyhow::Result<Vec<_>> = read();
+    let packages = RUST_CRATES.map(|name| format!("--package={name}"));
+    // A new value makes cargo run the build scripts again.
+    let update = format!("{:?}", std::time::SystemTime::now());
+    let built = cmd!(
+        sh,
+        "{rust}/bin/cargo check --quiet {packages...} --features offload-build/compiler"
+    )
+    .env("RUSTC", rust.join("bin/rustc"))
+    .env("CARGO_TARGET_DIR", "target/oldest-rust")
+    .env("OFFLOAD_UPDATE_PREBUILT", update)
+    .run();
+    let new = read();
+    for (path, bytes) in committed? {
+        sh.write_file(path, bytes)?;
+    }
+    built?;
+    new
 }

@@ -29,7 +29,13 @@ struct Row {
     time: Duration,
 }
 
-pub fn run(out: &mut Stdout, json: bool, mut simulators: Option<Simulators>) -> Result<()> {
+pub fn run(
+    out: &mut Stdout,
+    json: bool,
+    mut simulators: Option<Simulators>,
+    skip: &[String],
+) -> Result<()> {
+    conformance::silence_expected_panics();
     let (devices, unchecked) = simulators
         .as_ref()
         .map_or_else(real_devices, Simulators::devices)?;
@@ -41,7 +47,7 @@ pub fn run(out: &mut Stdout, json: bool, mut simulators: Option<Simulators>) -> 
     let progress: &mut dyn Write = if json { &mut io::sink() } else { out };
     let reports = devices
         .into_iter()
-        .map(|device| check(device, simulators.as_mut(), progress));
+        .map(|device| check(device, simulators.as_mut(), skip, progress));
     let reports = reports.collect::<io::Result<Vec<_>>>()?;
     let failures: Vec<_> = reports.iter().flat_map(Report::failures).collect();
 
@@ -78,12 +84,13 @@ fn real_devices() -> Result<(Vec<Device>, Unchecked)> {
 fn check(
     device: Device,
     simulators: Option<&mut Simulators>,
+    skip: &[String],
     progress: &mut dyn Write,
 ) -> io::Result<Report> {
     writeln!(progress, "{device}")?;
     let (device, mut suite) = (device.info(), Suite::new(device));
     let mut rows = Vec::new();
-    for (name, case) in conformance::cases() {
+    for (name, case) in conformance::cases(skip) {
         rows.push(run_case(progress, name, || suite.run(case))?);
     }
     rows.push(run_case(progress, "context/closes".into(), || {

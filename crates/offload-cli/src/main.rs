@@ -39,6 +39,9 @@ enum Command {
         /// Run the GPU images on simulators, in place of this machine's devices
         #[arg(long)]
         simulated: bool,
+        /// Leave out these topics
+        #[arg(long, value_name = "TOPICS", value_delimiter = ',', value_parser = conformance::topics())]
+        skip: Vec<String>,
     },
     /// Show the formats, targets, kernels and parameters in an image or a bundle
     Inspect {
@@ -52,10 +55,12 @@ fn main() -> ExitCode {
     let out = &mut output::Stdout;
     let result = match command {
         Command::Info => info::run(out, json),
-        Command::Check { simulated: false } => check::run(out, json, None),
-        Command::Check { simulated: true } => {
+        Command::Check { simulated, skip } => {
             // SAFETY: no other thread has been started.
-            unsafe { Simulators::start() }.and_then(|it| check::run(out, json, Some(it)))
+            let simulators = simulated
+                .then(|| unsafe { Simulators::start() })
+                .transpose();
+            simulators.and_then(|simulators| check::run(out, json, simulators, &skip))
         }
         Command::Inspect { file } => inspect::run(out, &file, json),
     };

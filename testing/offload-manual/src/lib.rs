@@ -1,9 +1,6 @@
 //! Runs the code blocks of the manual as doctests. Each backend's crate runs those of its own page.
 #![cfg(doctest)]
 
-#[doc = include_str!("../../../README.md")]
-struct Readme;
-
 #[doc = include_str!("../../../docs/first-program.md")]
 struct FirstProgram;
 

@@ -34,11 +34,12 @@ cd -- "$(dirname -- "$(realpath -- "$0")")" || exit 1
 unset "${!OFFLOAD_SIM@}"
 if $simulate; then
   tier='CUDA SIMULATOR, not hardware' backends=cuda
-  kernels=$(printf '%s:' simulator/kernels/*.so)
-  export OFFLOAD_CUDA_LIBRARY=./simulator/libcuda.so OFFLOAD_SIM_KERNELS=$kernels
-  export OFFLOAD_SIM_REPORT=$logs/ledger.txt
+  export OFFLOAD_CUDA_LIBRARY=./simulator/libcuda.so OFFLOAD_SIM_REPORT=$logs/ledger.txt
+  # An interpreter runs the kernels, so it gets less to do.
+  elements=100003 copies=5 matrices=(100 90 110)
 else
   tier=hardware backends='cuda|hsa|ze'
+  elements=16777216 copies=50 matrices=(1000 900 1100)
 fi
 
 rows=() failures=0
@@ -94,7 +95,7 @@ sanitizer_passed() { grep -o 'ERROR SUMMARY.*' "$2" | tail -n 1 && (($1 == 0)); 
 
 # Several chunks of real bytes, and their counts as another program gives them.
 write_histogram_input() {
-  local copies=50 copy
+  local copy
   for ((copy = 0; copy < copies; copy++)); do head -c 1000003 bin/offload; done >"$1"
   head -c 1000003 bin/offload | od -An -v -tu1 | awk -v copies=$copies '
     { for (i = 1; i <= NF; i++) count[$i] += copies }
@@ -129,9 +130,9 @@ for gpu in "${gpus[@]}"; do
   step conformance "$gpu" 60 suite_passed bin/offload check
 done
 for gpu in "${firsts[@]}"; do
-  step saxpy "$gpu" 30 example_passed bin/saxpy
+  step saxpy "$gpu" 30 example_passed bin/saxpy "$elements"
   step histogram "$gpu" 30 counts_match bin/histogram "$input"
-  step matmul "$gpu" 30 example_passed bin/matmul 1000 900 1100
+  step matmul "$gpu" 30 example_passed bin/matmul "${matrices[@]}"
   agreement=(bin/agreement)
   ! $simulate || agreement+=(--samples 256)
   step agreement "$gpu" 60 last_line "${agreement[@]}"

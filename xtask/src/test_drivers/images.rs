@@ -51,7 +51,7 @@ fn conformance(sh: &Shell) -> Result<()> {
     Ok(())
 }
 
-/// `saxpy` and `matmul` check their own results.
+/// All but `histogram` check their own results.
 fn examples(sh: &Shell, simulator: &Path, device: &str) -> Result<()> {
     let folder = sh.create_temp_dir()?;
     let report = folder.path().join("report");
@@ -77,6 +77,12 @@ fn examples(sh: &Shell, simulator: &Path, device: &str) -> Result<()> {
     let example = |name: &str| cmd!(sh, "cargo run --quiet -p offload --example {name} --");
     eprintln!("{}", run(example("saxpy").arg("100003"))?);
     eprintln!("{}", run(example("matmul").args(["70", "45", "53"]))?);
+
+    let readme = cmd!(
+        sh,
+        "cargo run --quiet --target-dir target/outside --manifest-path examples/rust-kernel/Cargo.toml"
+    );
+    eprintln!("{}", run(readme)?);
 
     let mut counts = [0_u64; 256];
     for byte in sh.read_binary_file(HISTOGRAM_INPUT)? {

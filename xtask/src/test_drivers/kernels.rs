@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use super::outside::{UserCrate, quoted, use_shared_target};
+use super::outside::{IN_C, UserCrate, quoted, use_shared_target};
 use super::{hsa, run_ignored_tests, ze};
 use crate::apt;
 use crate::packages::TOOLS;
@@ -58,7 +58,9 @@ fn agreement(sh: &Shell, ptxas: &Path) -> Result<()> {
 fn users_kernel(sh: &Shell, ptxas: &Path) -> Result<()> {
     let (target, _guard) = use_shared_target(sh);
     let crates = sh.current_dir().join("crates");
-    let user = UserCrate::new(sh, |name| format!("path = {}", quoted(&crates.join(name))))?;
+    let user = UserCrate::new(sh, IN_C, |name| {
+        format!("path = {}", quoted(&crates.join(name)))
+    })?;
     user.run_on_cpu(sh)?;
 
     let bundle = bundle_of(sh, &user)?;

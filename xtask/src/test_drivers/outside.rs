@@ -15,7 +15,14 @@ pub fn use_shared_target(sh: &Shell) -> (PathBuf, PushEnv<'_>) {
     (target, guard)
 }
 
-/// The program of `docs/kernels.md`, in a folder with a space in its name.
+/// A page of the manual that has a whole program, and the file of that program's kernel.
+#[derive(Clone, Copy)]
+pub struct Program(&'static str, &'static str);
+
+pub const IN_C: Program = Program("docs/kernels.md", "kernels/scale.c");
+pub const IN_RUST: Program = Program("README.md", "src/kernels.rs");
+
+/// One of the manual's programs, in a folder with a space in its name.
 pub struct UserCrate {
     root: PathBuf,
     _folder: TempDir,
@@ -23,8 +30,12 @@ pub struct UserCrate {
 
 impl UserCrate {
     /// `locate` turns the manual's dependency on a crate in the checkout into another.
-    pub fn new(sh: &Shell, locate: impl Fn(&str) -> String) -> Result<Self> {
-        let manual = sh.read_file("docs/kernels.md")?;
+    pub fn new(
+        sh: &Shell,
+        Program(page, kernel): Program,
+        locate: impl Fn(&str) -> String,
+    ) -> Result<Self> {
+        let manual = sh.read_file(page)?;
         let block_after = |words: &str| {
             let (_, rest) = manual.split_once(words)?;
             let (_, code) = rest.split_once("```")?.1.split_once('\n')?;
@@ -37,7 +48,7 @@ impl UserCrate {
 
         let folder = sh.create_temp_dir()?;
         let root = folder.path().join("my crate");
-        for file in ["kernels/scale.c", "build.rs", "src/main.rs"] {
+        for file in [kernel, "build.rs", "src/main.rs"] {
             sh.write_file(root.join(file), block(file)?)?;
         }
         let mut dependencies = block_after("In `Cargo.toml`")

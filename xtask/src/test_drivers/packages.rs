@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use super::outside::{UserCrate, quoted, use_shared_target};
+use super::outside::{IN_C, IN_RUST, UserCrate, quoted, use_shared_target};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const GPU_BACKENDS: [&str; 3] = ["cuda", "hsa", "ze"];
@@ -62,17 +62,20 @@ fn from_packages(sh: &Shell) -> Result<()> {
             quoted(&folder.join(format!("{name}-{VERSION}")))
         );
     }
-    let user = UserCrate::new(sh, |_| format!(r#"version = "{VERSION}""#))?;
-    sh.write_file(user.manifest(), sh.read_file(user.manifest())? + &patches)?;
     let _target = use_shared_target(sh);
-    user.run_on_cpu(sh)
+    for program in [IN_C, IN_RUST] {
+        let user = UserCrate::new(sh, program, |_| format!(r#"version = "{VERSION}""#))?;
+        sh.write_file(user.manifest(), sh.read_file(user.manifest())? + &patches)?;
+        user.run_on_cpu(sh)?;
+    }
+    Ok(())
 }
 
 /// This tests the last commit, not the working tree.
 fn from_git(sh: &Shell) -> Result<()> {
     let url = quoted(format!("file://{}", sh.current_dir().display()).as_ref());
     let commit = cmd!(sh, "git rev-parse HEAD").read()?;
-    UserCrate::new(sh, |_| format!(r#"git = {url}, rev = "{commit}""#))?.run_on_cpu(sh)
+    UserCrate::new(sh, IN_RUST, |_| format!(r#"git = {url}, rev = "{commit}""#))?.run_on_cpu(sh)
 }
 
 fn installed(sh: &Shell) -> Result<()> {
@@ -96,7 +99,7 @@ fn installed(sh: &Shell) -> Result<()> {
         );
     }
     // It must find the simulators with no help from cargo.
-    cmd!(sh, "{root}/bin/offload check --simulated")
+    cmd!(sh, "{root}/bin/offload check --simulated --skip=algorithms")
         .env("OFFLOAD_DEVICE", "cuda")
         .env_remove("LD_LIBRARY_PATH")
         .ignore_stdout()

@@ -107,7 +107,10 @@ fn over_the_simulator(sh: &Shell) -> Result<()> {
     for version in SIMULATED_VERSIONS {
         let _version = sh.push_env("OFFLOAD_SIM", format!("version {version}"));
         for program in [
-            cmd!(sh, "cargo run --quiet -p offload-cli -- check"),
+            cmd!(
+                sh,
+                "cargo run --quiet -p offload-cli -- check --skip=rust,algorithms"
+            ),
             cmd!(sh, "cargo run --quiet -p ze --example ze_saxpy"),
             cmd!(sh, "cargo run --quiet -p ze --example ze_command_list"),
         ] {

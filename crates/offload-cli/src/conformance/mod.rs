@@ -34,9 +34,11 @@ use std::sync::OnceLock;
 use std::{fmt, thread};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use clap::builder::PossibleValuesParser;
 use offload::{AnyContext, Device, Module};
 
 use self::rig::Rig;
+pub use self::rust::silence_expected_panics;
 
 pub type Case = fn(&Rig<'_>) -> Result<()>;
 
@@ -60,9 +62,16 @@ const TOPICS: &[(&str, &[(&str, Case)])] = &[
     ("algorithms", algorithms::CASES),
 ];
 
-/// Every case, named `topic/case`.
-pub fn cases() -> impl Iterator<Item = (String, Case)> {
-    TOPICS.iter().flat_map(|(topic, cases)| {
+pub fn topics() -> PossibleValuesParser {
+    PossibleValuesParser::new(TOPICS.iter().map(|(topic, _)| topic))
+}
+
+/// Each case that is in none of the topics to `skip`, named `topic/case`.
+pub fn cases(skip: &[String]) -> impl Iterator<Item = (String, Case)> {
+    let wanted = TOPICS
+        .iter()
+        .filter(|(topic, _)| !skip.iter().any(|it| it == topic));
+    wanted.flat_map(|(topic, cases)| {
         cases
             .iter()
             .map(move |(name, case)| (format!("{topic}/{name}"), *case))

@@ -1,6 +1,6 @@
 //! Kernels in safe Rust.
 
-use std::array;
+use std::{array, panic};
 
 use anyhow::{Result, ensure};
 use offload::ErrorKind;
@@ -20,6 +20,21 @@ cases![
     graph,
     a_panic_is_an_error
 ];
+
+const PANICKING_FILE: &str = "kernels/conformance.rs";
+
+/// Keeps the CPU from printing the panic that one case causes on purpose.
+pub fn silence_expected_panics() {
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if !info
+            .location()
+            .is_some_and(|place| place.file().ends_with(PANICKING_FILE))
+        {
+            usual(info);
+        }
+    }));
+}
 
 fn chunks(rig: &Rig) -> Result<()> {
     let (queue, saxpy) = (&rig.queue, Saxpy::load(rig.device)?);
@@ -133,11 +148,7 @@ fn a_panic_is_an_error(rig: &Rig) -> Result<()> {
     let message = error
         .filter(|error| error.kind() == ErrorKind::Panicked)
         .map(|error| error.to_string());
-    let parts = [
-        "index out of bounds",
-        "kernels/conformance.rs:",
-        "item 44 of group 1",
-    ];
+    let parts = ["index out of bounds", PANICKING_FILE, "item 44 of group 1"];
     let is_right = |message: &String| parts.iter().all(|part| message.contains(part));
     ensure!(
         message.as_ref().is_some_and(is_right),

@@ -12,8 +12,9 @@ use crate::machine::{
 
 on_each_driver![every_device_passes];
 
+/// Runs the topics whose kernels have CPU builds that a simulator can take.
 fn check(simulator: &Simulator, device: &str, code: i32) -> Run {
-    let mut command = offload(&["check", "--json"]);
+    let mut command = offload(&["check", "--json", "--skip=rust,algorithms"]);
     run(
         simulator
             .configure(&mut command)

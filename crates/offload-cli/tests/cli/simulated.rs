@@ -42,7 +42,11 @@ fn cuda_needs_nothing_and_the_others_say_what_to_install() {
 
 #[test]
 fn the_text_says_what_was_skipped_and_that_it_is_no_hardware_result() {
-    let text = run(&mut bare(&[]), 0).stdout;
+    let text = run(&mut bare(&["--skip=algorithms"]), 0).stdout;
+    assert!(
+        text.contains("rust/chunks") && !text.contains("algorithms/"),
+        "{text}"
+    );
     assert!(
         text.contains("Skipped ze: OFFLOAD_SIM_OPENCL is not set")
             && text.ends_with("This is no hardware result.\n"),

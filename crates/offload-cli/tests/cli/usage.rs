@@ -15,6 +15,7 @@ fn wrong_usage_exits_with_2() {
         &["list"],
         &["info", "extra"],
         &["check", "--xml"],
+        &["check", "--skip=everything"],
         &["inspect"],
         &["inspect", "a", "b"],
     ];
