@@ -40,7 +40,7 @@ pub fn prepare(owner: &Owner, is_root: impl Fn(&str) -> bool) -> Result<()> {
         }
     }
     panics::cut_off(owner);
-    owner.run("globaldce,function(lower-invoke,unreachableblockelim)")?;
+    owner.run("globaldce,function(lower-invoke,simplifycfg)")?;
 
     for function in owner.functions() {
         for key in [
@@ -157,7 +157,7 @@ pub fn inline(owner: &Owner, root: &str, is_kept: impl Fn(Value) -> bool) -> Res
             return Ok(());
         }
         owner.run(
-            "always-inline,globaldce,function(sroa,instsimplify,early-cse,unreachableblockelim)",
+            "always-inline,globaldce,function(sroa,instsimplify,early-cse,simplifycfg)",
         )?;
     }
 }
