@@ -125,7 +125,7 @@ impl QueueCommands {
             // SAFETY: the caller's promise.
             return unsafe { self.decrement(&signal.value) };
         }
-        signal.count_completion();
+        signal.writers.add(1);
         // SAFETY: the caller's promise.
         unsafe {
             self.decrement(&signal.value)?;

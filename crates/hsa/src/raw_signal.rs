@@ -88,6 +88,10 @@ impl RawSignal {
         self.raw
     }
 
+    pub fn is_borrowed(&self) -> bool {
+        self.is_borrowed.load(Ordering::Relaxed)
+    }
+
     #[inline]
     pub fn raw(&self) -> hsa_signal_t {
         self.raw
@@ -207,7 +211,7 @@ impl Drop for RawSignal {
             if !context.health.is_lost() {
                 lock(&context.signals.0).push(self.raw);
             }
-        } else if !*self.is_borrowed.get_mut() {
+        } else if !self.is_borrowed() {
             // SAFETY: the signal is live and ours, by the invariant.
             context.destroy(|| unsafe { call!(context, hsa_signal_destroy(self.raw)) });
         }

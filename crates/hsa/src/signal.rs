@@ -1,6 +1,5 @@
 //! Signals that the user sets and waits for.
 
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
@@ -51,31 +50,27 @@ impl Condition {
 #[derive(Debug)]
 pub(crate) struct SharedSignal {
     pub value: RawSignal,
-    /// Counts who can still change `value`: the user's handle, whoever else owns it, and each pending
-    /// completion. A queue waits for either signal to be zero, so it never waits for a change that
-    /// cannot come.
+    /// Counts who can still change `value`: its owner, and each pending completion. A queue waits for
+    /// either signal to be zero, so it never waits for a change that cannot come.
     pub writers: RawSignal,
-    /// What is left of `value` once the pending completions have run, and so is the user's to take
-    /// away. It is zero once the user's handle is gone.
-    left_to_user: AtomicI64,
-    /// The queues that have been told to wait since the host last set `value`.
-    waiters: Mutex<Vec<Weak<QueueProgress>>>,
+    /// The queues that have been told to wait for it, each with the step of its newest wait.
+    waiters: Mutex<Vec<(Weak<QueueProgress>, u64)>>,
 }
 
 impl SharedSignal {
-    pub fn count_completion(&self) {
-        self.writers.add(1);
-        self.left_to_user.fetch_sub(1, Ordering::Relaxed);
-    }
-
+    /// Notes that the newest step of `queue` waits for this.
     pub fn add_waiter(&self, queue: &Arc<QueueProgress>) {
         let mut waiters = lock(&self.waiters);
-        waiters.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(queue));
-        waiters.push(Arc::downgrade(queue));
+        waiters
+            .retain(|(known, _)| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(queue));
+        waiters.push((Arc::downgrade(queue), queue.queued()));
     }
 
+    /// Whether `queue` has yet to pass a wait for this. In a lost context nothing waits.
     pub fn is_awaited_by(&self, queue: &Arc<QueueProgress>) -> bool {
-        (lock(&self.waiters).iter()).any(|known| known.as_ptr() == Arc::as_ptr(queue))
+        (lock(&self.waiters).iter()).any(|(known, step)| {
+            known.as_ptr() == Arc::as_ptr(queue) && queue.retire().is_ok_and(|done| done < *step)
+        })
     }
 }
 
@@ -86,9 +81,20 @@ struct SignalWait {
 }
 
 impl Gate for SignalWait {
+    /// Pending completions prove nothing: they can overshoot zero, or be behind this very wait.
     fn is_shut(&self) -> bool {
-        self.signal.left_to_user.load(Ordering::Relaxed) != 0
-            && self.signal.value.load().is_ok_and(|value| value != 0)
+        let SharedSignal { value, writers, .. } = &**self.signal;
+        // A borrowed signal is not read, because its owner may see the wait end before we do.
+        let is_zero = || {
+            let _no_handover = lock(&self.signal.waiters);
+            !value.is_borrowed() && matches!(value.load(), Ok(0))
+        };
+        self.signal.is_awaited_by(&self.queue)
+            && match writers.load() {
+                Ok(0) => false,
+                Ok(1) => !is_zero(),
+                _ => true,
+            }
     }
 
     fn open(&self) {
@@ -139,11 +145,7 @@ impl Context {
         }
         // SAFETY: the caller's promise.
         let adopt = || unsafe { RawSignal::adopt(self.0.driver(), raw, ownership) };
-        let signal = Signal::new(self, || Ok(adopt()))?;
-        if ownership == Ownership::Borrowed {
-            signal.count_writers(1);
-        }
-        Ok(signal)
+        Signal::new(self, || Ok(adopt()))
     }
 }
 
@@ -154,8 +156,6 @@ impl Signal {
         context.health.check()?;
         let (writers, value) = (RawSignal::pooled(context, 1)?, value()?);
         Ok(Self(Deferrable::new(Arc::new(SharedSignal {
-            // If the agent is lost, no queue will wait.
-            left_to_user: value.load().unwrap_or(0).into(),
             value,
             writers,
             waiters: Mutex::default(),
@@ -184,10 +184,7 @@ impl Signal {
     /// [Any call's errors](Error).
     #[doc(alias = "hsa_signal_store_screlease")]
     pub fn store(&self, value: i64) -> Result<()> {
-        let signal = self.usable()?;
-        lock(&self.0.waiters).clear();
-        self.0.left_to_user.store(value, Ordering::Relaxed);
-        signal.store(value)
+        self.0.value.store(value)
     }
 
     /// Blocks until `condition` holds, and returns the value. Calls `hsa_signal_wait_scacquire`.
@@ -223,7 +220,7 @@ impl Signal {
     /// Queues that already wait for it keep waiting.
     #[must_use = "the signal is leaked unless it is destroyed or imported"]
     pub fn into_raw(self) -> hsa_signal_t {
-        self.count_writers(1);
+        let _no_reader = self.is_live().then(|| lock(&self.0.waiters));
         self.0.value.disown()
     }
 
@@ -237,27 +234,24 @@ impl Signal {
         Arc::clone(&self.0.value.context().health).close(self)
     }
 
+    /// Whether the agent works, and this is no forked child.
+    fn is_live(&self) -> bool {
+        (self.usable().err()).is_none_or(|cause| cause.kind() == ErrorKind::InCallback)
+    }
+
     fn usable(&self) -> Result<&RawSignal> {
         let signal = &self.0.value;
         signal.context().health.check().map(|()| signal)
     }
-
-    /// This is not put off in a callback, whose own queue may be waiting for the signal.
-    fn count_writers(&self, change: i64) {
-        let health = &self.0.writers.context().health;
-        let is_forked = health
-            .check()
-            .is_err_and(|error| error.kind() == ErrorKind::Forked);
-        if !is_forked && !health.is_lost() {
-            self.0.writers.add(change);
-        }
-    }
 }
 
 impl Drop for Signal {
+    /// This is not put off in a callback, whose own queue may be waiting for the signal.
     fn drop(&mut self) {
-        self.0.left_to_user.store(0, Ordering::Relaxed);
-        self.count_writers(-1);
+        // The owner of a borrowed signal can still set it.
+        if !self.0.value.is_borrowed() && self.is_live() {
+            self.0.writers.add(-1);
+        }
     }
 }
 
@@ -266,8 +260,8 @@ impl Queue {
     ///
     /// Dropping the signal ends the wait, and so does dropping this queue, so that an early return
     /// does not hang. The later work then runs. To keep waiting, [`close`](Self::close) the queue.
-    /// While the signal is yours to set, dropping any other queue of the context does not wait for
-    /// that queue's work.
+    /// Until the signal is zero, dropping any other queue of the context does not wait for that
+    /// queue's work.
     ///
     /// Whatever waits for the later work blocks until another thread or queue brings the signal to
     /// zero. That includes adding work to a full queue, and [loading](Context::load) code while a

@@ -192,14 +192,52 @@ fn dropping_a_queue_behind_another_s_wait_neither_blocks_nor_ends_that_wait() {
 }
 
 #[test]
-fn dropping_a_queue_waits_for_its_work_if_no_wait_needs_the_user() {
+fn no_use_of_a_signal_makes_the_drop_of_a_queue_behind_its_wait_hang() {
+    // Each makes the first queue wait for what only this thread can bring about.
+    let cases: [fn(&Queue, &Queue, Signal) -> Signal; 3] = [
+        |first, _, go| {
+            first.wait_for_signal(&go).unwrap();
+            let raw = go.into_raw();
+            // SAFETY: the test keeps the result until the work is done.
+            unsafe { first.context().import_signal(raw, Ownership::Owned) }.unwrap()
+        },
+        |first, _, go| {
+            // SAFETY: the test keeps the owner until the work is done.
+            let lent = unsafe { (first.context()).import_signal(go.as_raw(), Ownership::Borrowed) };
+            first.wait_for_signal(&lent.unwrap()).unwrap();
+            go
+        },
+        |first, second, go| {
+            first.wait_for_signal(&go).unwrap();
+            second.wait_for(&first.fence().unwrap()).unwrap();
+            second.complete_signal(&go).unwrap();
+            go
+        },
+    ];
+    for make_wait in cases {
+        rig::run(rig::builder(), |_, queue| {
+            let [first, second] = [(); 2].map(|()| queue.context().queue().unwrap());
+            let _go = make_wait(&first, &second, queue.context().signal(1).unwrap());
+            second.wait_for(&first.fence().unwrap()).unwrap();
+            must_end(move || drop(second))();
+            assert!(is_held_back(&first));
+            must_end(move || drop(first))();
+        });
+    }
+}
+
+#[test]
+fn dropping_a_queue_waits_for_its_work_once_no_signal_holds_a_queue_back() {
     rig::run(rig::builder(), |sim, waiter| {
-        let (completer, signal) = (waiter.context().queue().unwrap(), gate(waiter));
+        let busy = waiter.context().queue().unwrap();
         sim.hold(0);
-        completer.complete_signal(&signal).unwrap();
+        let (zeroed, abandoned) = (gate(waiter), gate(waiter));
+        zeroed.store(0).unwrap();
+        drop(abandoned);
+        busy.fence().unwrap();
         let (dropped, has_dropped) = mpsc::channel();
         let dropping = must_end(move || {
-            drop(completer);
+            drop(busy);
             dropped.send(())
         });
         let was_early = has_dropped.recv_timeout(A_WHILE).is_ok();
@@ -212,12 +250,15 @@ fn dropping_a_queue_waits_for_its_work_if_no_wait_needs_the_user() {
 
 #[test]
 fn a_completion_behind_a_wait_does_not_keep_a_dropped_signal_from_ending_it() {
-    rig::run(rig::builder(), |_, queue| {
-        let signal = gate(queue);
-        queue.complete_signal(&signal).unwrap();
-        drop(signal);
-        assert!(queue.fence().unwrap().wait_timeout(A_WHILE * 300).unwrap());
-    });
+    for stored in [None, Some(2)] {
+        rig::run(rig::builder(), |_, queue| {
+            let signal = gate(queue);
+            stored.inspect(|value| signal.store(*value).unwrap());
+            queue.complete_signal(&signal).unwrap();
+            drop(signal);
+            assert!(queue.fence().unwrap().wait_timeout(A_WHILE * 300).unwrap());
+        });
+    }
 }
 
 #[test]
