@@ -154,10 +154,6 @@ impl Stream {
     ///
     /// As [`close`](Self::close). The stream is then dropped as usual.
     pub fn into_raw(self) -> Result<CUstream> {
-        self.synchronize()?;
-        self.queue.foreign(&[], |commands| {
-            commands.stream.is_owned.store(false, Ordering::Relaxed);
-            Ok(commands.stream.raw)
-        })
+        (self.queue).into_raw(|commands| commands.stream.is_owned.store(false, Ordering::Relaxed))
     }
 }

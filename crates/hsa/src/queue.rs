@@ -44,11 +44,6 @@ impl Queue {
     ///
     /// The failure of its work, or [any call's errors](crate::Error). The queue is then dropped.
     pub fn into_raw(self) -> Result<*mut hsa_queue_t> {
-        self.synchronize()?;
-        self.queue.submit_holding(|commands| {
-            commands.disown();
-            Ok(())
-        })?;
-        Ok(self.as_raw())
+        self.queue.into_raw(|commands| commands.disown())
     }
 }

@@ -1,7 +1,7 @@
 //! Locking that survives a panic elsewhere, and the primitives that `--cfg loom` replaces.
 
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64};
-pub(crate) use std::sync::{Mutex, MutexGuard, OnceLock};
+pub(crate) use std::sync::{Mutex, MutexGuard, OnceLock, RwLock};
 use std::sync::{PoisonError, TryLockError};
 pub(crate) use std::thread;
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError};
 
 pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU64};
-pub(crate) use loom::sync::{Mutex, MutexGuard};
+pub(crate) use loom::sync::{Mutex, MutexGuard, RwLock};
 pub(crate) use loom::thread;
 
 /// Locks a mutex of loom's or of `std`'s.

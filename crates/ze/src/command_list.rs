@@ -42,7 +42,7 @@ pub(crate) struct RawCommandList {
     pub appended: u64,
     /// Whether it runs commands as they are appended.
     pub is_immediate: bool,
-    ownership: Ownership,
+    pub ownership: Ownership,
     /// Whether the driver keeps the commands in order. If not, barriers do.
     in_order: bool,
     /// Whether there is a command after the last barrier.
@@ -124,12 +124,6 @@ impl RawCommandList {
             held_patterns: 0,
             preferred_handle: 0,
         }
-    }
-
-    /// Leaves destroying the list to the caller.
-    pub fn disown(&mut self) -> ze_command_list_handle_t {
-        self.ownership = Ownership::Borrowed;
-        self.raw
     }
 
     /// Moves the ownership of the list out. What is left must only be dropped.

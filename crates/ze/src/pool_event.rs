@@ -166,7 +166,9 @@ impl PoolEvent {
     #[doc(alias = "zeEventHostReset")]
     pub fn reset(&mut self) -> Result<()> {
         let event = self.usable()?;
-        if self.cycle.has_signal() {
+        // The maker of an imported event can signal it too.
+        if self.cycle.has_signal() || self.is_signalled()? {
+            self.cycle.note_signal();
             self.wait_for_uses()?;
             // SAFETY: every queue has passed its uses, and `&mut self` keeps new ones away.
             unsafe { event.reset() }?;
@@ -180,11 +182,14 @@ impl PoolEvent {
         self.cycle.event.as_raw()
     }
 
-    /// Hands the event over to the caller, who must signal it if a queue still waits for the host,
-    /// and destroy it once the queues have passed it. Keep its pool until then.
+    /// Hands the event over to the caller. Wait for each queue that uses it before you reset or
+    /// destroy it, and keep its pool until then.
+    ///
+    /// A queue that waits for the host goes on waiting, and dropping it still signals the event.
     #[must_use = "nothing else destroys the event"]
-    pub fn into_raw(self) -> ze_event_handle_t {
-        self.cycle.note_signal();
+    pub fn into_raw(mut self) -> ze_event_handle_t {
+        // Keeps this value's drop from signalling it.
+        self.signaller = Signaller::Queue;
         self.cycle.event.handle.disown()
     }
 

@@ -64,8 +64,7 @@ impl Queue {
     ///
     /// As [`synchronize`](crate::AnyQueue::synchronize). The queue is then dropped as usual.
     pub fn into_raw(self) -> Result<ze_command_list_handle_t> {
-        self.synchronize()?;
-        self.queue
-            .foreign(&[], |commands| Ok(commands.list.disown()))
+        let (list, _) = self.queue.into_raw(|commands| commands.list.disown())?;
+        Ok(list)
     }
 }

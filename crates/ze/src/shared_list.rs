@@ -23,7 +23,7 @@ use crate::event::{Signal, Stamp};
 use crate::event_cache::{CachedEvent, Role};
 use crate::progress::Ended;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
-use crate::{Error, Result};
+use crate::{Error, Ownership, Result};
 
 /// The longest that a wait keeps other threads from the list.
 const TURN_NANOSECONDS: u64 = 2_000_000;
@@ -202,8 +202,8 @@ impl SharedList {
     }
 
     /// Leaves destroying the list to the caller.
-    pub fn disown(&self) -> ze_command_list_handle_t {
-        self.lock().list.disown()
+    pub fn disown(&self) {
+        self.lock().list.ownership = Ownership::Borrowed;
     }
 
     /// Says that the device may never finish with the list, which must then be leaked.

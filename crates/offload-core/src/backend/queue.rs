@@ -140,7 +140,7 @@ pub unsafe trait Progress: Send + Sync + Debug {
 
 /// One queue's wait for a signal or an event that the user can set.
 pub trait Gate: Send + Sync {
-    /// Whether the wait cannot end until the user acts. It never blocks.
+    /// Whether the wait might not end until the user acts. It never blocks.
     fn is_shut(&self) -> bool;
 
     /// Ends the wait, because its queue is being dropped, perhaps by the thread that was to end it.

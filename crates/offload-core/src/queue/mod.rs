@@ -39,7 +39,7 @@ use crate::{Argument, Launch, Signature, Source};
 /// share a queue.
 ///
 /// Dropping a queue waits for its work, unless another queue of the context is waiting for an HSA
-/// signal or a Level Zero event that you have yet to set. Then the work goes on, and a later drop of a
+/// signal or a Level Zero event that has yet to be set. Then the work goes on, and a later drop of a
 /// queue waits for it.
 ///
 /// If a host kernel or a callback panics, the queue fails for good, and so does each buffer that the
@@ -51,6 +51,8 @@ pub struct AnyQueue {
     staging: Mutex<Staging>,
     /// For uploads while `staging` is taken, which a download does until all earlier work is done.
     spare_staging: Mutex<Staging>,
+    /// Whether its drop may leave closing it to a later one. `close` ends a borrow, so it may not.
+    may_close_later: bool,
     context: AnyContext,
 }
 
@@ -73,6 +75,7 @@ impl AnyQueue {
             timeline: ManuallyDrop::new(timeline),
             staging: Mutex::default(),
             spare_staging: Mutex::default(),
+            may_close_later: true,
             context: context.clone(),
         }
     }
@@ -355,8 +358,9 @@ impl Drop for AnyQueue {
     fn drop(&mut self) {
         // SAFETY: the field is taken once, and nothing else uses it from here on.
         let timeline = unsafe { ManuallyDrop::take(&mut self.timeline) };
+        let may_close_later = self.may_close_later;
         if process::may_call_driver() {
-            return self.context.0.gates.close_queue(timeline);
+            return self.context.0.gates.close_queue(timeline, may_close_later);
         }
         // A callback cannot wait for its own queue, and nobody else is left to do it.
         let timeline = ManuallyDrop::new(timeline);
@@ -366,7 +370,7 @@ impl Drop for AnyQueue {
                 "offload-closer",
                 Box::new(move || {
                     let timeline = ManuallyDrop::into_inner(timeline);
-                    context.0.gates.close_queue(timeline);
+                    context.0.gates.close_queue(timeline, may_close_later);
                 }),
             );
             // Without a thread the queue is leaked, and its context must stay with it.

@@ -200,10 +200,17 @@ impl<H: Hal> Queue<H> {
         &self,
         work: impl FnOnce(&mut H::Commands) -> Result<T>,
     ) -> Result<()> {
+        self.submit_holding_at(|commands, _| work(commands))
+    }
+
+    fn submit_holding_at<T: Any + Send + Sync>(
+        &self,
+        work: impl FnOnce(&mut H::Commands, Point) -> Result<T>,
+    ) -> Result<()> {
         self.any.check()?;
         self.any.timeline.apply_backpressure(usize::MAX);
         let mut submission = self.any.timeline.lock()?;
-        let handle = submission.add([], |commands, _| work(self.downcast(commands)))?;
+        let handle = submission.add([], |commands, point| work(self.downcast(commands), point))?;
         submission.hold(Held::Handle(Box::new(handle)));
         Ok(())
     }
@@ -213,9 +220,9 @@ impl<H: Hal> Queue<H> {
         &self,
         work: impl FnOnce(&mut H::Commands) -> Result<G>,
     ) -> Result<()> {
-        self.submit_holding(|commands| {
+        self.submit_holding_at(|commands, point| {
             let gate: Arc<dyn Gate> = Arc::new(work(commands)?);
-            self.any.context.0.gates.add(&self.any.timeline, &gate);
+            self.any.context.0.gates.add(point, &gate);
             Ok(gate)
         })
     }
@@ -232,13 +239,23 @@ impl<H: Hal> Queue<H> {
     }
 
     /// Waits for all work, destroys the queue, and returns what failed.
-    pub fn close(self) -> Result<()> {
+    pub fn close(mut self) -> Result<()> {
+        self.any.may_close_later = false;
         let health = Arc::clone(&self.any.context.0.health);
         let finished = self.any.synchronize();
         match (finished, health.close(self)) {
             (Err(first), Err(second)) if !health.is_lost() => Err(first.followed_by([second])),
             (finished, closed) => finished.and(closed),
         }
+    }
+
+    /// Waits for all work, has `disown` keep the driver's queue from being destroyed, and closes
+    /// the rest. If this fails, the queue is dropped as usual.
+    pub fn into_raw(mut self, disown: impl FnOnce(&mut H::Commands)) -> Result<H::RawQueue> {
+        self.any.synchronize()?;
+        disown(self.downcast(self.any.timeline.lock()?.commands()?));
+        self.any.may_close_later = false;
+        Ok(self.raw)
     }
 
     /// `commands` are this queue's.

@@ -8,6 +8,7 @@
 use std::mem;
 use std::sync::{Arc, Mutex, Weak};
 
+use super::lane::Point;
 use super::timeline::Timeline;
 use crate::backend::Gate;
 use crate::cleanup;
@@ -19,42 +20,47 @@ pub(crate) struct Gates(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// Each has the id of its queue, which is not dropped yet, and holds it until it has passed it.
-    gates: Vec<(u64, Weak<dyn Gate>)>,
+    /// Each has its place in its queue, which is not dropped yet, and holds it until it has passed it.
+    gates: Vec<(Point, Weak<dyn Gate>)>,
     dropped: Vec<Arc<Timeline>>,
+}
+
+/// The gate, unless its queue is known to have passed it: the user may then destroy its handle.
+fn pending((point, gate): &(Point, Weak<dyn Gate>)) -> Option<Arc<dyn Gate>> {
+    gate.upgrade().filter(|_| !point.has_ended())
 }
 
 impl State {
     fn any_is_shut(&self) -> bool {
-        let mut gates = self.gates.iter().filter_map(|(_, gate)| gate.upgrade());
-        gates.any(|gate| gate.is_shut())
+        (self.gates.iter().filter_map(pending)).any(|gate| gate.is_shut())
     }
 }
 
 impl Gates {
-    pub fn add(&self, queue: &Timeline, gate: &Arc<dyn Gate>) {
+    pub fn add(&self, point: Point, gate: &Arc<dyn Gate>) {
         let gates = &mut lock(&self.0).gates;
         gates.retain(|(_, gate)| gate.strong_count() > 0);
-        gates.push((queue.id, Arc::downgrade(gate)));
+        gates.push((point, Arc::downgrade(gate)));
     }
 
     /// Opens the gates of a dropped queue. Then closes it, and those that were kept earlier.
-    pub fn close_queue(&self, queue: Arc<Timeline>) {
+    pub fn close_queue(&self, queue: Arc<Timeline>, may_keep: bool) {
         let mut state = lock(&self.0);
-        let own = Vec::from_iter(state.gates.extract_if(.., |(id, _)| *id == queue.id));
+        let own =
+            Vec::from_iter((state.gates).extract_if(.., |(point, _)| point.is_on(queue.lane)));
         let earlier = mem::take(&mut state.dropped);
         drop(state);
-        (own.iter().filter_map(|(_, gate)| gate.upgrade())).for_each(|gate| gate.open());
-        self.close_or_keep(queue);
+        own.iter().filter_map(pending).for_each(|gate| gate.open());
+        self.close_or_keep(queue, may_keep);
         for queue in earlier {
-            cleanup::unrelated(|| self.close_or_keep(queue));
+            cleanup::unrelated(|| self.close_or_keep(queue, true));
         }
     }
 
-    fn close_or_keep(&self, queue: Arc<Timeline>) {
+    fn close_or_keep(&self, queue: Arc<Timeline>, may_keep: bool) {
         let was_lost = queue.health.is_lost();
         let may_block = lock(&self.0).any_is_shut();
-        if may_block && !queue.is_known_idle() && !queue.health.is_lost() {
+        if may_keep && may_block && !queue.is_known_idle() && !queue.health.is_lost() {
             // Asked again under the lock, so that the drop of the gate's queue finds this one.
             let mut state = lock(&self.0);
             if state.any_is_shut() {

@@ -84,6 +84,12 @@ impl Lane {
             .map_or(Ok(()), |(_, cause)| Err(cause.clone()))
     }
 
+    /// The error for work that a closed queue has not finished.
+    pub fn why_closed(&self) -> Error {
+        let message = "the queue closed before its work was seen to end";
+        (self.check().err()).unwrap_or_else(|| Error::new(ErrorKind::Driver, message))
+    }
+
     #[inline]
     pub fn at(&'static self, serial: u64) -> Point {
         Point { lane: self, serial }
@@ -147,11 +153,7 @@ impl Point {
         if self.has_ended() {
             return Ok(());
         }
-        self.lane.check()?;
-        Err(Error::new(
-            ErrorKind::Driver,
-            "the queue closed before its work was seen to end",
-        ))
+        Err(self.lane.why_closed())
     }
 
     /// Blocks until the work has ended, well or badly.

@@ -4,8 +4,8 @@ use std::time::Duration;
 use std::{mem, thread};
 
 use offload_expect::PATIENCE;
-use offload_sim::{Builder, Mode, kind};
-use ze::{ErrorKind, PoolEvent, Queue, Result, Signaller};
+use offload_sim::{Builder, Mode, Trigger, kind};
+use ze::{ErrorKind, Ownership, PoolEvent, Queue, Result, Signaller};
 
 use crate::rig::{UNKNOWN, assert_fails, calls_during, fail_waits, run};
 
@@ -181,6 +181,68 @@ fn dropping_a_queue_behind_another_s_wait_neither_blocks_nor_signals(builder: Bu
     });
 }
 
+fn an_event_that_was_handed_over_hangs_no_queue_s_drop(builder: Builder) {
+    run(builder, |_, queue| {
+        let context = queue.context();
+        let (first, second, pool) = (context.queue()?, context.queue()?, context.event_pool(1)?);
+        let start = pool.event(Signaller::Host)?;
+        first.wait_for_event(&start)?;
+        second.wait_for(&first.fence()?)?;
+        let raw = start.into_raw();
+        assert!(!first.fence()?.wait_timeout(Duration::from_millis(5))?);
+        let dropper = thread::spawn(move || drop((second, first)));
+        offload_expect::eventually(|| dropper.is_finished());
+        // SAFETY: the pool outlives the event, which the queues have passed.
+        unsafe { context.import_event(raw, Signaller::Host, Ownership::Owned) }?.close()
+    });
+}
+
+fn an_imported_event_that_its_maker_signals_can_be_reset(builder: Builder) {
+    run(builder, |_, queue| {
+        let (context, maker) = (queue.context(), event(queue, Signaller::Host)?);
+        // SAFETY: the maker outlives the import, and does not reset the event.
+        let mut lent =
+            unsafe { context.import_event(maker.as_raw(), Signaller::Host, Ownership::Borrowed) }?;
+        queue.wait_for_event(&lent)?;
+        maker.signal()?;
+        lent.reset()?;
+        assert!(!lent.is_signalled()?);
+        Ok(())
+    });
+}
+
+fn closing_a_queue_is_not_put_off_even_if_a_wait_fails(builder: Builder) {
+    run(builder, |sim, queue| {
+        let (context, start) = (queue.context(), event(queue, Signaller::Host)?);
+        let (closed, handed_over) = (context.queue()?, context.queue()?);
+        queue.wait_for_event(&start)?;
+        closed.fence()?;
+        handed_over.synchronize()?;
+        let lists = sim.ledger().count(kind::COMMAND_LIST);
+        let api = context.device().driver().loader().as_raw();
+        let wait = match api.zeCommandListHostSynchronize {
+            Some(_) => "zeCommandListHostSynchronize",
+            None => "zeEventHostSynchronize",
+        };
+        sim.hold(0);
+        sim.fail(wait, Mode::Once, UNKNOWN);
+        thread::scope(|scope| {
+            let closer = scope.spawn(|| closed.close());
+            offload_expect::eventually(|| closer.is_finished() || sim.blocked_threads() > 0);
+            sim.release(0);
+            assert_fails(closer.join().unwrap(), ErrorKind::Driver, &[wait]);
+        });
+        assert_eq!(sim.ledger().count(kind::COMMAND_LIST), lists - 1);
+
+        sim.fail(Trigger::nth_of(wait, 2), Mode::Once, UNKNOWN);
+        let raw = handed_over.into_raw()?;
+        sim.disarm();
+        // SAFETY: the list is ours now, and idle. The ledger notes any later use of it.
+        assert_eq!(unsafe { api.zeCommandListDestroy.unwrap()(raw) }.0, 0);
+        Ok(())
+    });
+}
+
 fn an_abandoned_queue_leaks_only_the_events_that_it_was_given(builder: Builder) {
     run(builder, |sim, queue| {
         let pools = sim.ledger().count(kind::EVENT_POOL);
@@ -225,6 +287,9 @@ in_both_versions!(
     an_event_that_a_callback_drops_lets_its_own_queue_go_on,
     dropping_a_queue_does_not_wait_for_the_host_but_closing_it_does,
     dropping_a_queue_behind_another_s_wait_neither_blocks_nor_signals,
+    an_event_that_was_handed_over_hangs_no_queue_s_drop,
+    an_imported_event_that_its_maker_signals_can_be_reset,
+    closing_a_queue_is_not_put_off_even_if_a_wait_fails,
     an_abandoned_queue_leaks_only_the_events_that_it_was_given,
     a_signalled_event_is_no_proof_that_a_buffer_is_idle,
 );

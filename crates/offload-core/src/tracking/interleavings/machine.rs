@@ -39,6 +39,7 @@ struct State {
 struct InFlight {
     work: Vec<Work>,
     done: usize,
+    is_destroyed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +104,11 @@ impl Machine {
 
     pub fn fail_waits(&self) {
         lock(&self.state).waits_fail = true;
+    }
+
+    /// Does what the maker of a borrowed stream may do once its queue is gone.
+    pub fn destroy_stream(&self, stream: usize) {
+        lock(&self.state).streams[stream].is_destroyed = true;
     }
 
     pub fn frees(&self) -> u64 {
@@ -215,7 +221,11 @@ impl Stream {
     }
 
     fn end(&self) -> Position {
-        Position(self.clone(), lock(&self.0.state).streams[self.1].work.len())
+        let mut state = lock(&self.0.state);
+        if state.streams[self.1].is_destroyed {
+            state.violations.push("a destroyed stream was used");
+        }
+        Position(self.clone(), state.streams[self.1].work.len())
     }
 }
 

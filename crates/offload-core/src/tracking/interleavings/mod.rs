@@ -71,6 +71,18 @@ fn a_buffer_dropped_while_its_queue_closes_is_freed() {
 }
 
 #[test]
+fn a_thread_that_waits_for_a_buffer_leaves_its_stream_alone_once_the_queue_is_closed() {
+    in_every_order(|machine| {
+        let queue = machine.queue(&machine.context());
+        let buffer = being_written(&queue);
+        let waiter = spawn(|| buffer.close());
+        queue.close().unwrap();
+        machine.destroy_stream(0);
+        waiter.join().unwrap().unwrap();
+    });
+}
+
+#[test]
 fn a_buffer_dropped_while_its_queue_fails_to_close_is_never_freed() {
     in_every_order(|machine| {
         let queue = machine.queue(&machine.context());

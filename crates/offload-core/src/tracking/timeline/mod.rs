@@ -6,8 +6,8 @@ mod retirement;
 mod submission;
 
 use std::mem;
-use std::sync::Arc;
 use std::sync::atomic::{self, Ordering};
+use std::sync::{Arc, PoisonError};
 
 pub(crate) use self::in_flight::Held;
 use self::in_flight::InFlight;
@@ -17,7 +17,7 @@ use super::lane::{Lane, Lease, Point};
 use super::panics::PanicReport;
 use super::waiters::Waiters;
 use crate::backend::{Health, Progress, QueueDriver};
-use crate::sync::{AtomicU64, Mutex, lock};
+use crate::sync::{AtomicU64, Mutex, RwLock, lock};
 use crate::{Error, Result, cleanup};
 
 /// The shared state of one queue.
@@ -35,7 +35,8 @@ pub(crate) struct Timeline {
     submitted: AtomicU64,
     in_flight: Mutex<InFlight>,
     submit_state: Mutex<SubmitState>,
-    progress: Arc<dyn Progress>,
+    /// Read for as long as the driver is being asked. [`close`](Self::close) takes it away.
+    progress: RwLock<Option<Arc<dyn Progress>>>,
     /// Made for the first kernel that can report a panic. The lane watches it until it is detached.
     pub panic_report: std::sync::OnceLock<PanicReport>,
     // Declared last: until the commands are dropped, their threads can still fail the lane.
@@ -53,14 +54,14 @@ impl Timeline {
             health: Arc::clone(health),
             waiters: Waiters::default(),
             submitted: AtomicU64::new(lane.completed()),
-            progress: driver.progress,
+            progress: RwLock::new(Some(driver.progress)),
             panic_report: Default::default(),
             in_flight: Mutex::new(InFlight::default()),
             submit_state: Mutex::new(SubmitState {
                 awaited: Frontier::default(),
                 relied_on: Frontier::default(),
                 closed: false,
-                commands: driver.commands,
+                commands: Some(driver.commands),
             }),
             _lease: lease,
         });
@@ -73,7 +74,11 @@ impl Timeline {
         self.lane.at(self.submitted.load(Ordering::Acquire))
     }
 
-    /// Waits for all work, and stops taking more. If the wait fails, the work is abandoned.
+    /// Waits for all work, and lets go of the driver's queue. If the wait fails, the work is
+    /// abandoned.
+    ///
+    /// Other threads may still hold this value, but the user may now destroy a borrowed handle. So
+    /// this also waits for any thread that is asking the driver about the queue.
     pub fn close(&self) -> Result<()> {
         scopeguard::defer!(self.lane.detach());
         loop {
@@ -86,6 +91,12 @@ impl Timeline {
             if submit_state.closed || self.newest().serial == awaited.serial {
                 submit_state.closed = true;
                 lock(&self.in_flight).closed = true;
+                let commands = submit_state.commands.take();
+                drop(submit_state);
+                let progress = (self.progress.write())
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .take();
+                drop((commands, progress));
                 return Ok(());
             }
         }
@@ -104,8 +115,8 @@ impl Timeline {
             self.lane.at(self.lane.completed() + 1).fail(cause.clone());
         }
         drop(in_flight);
-        if is_unfinished {
-            submit_state.commands.abandon();
+        if is_unfinished && let Some(commands) = &mut submit_state.commands {
+            commands.abandon();
         }
         drop(submit_state);
         let mut in_flight = lock(&self.in_flight);

@@ -1,6 +1,9 @@
 //! Learns how far a queue has come, by waiting or by polling.
 
+use std::sync::PoisonError;
+
 use super::Timeline;
+use crate::backend::Progress;
 use crate::sync::lock;
 use crate::tracking::lane::Point;
 use crate::{Error, Result, cleanup};
@@ -37,7 +40,8 @@ impl Timeline {
     #[inline]
     pub fn wait_idle(&self) -> Result<Point> {
         let newest = self.newest();
-        let idle = self.health.check().and_then(|()| self.progress.wait_idle());
+        let idle =
+            (self.health.check()).and_then(|()| self.ask_driver((), |queue| queue.wait_idle()));
         idle.map_err(|cause| self.failed(cause))?;
         self.complete(newest.serial);
         Ok(newest)
@@ -66,11 +70,24 @@ impl Timeline {
                     drop(marker);
                     self.complete(serial);
                 }
-                None if self.progress.is_idle()? => self.complete(newest.serial),
+                None if self.ask_driver(true, |queue| queue.is_idle())? => {
+                    self.complete(newest.serial)
+                }
                 _ => break,
             }
         }
         Ok(())
+    }
+
+    /// Gives `if_closed` once the queue has closed, which it does only when it is idle.
+    #[inline]
+    fn ask_driver<T>(
+        &self,
+        if_closed: T,
+        ask: impl FnOnce(&dyn Progress) -> Result<T>,
+    ) -> Result<T> {
+        let progress = self.progress.read().unwrap_or_else(PoisonError::into_inner);
+        progress.as_deref().map_or(Ok(if_closed), ask)
     }
 
     /// Notes that the work up to `serial` has ended, and releases what only it needed.

@@ -7,13 +7,13 @@ use std::sync::atomic::Ordering;
 use scopeguard::ScopeGuard;
 
 use super::{Held, Timeline};
-use crate::Result;
 use crate::backend::{Commands, Marker, Purpose};
 use crate::sync::{MutexGuard, lock};
 use crate::tracking::frontier::Frontier;
 use crate::tracking::lane::Point;
 use crate::tracking::resource::Use;
 use crate::tracking::usage::Access;
+use crate::{Error, Result};
 
 /// What it takes to add work. Its lock is *the queue's lock*.
 pub(super) struct SubmitState {
@@ -23,7 +23,8 @@ pub(super) struct SubmitState {
     pub relied_on: Frontier,
     /// Set together with [`InFlight::closed`](super::InFlight), so that a launch needs only one lock.
     pub closed: bool,
-    pub commands: Box<dyn Commands>,
+    /// `None` only once `closed` is set.
+    pub commands: Option<Box<dyn Commands>>,
 }
 
 /// A queue, locked to add work.
@@ -33,6 +34,14 @@ pub(crate) struct Submission<'a> {
 }
 
 impl Submission<'_> {
+    #[inline(always)]
+    pub fn commands(&mut self) -> Result<&mut dyn Commands> {
+        match &mut self.submit_state.commands {
+            Some(commands) => Ok(&mut **commands),
+            None => Err(self.timeline.refusal_once_closed()),
+        }
+    }
+
     /// Gives one piece of work to the driver, and records its uses.
     ///
     /// They are recorded even if `work` fails or panics, unless none of it can have been queued.
@@ -43,12 +52,13 @@ impl Submission<'_> {
         work: impl FnOnce(&mut dyn Commands, Point) -> Result<R>,
     ) -> Result<R> {
         let (timeline, uses) = (self.timeline, uses.into_iter());
+        let commands = self.commands()?;
         let point = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
         // Only for a panic: a guard's drop is not inlined.
         let unwinding = scopeguard::guard(uses.clone(), move |uses| timeline.record(point, uses));
-        let queued = work(&mut *self.submit_state.commands, point);
+        let queued = work(commands, point);
         drop(ScopeGuard::into_inner(unwinding));
-        if queued.is_ok() || !self.submit_state.commands.submission_is_atomic() {
+        if queued.is_ok() || !commands.submission_is_atomic() {
             timeline.record(point, uses);
         }
         queued
@@ -84,7 +94,7 @@ impl Submission<'_> {
         }
         self.submit_state.relied_on.add(source);
         let check = (timeline.lane).at(timeline.submitted.load(Ordering::Relaxed) + 1);
-        if self.submit_state.commands.pass_on_failure(source, check) {
+        if (self.commands()).is_ok_and(|commands| commands.pass_on_failure(source, check)) {
             timeline.record(check, iter::empty());
         } else {
             timeline.lane.watch.add_source(source, check.serial);
@@ -105,9 +115,8 @@ impl Timeline {
     }
 
     #[cold]
-    fn refuse_once_closed(&self) -> Result<()> {
-        self.health.check()?;
-        self.lane.at(u64::MAX).after_close()
+    fn refusal_once_closed(&self) -> Error {
+        (self.health.check().err()).unwrap_or_else(|| self.lane.why_closed())
     }
 
     /// Locks the queue to add work. The caller has checked for a fork.
@@ -115,7 +124,7 @@ impl Timeline {
     pub fn lock(&self) -> Result<Submission<'_>> {
         let submit_state = lock(&self.submit_state);
         if submit_state.closed {
-            self.refuse_once_closed()?;
+            return Err(self.refusal_once_closed());
         }
         Ok(Submission {
             timeline: self,
