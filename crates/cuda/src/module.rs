@@ -18,9 +18,7 @@ use crate::{Context, Error, ErrorKind, Function, Ownership, Result};
 
 /// A copy of `image`. The driver reads a binary's headers in place, so they have to be aligned.
 pub(crate) fn aligned(image: &[u8]) -> Vec<u64> {
-    let mut aligned = vec![0; image.len().div_ceil(size_of::<u64>())];
-    bytemuck::cast_slice_mut(&mut aligned)[..image.len()].copy_from_slice(image);
-    aligned
+    bytemuck::pod_collect_to_vec(image)
 }
 
 /// The owner of a `CUmodule`.

@@ -121,12 +121,7 @@ impl RawExecutable {
 
     fn symbols(&self) -> Symbols {
         let mut all = Symbols::default();
-        for RawReader { symbols, .. } in self.readers.iter().map(Arc::as_ref) {
-            all.kernels.extend_from_slice(&symbols.kernels);
-            all.globals.extend_from_slice(&symbols.globals);
-            all.writable_globals |= symbols.writable_globals;
-            all.partial |= symbols.partial;
-        }
+        (self.readers.iter()).for_each(|reader| all.merge(&reader.symbols));
         all
     }
 

@@ -30,8 +30,7 @@ pub(crate) struct RawReader {
 impl RawReader {
     fn create(context: Arc<RawContext>, image: Selected<'_>) -> Result<Self> {
         let len = image.bytes.len();
-        let mut words = vec![0u64; len.div_ceil(size_of::<u64>())];
-        bytemuck::cast_slice_mut(&mut words)[..len].copy_from_slice(&image.bytes);
+        let words: Vec<u64> = bytemuck::pod_collect_to_vec(&image.bytes);
         let (start, mut raw) = (words.as_ptr().cast(), hsa_code_object_reader_t::default());
         // SAFETY: the bytes outlive the reader, and the other pointer is valid.
         unsafe {

@@ -35,12 +35,10 @@ impl Program {
         let (mut parts, mut all) = (Vec::new(), Symbols::default());
         let mut part_by_kernel = HashMap::new();
         for module in modules {
-            let (kernels, symbols) = (module.kernel_names()?, Symbols::from(&module.description));
-            all.kernels.extend_from_slice(&kernels);
-            all.globals.extend(symbols.globals);
-            all.writable_globals |= symbols.writable_globals;
-            all.partial |= symbols.partial;
-            for name in kernels {
+            let mut symbols = Symbols::from(&module.description);
+            symbols.kernels = module.kernel_names()?;
+            all.merge(&symbols);
+            for name in symbols.kernels {
                 part_by_kernel.entry(name).or_insert(parts.len());
             }
             parts.push(Arc::new(module));

@@ -33,19 +33,22 @@ pub struct Symbols {
     pub partial: bool,
 }
 
+impl Symbols {
+    /// Adds the names of another image that is loaded into the same module.
+    pub fn merge(&mut self, other: &Self) {
+        self.kernels.extend_from_slice(&other.kernels);
+        self.globals.extend_from_slice(&other.globals);
+        self.writable_globals |= other.writable_globals;
+        self.partial |= other.partial;
+    }
+}
+
 impl From<&offload_image::Description> for Symbols {
     fn from(image: &offload_image::Description) -> Self {
+        let (kernels, globals) = (image.kernels.iter(), image.globals.iter());
         Self {
-            kernels: image
-                .kernels
-                .iter()
-                .map(|kernel| kernel.name.clone())
-                .collect(),
-            globals: image
-                .globals
-                .iter()
-                .map(|global| global.name.clone())
-                .collect(),
+            kernels: kernels.map(|kernel| kernel.name.clone()).collect(),
+            globals: globals.map(|global| global.name.clone()).collect(),
             writable_globals: !image.complete || image.globals.iter().any(|global| global.writable),
             partial: !image.complete,
         }
