@@ -63,7 +63,7 @@ impl<'a, T: Pod> Span<'a, T> {
             .host
             .map_or(block.address, |host| host.addr().get() as u64);
         let on_host = start.wrapping_add(self.address.wrapping_sub(block.address));
-        if bytes > 0 && (self.address | on_host) % alignment != 0 {
+        if bytes > 0 && !(self.address | on_host).is_multiple_of(alignment) {
             return Err(invalid!(
                 "the address {:#x} is not aligned to the {alignment} bytes of `{name}`",
                 self.address
