@@ -127,14 +127,14 @@ pub const {constant}: {runtime}::KernelName<{signature}> = {runtime}::KernelName
 }
 
 fn signature(kernel: &Kernel, runtime: &str) -> String {
-    let params = kernel
-        .params
-        .iter()
-        .map(|param| match (param.passing, rust_type(&param.ty)) {
-            (Passing::Value, ty) => ty,
-            (Passing::ConstPointer, ty) => format!("{runtime}::In<{ty}>"),
-            (Passing::MutablePointer, ty) => format!("{runtime}::InOut<{ty}>"),
-        });
+    let params =
+        kernel.params.iter().map(
+            |param| match (param.passing, rust_type(&param.ty, runtime)) {
+                (Passing::Value, ty) => ty,
+                (Passing::ConstPointer, ty) => format!("{runtime}::In<{ty}>"),
+                (Passing::MutablePointer, ty) => format!("{runtime}::InOut<{ty}>"),
+            },
+        );
     match params.collect::<Vec<_>>().as_slice() {
         [only] => format!("({only},)"),
         all => format!("({})", all.join(", ")),
@@ -156,7 +156,7 @@ fn structure(layout: &Struct, runtime: &str) -> String {
         let (ident, offset) = (identifier(&field.name), field.offset);
         fields += &padding(end, offset);
         fields += &format!("    /// The field `{}`.\n", field.name);
-        fields += &format!("    pub {ident}: {},\n", rust_type(&field.ty));
+        fields += &format!("    pub {ident}: {},\n", rust_type(&field.ty, runtime));
         offsets += &format!("    assert!(::core::mem::offset_of!({name}, {ident}) == {offset});\n");
         end = offset + field.ty.size();
     }
@@ -195,10 +195,15 @@ impl ::core::default::Default for {name} {{
     )
 }
 
-fn rust_type(ty: &Type) -> String {
+fn rust_type(ty: &Type, runtime: &str) -> String {
     match ty {
+        // Stable Rust has no `f16`, and a backend's crate has none of its own.
+        Type::Number(number) if number.to_string() == "f16" => match runtime {
+            "::offload" => "::offload::kernel::f16".into(),
+            _ => "u16".into(),
+        },
         Type::Number(number) => number.to_string(),
-        Type::Array(element, length) => format!("[{}; {length}]", rust_type(element)),
+        Type::Array(element, length) => format!("[{}; {length}]", rust_type(element, runtime)),
         Type::Struct(layout) => type_name(layout),
     }
 }

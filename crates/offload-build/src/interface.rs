@@ -96,6 +96,7 @@ impl Number {
         match (self.kind, self.size * 8) {
             (NumberKind::Signed, bits) => format!("int{bits}_t"),
             (NumberKind::Unsigned, bits) => format!("uint{bits}_t"),
+            (NumberKind::Float, 16) => "_Float16".into(),
             (NumberKind::Float, 32) => "float".into(),
             (NumberKind::Float, _) => "double".into(),
         }

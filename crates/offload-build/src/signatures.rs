@@ -369,6 +369,7 @@ fn number(ty: &Entry, typedef: Option<&String>) -> Result<Number, Refusal> {
             NumberKind::Unsigned
         }
         (Some(dw::DW_ATE_float), 4 | 8) if name != "long double" => NumberKind::Float,
+        (Some(dw::DW_ATE_float), 2) if name == "_Float16" => NumberKind::Float,
         (Some(dw::DW_ATE_boolean), _) => {
             return Err("is a `bool`, for which most bytes are invalid. Use `uint8_t`".into());
         }

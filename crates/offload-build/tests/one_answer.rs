@@ -97,7 +97,8 @@ fn no_kernel_overflows_the_cpus_stack() {
 mod simulated {
     use std::sync::LazyLock;
 
-    use offload::{cuda, hsa, ze};
+    use offload::kernel::f16;
+    use offload::{Kernel, cuda, hsa, ze};
     use offload_build::Build;
     use offload_build_fixture::{STACK_LIBRARY, for_cuda};
     use offload_kernels::saxpy::SAXPY;
@@ -151,6 +152,59 @@ mod simulated {
         let device = unsafe { ze::Loader::open(sim.path()) }.unwrap().device(0);
         assert_answers(&device.unwrap().into(), Image::new(&BUNDLE));
         sim.assert_clean();
+    }
+
+    #[test]
+    #[ignore = "needs GCC 12, clang 22, lld, libclc, llvm-objdump and Intel's OpenCL runtime"]
+    fn halves_are_parameters() {
+        let folder = tempfile::tempdir().unwrap();
+        let build = Build::new("tests/inputs/halves.c").out_dir(folder.path());
+        let build = build.amd_gpus(["gfx90a"]).host_library(true);
+        let (output, bundle) = (build.compile().unwrap(), build.gpu_images().unwrap().bundle);
+        let declarations = std::fs::read_to_string(output.declarations).unwrap();
+        assert!(declarations.contains("In<::offload::kernel::f16>"));
+
+        // SAFETY: this is our own library.
+        let on_cpu = unsafe { Builder::cuda().register_library(output.host_library.unwrap()) };
+        let sims = [on_cpu, Builder::cuda(), Builder::hsa(), Builder::ze()].map(|it| it.build());
+        // SAFETY: each library is that vendor's driver.
+        let devices: [Device; 4] = unsafe {
+            [
+                cuda::Driver::open(sims[0].path())
+                    .unwrap()
+                    .device(0)
+                    .unwrap()
+                    .into(),
+                cuda::Driver::open(sims[1].path())
+                    .unwrap()
+                    .device(0)
+                    .unwrap()
+                    .into(),
+                hsa::Runtime::open(sims[2].path())
+                    .unwrap()
+                    .device(0)
+                    .unwrap()
+                    .into(),
+                ze::Loader::open(sims[3].path())
+                    .unwrap()
+                    .device(0)
+                    .unwrap()
+                    .into(),
+            ]
+        };
+        let [factor, offset, two] = [1.7, -0.25, 2.0].map(f16::from_f32);
+        let inputs: [_; 64] = std::array::from_fn(|i| f16::from_f32(1.0 + i as f32 / 7.0));
+        for device in devices {
+            let (queue, module) = (device.queue().unwrap(), load(&device, Image::new(&bundle)));
+            let kernel: Kernel<(f16, [u16; 2], In<f16>, InOut<f16>)> =
+                module.kernel("halves").unwrap();
+            let (input, mut output) = (queue.upload(&inputs).unwrap(), queue.alloc(64).unwrap());
+            let arguments = (factor, [9, offset.to_bits()], &input, &mut output);
+            // SAFETY: each item uses one element of each buffer.
+            unsafe { queue.launch(&kernel, Launch::linear(64, 64), arguments) }.unwrap();
+            let expected = inputs.map(|input| factor * input / two + offset);
+            assert_eq!(queue.download(&output).unwrap(), expected, "{device}");
+        }
     }
 
     #[test]

@@ -156,9 +156,7 @@ pub fn inline(owner: &Owner, root: &str, is_kept: impl Fn(Value) -> bool) -> Res
         if is_done {
             return Ok(());
         }
-        owner.run(
-            "always-inline,globaldce,function(sroa,instsimplify,early-cse,simplifycfg)",
-        )?;
+        owner.run("always-inline,globaldce,function(sroa,instsimplify,early-cse,simplifycfg)")?;
     }
 }
 
