@@ -33,6 +33,7 @@ pub use writing::Line;
 #[cfg(offload_gpu)]
 mod writing {
     use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    use core::{mem, slice};
 
     use super::*;
     use crate::gpu::{__offload_in_phase, __offload_item, __offload_log};
@@ -78,12 +79,23 @@ mod writing {
 
     /// The part of the log that one line has been given.
     #[derive(Debug)]
-    pub struct Line(core::slice::IterMut<'static, u64>);
+    pub struct Line(&'static mut [u64]);
 
     #[allow(missing_docs)]
     impl Line {
         pub const fn words_for(text: &str) -> usize {
             1 + text.len().div_ceil(8)
+        }
+
+        /// The piece for `text`, for which `N` is `words_for`.
+        pub const fn encode<const N: usize>(text: &str) -> [u64; N] {
+            let (mut words, mut at) = ([0; N], 0);
+            words[0] = TEXT as u64 | (text.len() as u64) << 8;
+            while at < text.len() {
+                words[1 + at / 8] |= (text.as_bytes()[at] as u64) << (at % 8 * 8);
+                at += 1;
+            }
+            words
         }
 
         /// Room for `words`, unless the log is full or another item prints this line.
@@ -101,10 +113,10 @@ mod writing {
                 let words = words.min(LOG_WORDS);
                 let first = 1 + count.fetch_add(words as u32, Relaxed) as usize;
                 if first + words <= LOG_WORDS {
-                    return Some(Self(
-                        core::slice::from_raw_parts_mut(__offload_log().add(first), words)
-                            .iter_mut(),
-                    ));
+                    return Some(Self(slice::from_raw_parts_mut(
+                        __offload_log().add(first),
+                        words,
+                    )));
                 } else if first < LOG_WORDS {
                     __offload_log().add(first).write(0);
                 }
@@ -112,19 +124,10 @@ mod writing {
             }
         }
 
-        fn push(&mut self, word: u64) {
-            self.0.next().into_iter().for_each(|slot| *slot = word);
-        }
-
-        pub fn text(&mut self, text: &str) {
-            self.push(u64::from(TEXT) | (text.len() as u64) << 8);
-            for bytes in text.as_bytes().chunks(8) {
-                self.push(
-                    bytes
-                        .iter()
-                        .rev()
-                        .fold(0, |word, byte| word << 8 | u64::from(*byte)),
-                );
+        /// It has no way to panic, which in group code would part the first item from the others.
+        pub fn push<const N: usize>(&mut self, piece: [u64; N]) {
+            if let Some((own, rest)) = mem::take(&mut self.0).split_first_chunk_mut() {
+                (*own, self.0) = (piece, rest);
             }
         }
 
@@ -133,17 +136,9 @@ mod writing {
             let flags = u8::from(spec.is_alternate)
                 | u8::from(spec.is_zero_padded) << 1
                 | u8::from(spec.precision.is_some()) << 2;
-            self.push(u64::from_le_bytes([
-                kind,
-                size as u8,
-                spec.style,
-                flags,
-                spec.width,
-                spec.precision.unwrap_or(0),
-                0,
-                0,
-            ]));
-            self.push(bits);
+            let (width, precision) = (spec.width, spec.precision.unwrap_or(0));
+            let header = [kind, size as u8, spec.style, flags, width, precision, 0, 0];
+            self.push([u64::from_le_bytes(header), bits]);
         }
     }
 

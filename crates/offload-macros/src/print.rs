@@ -26,8 +26,10 @@ pub fn expand(input: TokenStream) -> Result<TokenStream, Error> {
             "\"{text}{}\"",
             if placeholder.is_none() { "\\n" } else { "" }
         );
-        calls += &format!("line.text({text});");
-        words += &format!("+ {INTERNAL}::Line::words_for({text})");
+        let len = format!("{INTERNAL}::Line::words_for({text})");
+        calls +=
+            &format!("line.push(const {{ {INTERNAL}::Line::encode::<{{ {len} }}>({text}) }});");
+        words += &format!("+ {len}");
         let Some(placeholder) = placeholder else {
             break;
         };
@@ -56,7 +58,9 @@ pub fn expand(input: TokenStream) -> Result<TokenStream, Error> {
     )));
     captured.iter_mut().for_each(|token| token.set_span(span));
     let mut gpu = tokens(&format!("{INTERNAL}::print_line!"));
-    let mut arguments = tokens(&format!("{words}, |line, captured, values| {{ {calls} }},"));
+    let mut arguments = tokens(&format!(
+        "const {{ {words} }}, |line, captured, values| {{ {calls} }},"
+    ));
     arguments.extend([
         parenthesized(captured.into_iter().collect()),
         parenthesized(rest.skip(1).collect()),
