@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::cfg::Cfg;
-use crate::llvm::{Opcode, Owner, TypeKind, Value};
+use crate::llvm::{Block, Opcode, Owner, TypeKind, Value};
 use crate::memory::{self, Access, Object};
 use crate::{Result, source};
 
@@ -21,8 +21,8 @@ struct Divergence {
     locals: HashSet<Value>,
     /// The blocks that only some items may run, or that they may run different numbers of times.
     blocks: HashSet<usize>,
-    /// The blocks where those items come together again.
-    joins: HashSet<usize>,
+    /// The blocks where those items come together again, each with the blocks that they may come from.
+    joins: Vec<(usize, HashSet<Block>)>,
     /// The local variables whose address is in memory or in an integer.
     escaped: Vec<Value>,
 }
@@ -109,10 +109,11 @@ impl Divergence {
                 if *instruction == cfg.blocks[*block].terminator()
                     && cfg.successors[*block].len() > 1
                 {
-                    found
-                        .blocks
-                        .extend(cfg.between(*block, post_dominators[*block]));
-                    found.joins.extend(post_dominators[*block]);
+                    let region = cfg.between(*block, post_dominators[*block]);
+                    let from = region.iter().chain([block]).map(|it| cfg.blocks[*it]);
+                    let join = post_dominators[*block].map(|join| (join, from.collect()));
+                    found.joins.extend(join);
+                    found.blocks.extend(region);
                 }
             }
         }
@@ -151,15 +152,28 @@ impl Divergence {
                     .iter()
                     .any(|local| self.locals.contains(local))
         };
-        self.blocks.contains(&block)
+        // Arithmetic gives the same whoever does it, and LLVM reuses a phase's in later group code.
+        let is_arithmetic = accesses.is_empty()
+            && match instruction.opcode() {
+                Opcode::CALL => instruction.called_name().starts_with("llvm."),
+                opcode => ![Opcode::PHI, Opcode::ALLOCA].contains(&opcode),
+            };
+        self.blocks.contains(&block) && !is_arithmetic
             || (instruction.operands()).any(|operand| {
                 self.values.contains(&operand) || !is_distance && is_address(operand)
             })
             || accesses.iter().any(reads_own)
             || match instruction.opcode() {
+                // Group code's own branches can end in the same block, and all items take those alike.
                 Opcode::PHI => {
-                    self.joins.contains(&block)
-                        && instruction.operands().any(|value| value != first())
+                    (self.joins.iter().filter(|(join, _)| *join == block)).any(|(_, from)| {
+                        let mut values = (0..instruction.operand_count())
+                            .filter(|index| from.contains(&instruction.incoming_block(*index)))
+                            .map(|index| instruction.operand(index));
+                        values
+                            .next()
+                            .is_some_and(|one| values.any(|other| other != one))
+                    })
                 }
                 Opcode::ATOMIC_RMW | Opcode::CMPXCHG => true,
                 Opcode::LOAD => {
