@@ -3,21 +3,22 @@
 use std::collections::HashSet;
 use std::iter;
 
-use crate::llvm::{FUNCTION, Opcode, Owner, TypeKind, Value, ValueKind, attribute_kind};
+use crate::llvm::{FUNCTION, Opcode, Owner, Value, ValueKind, attribute_kind};
 use crate::{Result, panics};
 
 /// Starts the names of the device library's `sin`, `exp` and so on. They are not inlined here, because
 /// SPIR-V has its own.
 pub const MATH: &str = "__offload_math_";
-/// Starts those of its other stand-ins for the C library.
+/// Starts those of its other stand-ins for the C library and the compiler's own.
 const LIBRARY: &str = "__offload_library_";
 
 /// Finds constants and takes values out of memory, but leaves the flow of control as it is written.
-pub const SIMPLIFY: &str = "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,sroa,\
+pub const SIMPLIFY: &str = "function(lower-expect,sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,sroa,\
                             early-cse<memssa>,instcombine<no-verify-fixpoint>,dse,adce,simplifycfg),globaldce";
 
 /// Makes the host's module fit to be cut into kernels.
 pub fn prepare(owner: &Owner, is_root: impl Fn(&str) -> bool) -> Result<()> {
+    owner.link(include_str!("common.ll"))?;
     owner.module.set_inline_asm(c"", 0);
     owner.module.set_source_name(c"", 0);
     for alias in iter::successors(owner.module.first_alias(), |alias| alias.next_alias()) {
@@ -97,38 +98,36 @@ fn describe_intrinsic(owner: &Owner, function: Value) {
     owner.add_attributes(function, FUNCTION, attributes);
 }
 
-/// If the C library would do `instruction`, has the device library do it.
+/// If the C library or the compiler's own would do `instruction`, has the device library do it.
 fn call_library(owner: &Owner, instruction: Value) {
-    let suffix = if instruction.ty().kind() == TypeKind::FLOAT {
-        "f"
-    } else {
-        ""
+    const OPERATIONS: [(Opcode, &str); 7] = [
+        (Opcode::FREM, "fmod"),
+        (Opcode::UDIV, "udiv"),
+        (Opcode::SDIV, "sdiv"),
+        (Opcode::UREM, "urem"),
+        (Opcode::SREM, "srem"),
+        (Opcode::UI_TO_FP, "uitofp"),
+        (Opcode::SI_TO_FP, "sitofp"),
+    ];
+    let (called, opcode) = (instruction.called_name(), instruction.opcode());
+    let operation = OPERATIONS.iter().find(|(known, _)| *known == opcode);
+    let (name, arguments) = match (operation, called.strip_prefix("llvm.")) {
+        (Some((_, name)), _) => (*name, instruction.operands().collect()),
+        (_, Some(intrinsic)) => (
+            intrinsic.split('.').next().unwrap_or_default(),
+            instruction.arguments(),
+        ),
+        _ if called.is_empty() => return,
+        _ if called == "bcmp" => ("memcmp", instruction.arguments()),
+        _ => (&*called, instruction.arguments()),
     };
-    let (called, is_remainder) = (
-        instruction.called_name(),
-        instruction.opcode() == Opcode::FREM,
-    );
-    let name = match called
-        .strip_prefix("llvm.")
-        .and_then(|name| name.split('.').next())
-    {
-        _ if is_remainder => format!("fmod{suffix}"),
-        Some(intrinsic) => format!("{intrinsic}{suffix}"),
-        None if called == "bcmp" => "memcmp".into(),
-        None if called.is_empty() => return,
-        None => called,
-    };
-    let function = [MATH, LIBRARY]
+    // The types choose between `sin` and `sinf`, and leave out the divisions that a GPU has.
+    let types = Vec::from_iter(arguments.iter().map(|argument| argument.ty()));
+    let function = [(MATH, ""), (MATH, "f"), (LIBRARY, ""), (LIBRARY, "f")]
         .iter()
-        .find_map(|start| owner.function(&format!("{start}{name}")));
-    let function =
-        function.filter(|function| function.value_type().return_type() == instruction.ty());
+        .filter_map(|(start, end)| owner.function(&format!("{start}{name}{end}")))
+        .find(|function| function.value_type() == instruction.ty().returned_from(&types));
     if let Some(function) = function {
-        let arguments = if is_remainder {
-            instruction.operands().collect()
-        } else {
-            instruction.arguments()
-        };
         instruction.replace_with(owner.before(instruction).call(function, &arguments));
     }
 }

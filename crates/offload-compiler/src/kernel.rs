@@ -2,7 +2,7 @@
 
 use crate::cfg::Cfg;
 use crate::flatten::{MATH, SIMPLIFY};
-use crate::llvm::{FUNCTION, GLOBAL_SPACE, Opcode, Owner, Value};
+use crate::llvm::{EXTERNAL, FUNCTION, GLOBAL_SPACE, Opcode, Owner, Value};
 use crate::target::Target;
 use crate::{Result, barriers, flatten, memory, panics, uniformity, unsupported};
 
@@ -85,13 +85,8 @@ impl Program {
         if !name.is_ascii() {
             return Err("has a name that is not ASCII, which NVIDIA's compiler refuses".into());
         }
-        let owner = Target::Ptx.open(&self.bitcode)?;
-        let others = owner
-            .functions()
-            .into_iter()
-            .filter(|function| function.name() != entry);
-        others.for_each(Value::internalize);
-        owner.run("globaldce")?;
+        let owner = Target::Ptx.open(&[])?;
+        owner.link_only(&self.bitcode, entry)?;
         let is_math = |function: Value| function.name().starts_with(MATH);
         flatten::inline(&owner, entry, |function| {
             is_math(function) || panics::is_catch(function)
@@ -152,7 +147,11 @@ impl Program {
                     .constant(position.map_or(0, |index| index as u64 + 1), false),
             );
         }
-        owner.run("function(simplifycfg),globaldce,strip-dead-prototypes,strip")?;
+        owner.run("function(simplifycfg),globaldce,strip-dead-prototypes")?;
+        // Stripping leaves only external names, and SPIR-V knows the math functions by theirs.
+        let math = owner.functions().into_iter().filter(|it| is_math(*it));
+        math.for_each(|function| function.set_linkage(EXTERNAL));
+        owner.run("strip")?;
         Ok(Kernel {
             name: name.into(),
             items: signature.items,

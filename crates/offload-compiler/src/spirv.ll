@@ -1,4 +1,4 @@
-; LLVM's intrinsics for blocks of memory, as loops.
+; LLVM's intrinsics for blocks of memory, and its atomic sums of floats, as loops.
 
 define void @__offload_loop_memset(ptr %to, i8 %byte, i64 %len) alwaysinline {
 entry:
@@ -45,4 +45,38 @@ define void @__offload_loop_memmove(ptr %to, ptr %from, i64 %len) alwaysinline {
   %backwards = icmp ugt ptr %to, %from
   call void @copy(ptr %to, ptr %from, i64 %len, i1 %backwards)
   ret void
+}
+
+define float @__offload_retry_addf(ptr %place, float %value) alwaysinline {
+entry:
+  %first = load volatile i32, ptr %place
+  br label %try
+try:
+  %bits = phi i32 [%first, %entry], [%found, %try]
+  %old = bitcast i32 %bits to float
+  %sum = fadd float %old, %value
+  %new = bitcast float %sum to i32
+  %outcome = cmpxchg ptr %place, i32 %bits, i32 %new monotonic monotonic
+  %found = extractvalue {i32, i1} %outcome, 0
+  %done = extractvalue {i32, i1} %outcome, 1
+  br i1 %done, label %end, label %try
+end:
+  ret float %old
+}
+
+define double @__offload_retry_add(ptr %place, double %value) alwaysinline {
+entry:
+  %first = load volatile i64, ptr %place
+  br label %try
+try:
+  %bits = phi i64 [%first, %entry], [%found, %try]
+  %old = bitcast i64 %bits to double
+  %sum = fadd double %old, %value
+  %new = bitcast double %sum to i64
+  %outcome = cmpxchg ptr %place, i64 %bits, i64 %new monotonic monotonic
+  %found = extractvalue {i64, i1} %outcome, 0
+  %done = extractvalue {i64, i1} %outcome, 1
+  br i1 %done, label %end, label %try
+end:
+  ret double %old
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use crate::cfg::Cfg;
 use crate::flatten::{self, MATH};
 use crate::kernel::{KERNEL, Kernel};
 use crate::llvm::{self, EXTERNAL, FUNCTION, GLOBAL_SPACE, Opcode, Owner, Value};
@@ -113,6 +114,7 @@ impl<'a> Target<'a> {
                     include_str!("amdgpu.ll"),
                     "agent",
                 )?;
+                keep_loops_apart(&owner, function)?;
                 link(
                     &owner.emit(true)?,
                     rust_lld,
@@ -230,6 +232,21 @@ fn move_locals(owner: &Owner) {
                 .cast(Opcode::ADDRSPACE_CAST, new, old.ty(), c""),
         );
     }
+}
+
+/// AMD's back end forgets which lanes have left a loop whose header is also an inner loop's. So each
+/// loop gets one header and one back edge, in blocks that the back end cannot drop as empty.
+fn keep_loops_apart(owner: &Owner, kernel: Value) -> Result<()> {
+    owner.run("function(lower-switch,loop-simplify)")?;
+    let nothing = owner.declare("llvm.sideeffect", owner.context.void().returned_from(&[]));
+    let cfg = Cfg::new(kernel);
+    for (number, block) in cfg.blocks.iter().enumerate() {
+        let is_header = cfg.predecessors[number].iter().any(|from| *from >= number);
+        if matches!(cfg.successors[number][..], [to] if is_header || to <= number) {
+            owner.before(block.terminator()).call(nothing, &[]);
+        }
+    }
+    Ok(())
 }
 
 fn link(object: &[u8], rust_lld: &Path, path: &Path) -> Result<Vec<u8>> {

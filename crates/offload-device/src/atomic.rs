@@ -213,7 +213,7 @@ macro_rules! integers {
 integers!(u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64);
 
 macro_rules! floats {
-    ($($T:ty: $Bits:ty),*) => {$(
+    ($($T:ty: $Bits:ty, $add:ident from $least:expr);*) => {$(
         impl AtomicValue for $T {}
 
         impl Operations for $T {
@@ -241,6 +241,11 @@ macro_rules! floats {
 
             #[inline(always)]
             unsafe fn fetch(place: *mut Self, operation: Operation, value: Self) -> Self {
+                #[cfg(offload_gpu)]
+                if matches!(operation, Operation::Add) && value.abs() >= $least {
+                    // SAFETY: the contract is the same.
+                    return unsafe { crate::gpu::$add(place, value) };
+                }
                 // SAFETY: the contract is the same.
                 unsafe {
                     let mut old = Self::load(place);
@@ -260,4 +265,5 @@ macro_rules! floats {
         }
     )*};
 }
-floats!(f32: u32, f64: u64);
+// NVIDIA's instruction takes a subnormal `f32` for zero. That cannot change a sum with 2^-100 or more.
+floats!(f32: u32, __offload_atomic_add_f32 from 8e-31; f64: u64, __offload_atomic_add_f64 from 0.0);

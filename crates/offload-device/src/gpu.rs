@@ -26,6 +26,8 @@ unsafe extern "C" {
     safe fn __offload_ballot(predicate: u32) -> u64;
     pub(crate) safe fn __offload_f16_to_f32(bits: u32) -> f32;
     pub(crate) safe fn __offload_f32_to_f16(value: f32) -> u32;
+    pub(crate) fn __offload_atomic_add_f32(place: *mut f32, value: f32) -> f32;
+    pub(crate) fn __offload_atomic_add_f64(place: *mut f64, value: f64) -> f64;
     /// Sets a word of the host's memory, unless an earlier launch has.
     fn __offload_publish(word: *mut u64, value: u64);
 

@@ -30,6 +30,8 @@ mod slice;
 mod tile;
 mod vector;
 mod view;
+#[cfg(offload_gpu)]
+mod wide;
 
 pub use atomic::{Atomic, AtomicValue};
 pub use buffers::{Atomics, Chunk, Extent, Grid, Row};

@@ -212,6 +212,7 @@ api! {
         set_handler = LLVMContextSetDiagnosticHandler(handler: Option<DiagnosticHandler>, data: *const c_void);
         discard_names = LLVMContextSetDiscardValueNames(discard: bool);
         parse = LLVMParseIRInContext(buffer: Buffer, module: &mut Option<Module>, error: &mut Text) -> bool;
+        parse_lazily = LLVMGetBitcodeModuleInContext2(buffer: Buffer, module: &mut Option<Module>) -> bool;
         builder = LLVMCreateBuilderInContext() -> Builder;
         void = LLVMVoidTypeInContext() -> Type;
         int = LLVMIntTypeInContext(bits: u32) -> Type;
@@ -283,7 +284,6 @@ api! {
         field_count = LLVMCountStructElementTypes() -> u32;
         field = LLVMStructGetTypeAtIndex(index: u32) -> Type;
         address_space = LLVMGetPointerAddressSpace() -> u32;
-        return_type = LLVMGetReturnType() -> Type;
         array = LLVMArrayType2(len: u64) -> Type;
         function = LLVMFunctionType(parameters: *const Type, count: u32, is_variadic: bool) -> Type;
         constant = LLVMConstInt(value: u64, sign_extend: bool) -> Value;

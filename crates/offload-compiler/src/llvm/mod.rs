@@ -125,6 +125,23 @@ impl Owner {
         self.check()
     }
 
+    /// Adds the function `root` of `bitcode` and what it uses, and reads no other function's body.
+    pub fn link_only(&self, bitcode: &[u8], root: &str) -> Result<()> {
+        let (buffer, mut library) = (
+            ffi::copy_to_buffer(bitcode.as_ptr(), bitcode.len(), c""),
+            None,
+        );
+        self.context.parse_lazily(buffer, &mut library);
+        let library = library.ok_or("LLVM cannot read a module")?;
+        iter::successors(library.first_function(), |function| {
+            function.next_function()
+        })
+        .filter(|function| function.name() != root)
+        .for_each(Value::internalize);
+        self.module.link(library);
+        self.check()
+    }
+
     /// Runs a pipeline. Any handle to a function's insides is void afterwards.
     pub fn run(&self, passes: &str) -> Result<()> {
         self.verify()?;

@@ -125,7 +125,7 @@ impl Writer {
                 self.op(Op::UConvert, WORD, &[bits])
             }
             ("canonicalize", &[float], _) => float,
-            ("fptosi.sat" | "fptoui.sat", &[float], &[Kind::Int(bits)]) => {
+            ("fptosi.sat" | "fptoui.sat", &[float], &[Kind::Int(bits @ ..=64)]) => {
                 self.saturate(float, bits, name == "fptosi.sat")
             }
             ("is.fpclass", &[float, _], _) => {
@@ -159,10 +159,7 @@ impl Writer {
     /// Rust's `as`: a number out of range becomes the nearest integer, and a NaN zero.
     fn saturate(&mut self, float: Scalar, bits: u32, is_signed: bool) -> Scalar {
         let magnitude = bits - u32::from(is_signed);
-        let (beyond, max) = (
-            2f64.powi(magnitude as i32),
-            ((1u128 << magnitude) - 1) as u64,
-        );
+        let (beyond, max) = (2f64.powi(magnitude as i32), (1u128 << magnitude) - 1);
         let (least, min) = if is_signed { (-beyond, !max) } else { (0.0, 0) };
         let mut result = self.truncate_float(float, bits, is_signed);
         for (op, bound, value) in [
@@ -175,7 +172,7 @@ impl Writer {
                 if float.bits() == 32 {
                     (bound as f32).to_bits().into()
                 } else {
-                    bound.to_bits()
+                    bound.to_bits().into()
                 },
             );
             let (applies, value) = (
@@ -190,12 +187,8 @@ impl Writer {
     /// Whether `float` is of one of the classes whose bits are set in `classes`.
     fn is_of_class(&mut self, float: Scalar, classes: u64) -> Scalar {
         let (sign, normal) = (
-            1u64 << (float.bits() - 1),
-            if float.bits() == 32 {
-                1u64 << 23
-            } else {
-                1 << 52
-            },
+            1u128 << (float.bits() - 1),
+            if float.bits() == 32 { 1 << 23 } else { 1 << 52 },
         );
         let (infinity, bits) = (
             sign - normal,
@@ -214,7 +207,7 @@ impl Writer {
         let nans = [0, sign].into_iter().flat_map(|sign_bit| {
             [
                 (0, (infinity + 1 + sign_bit, quiet + sign_bit)),
-                (1, (quiet + sign_bit, sign.wrapping_add(sign_bit))),
+                (1, (quiet + sign_bit, sign + sign_bit)),
             ]
         });
         let mut result = self.constant(BOOL, 0);
@@ -223,7 +216,7 @@ impl Writer {
             .filter(|(class, _)| classes >> class & 1 == 1)
         {
             let offset = self.with(Op::ISub, bits, start);
-            let is_within = self.with(Op::ULessThan, offset, end.wrapping_sub(start));
+            let is_within = self.with(Op::ULessThan, offset, end - start);
             result = self.binary(Op::BitwiseOr, result, is_within);
         }
         result

@@ -64,14 +64,11 @@ impl Writer {
         let (opcode, kinds) = (it.operation().ok_or_else(unknown)?, self.kinds(it.ty())?);
         let sizes = kinds.iter().map(|&kind| Scalar { id: 0, kind }.bits());
         if let Some(op) = find(&INTEGER_OPERATIONS, opcode) {
-            return match (
-                &self.value(it.operand(0))?[..],
-                &self.value(it.operand(1))?[..],
-            ) {
-                (&[a], &[b]) => Ok(vec![self.binary(op, a, b)]),
-                (&[a0, a1], &[b0, b1]) => self.wide(opcode, [a0, a1], [b0, b1]),
-                _ => Err(unknown()),
-            };
+            let (a, b) = (self.scalar(it.operand(0))?, self.scalar(it.operand(1))?);
+            if a.is_wide() && matches!(op, Op::UDiv | Op::SDiv | Op::UMod | Op::SRem) {
+                return Err(unknown());
+            }
+            return Ok(vec![self.binary(op, a, b)]);
         }
         if let Some(op) = find(&FLOAT_OPERATIONS, opcode) {
             let operands = it
@@ -115,16 +112,10 @@ impl Writer {
             Opcode::TRUNC | Opcode::ZEXT => self
                 .value(it.operand(0))
                 .map(|value| self.regroup(&value, sizes))?,
-            Opcode::SEXT => {
-                let mut pieces = self.value(it.operand(0))?;
-                let top = pieces.pop().ok_or_else(unknown)?;
-                let top = self.sign_extend(top, if kinds.len() == 1 { it.ty().bits() } else { 64 });
-                pieces.extend([
-                    top,
-                    self.with(Op::ShiftRightArithmetic, top, (top.bits() - 1).into()),
-                ]);
-                self.regroup(&pieces, sizes)
-            }
+            Opcode::SEXT => vec![
+                self.scalar(it.operand(0))
+                    .map(|int| self.sign_extend(int, it.ty().bits()))?,
+            ],
             Opcode::BITCAST => {
                 let pieces = Vec::from_iter(
                     self.value(it.operand(0))?
@@ -148,6 +139,10 @@ impl Writer {
                 self.scalar(it.operand(0))
                     .map(|address| self.pointer_at(address))?,
             ],
+            // The device library converts wide integers.
+            Opcode::UI_TO_FP | Opcode::SI_TO_FP if it.operand(0).ty().bits() > 64 => {
+                return Err(unknown());
+            }
             Opcode::UI_TO_FP => vec![
                 self.scalar(it.operand(0))
                     .map(|int| self.op(Op::ConvertUToF, kinds[0], &[int.id]))?,
@@ -156,7 +151,7 @@ impl Writer {
                 let int = self.scalar(it.operand(0)).map(|int| self.signed(int))?;
                 vec![self.op(Op::ConvertSToF, kinds[0], &[int.id])]
             }
-            Opcode::FP_TO_UI | Opcode::FP_TO_SI if kinds.len() == 1 => {
+            Opcode::FP_TO_UI | Opcode::FP_TO_SI if it.ty().bits() <= 64 => {
                 let float = self.scalar(it.operand(0))?;
                 vec![self.truncate_float(float, it.ty().bits(), opcode == Opcode::FP_TO_SI)]
             }
@@ -228,45 +223,14 @@ impl Writer {
     }
 
     fn compare(&mut self, icmp: Value) -> Result<Scalar> {
-        let test = icmp.int_predicate() as usize - 32;
-        Ok(
-            match (
-                &self.value(icmp.operand(0))?[..],
-                &self.value(icmp.operand(1))?[..],
-            ) {
-                (
-                    &[
-                        a @ Scalar {
-                            kind: Kind::Pointer(_),
-                            ..
-                        },
-                    ],
-                    &[b],
-                ) => {
-                    let pointers = if a.kind == b.kind {
-                        [a, b]
-                    } else {
-                        [a, b].map(|pointer| self.generic(pointer))
-                    };
-                    let [a, b] = pointers.map(|pointer| self.address(pointer));
-                    self.binary(INTEGER_TESTS[test], a, b)
-                }
-                (&[a], &[b]) => self.binary(INTEGER_TESTS[test], a, b),
-                // The high halves decide unless they are equal. The low ones have no sign.
-                (&[a0, a1], &[b0, b1]) => {
-                    let low = self.binary(
-                        INTEGER_TESTS[if test >= 6 { test - 4 } else { test }],
-                        a0,
-                        b0,
-                    );
-                    let (is_tie, high) = (
-                        self.binary(Op::IEqual, a1, b1),
-                        self.binary(INTEGER_TESTS[test], a1, b1),
-                    );
-                    self.select(is_tie, low, high)
-                }
-                _ => return Err("SPIR-V cannot compare these".into()),
-            },
-        )
+        let mut both @ [a, b] = [self.scalar(icmp.operand(0))?, self.scalar(icmp.operand(1))?];
+        if let Kind::Pointer(_) = a.kind {
+            if a.kind != b.kind {
+                both = both.map(|pointer| self.generic(pointer));
+            }
+            both = both.map(|pointer| self.address(pointer));
+        }
+        let test = INTEGER_TESTS[icmp.int_predicate() as usize - 32];
+        Ok(self.binary(test, both[0], both[1]))
     }
 }

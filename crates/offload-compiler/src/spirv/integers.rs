@@ -4,14 +4,12 @@ use spirv::{CLOp, Op};
 
 use super::module::Id;
 use super::{Kind, Scalar, Writer};
-use crate::Result;
-use crate::llvm::Opcode;
 
 pub const BOOL: Kind = Kind::Int(1);
 
 impl Writer {
     /// A constant of the same type as `like`.
-    pub(super) fn like(&mut self, like: Scalar, value: u64) -> Scalar {
+    pub(super) fn like(&mut self, like: Scalar, value: u128) -> Scalar {
         self.constant(like.kind, value)
     }
 
@@ -20,7 +18,7 @@ impl Writer {
         if value.bits() == value.width() {
             return value;
         }
-        let mask = self.like(value, u64::MAX);
+        let mask = self.like(value, u128::MAX);
         self.op(Op::BitwiseAnd, value.kind, &[value.id, mask.id])
     }
 
@@ -30,9 +28,12 @@ impl Writer {
         if spare == 0 {
             return value;
         }
-        let spare = self.constant(full, spare.into());
-        let raised = self.op(Op::ShiftLeftLogical, full, &[value.id, spare.id]);
-        self.op(Op::ShiftRightArithmetic, full, &[raised.id, spare.id])
+        let whole = Scalar {
+            kind: full,
+            ..value
+        };
+        let raised = self.with(Op::ShiftLeftLogical, whole, spare.into());
+        self.with(Op::ShiftRightArithmetic, raised, spare.into())
     }
 
     /// Truncates `value` or extends it with zeros.
@@ -41,7 +42,9 @@ impl Writer {
             kind: Kind::Int(bits),
             ..value
         };
-        if resized.width() != value.width() {
+        if resized.is_wide() != value.is_wide() {
+            return self.regroup(&[value], [bits])[0];
+        } else if resized.width() != value.width() {
             resized = self.op(Op::UConvert, resized.kind, &[value.id]);
         }
         if bits < value.bits() {
@@ -53,14 +56,22 @@ impl Writer {
 
     pub(super) fn sign_extend(&mut self, value: Scalar, bits: u32) -> Scalar {
         let mut extended = self.signed(value);
-        if bits > extended.bits() {
+        if bits > 32 && extended.bits() == 32 {
             extended = self.op(Op::SConvert, Kind::Int(64), &[extended.id]);
+        }
+        if bits > 64 && extended.bits() == 64 {
+            let sign = self.with(Op::ShiftRightArithmetic, extended, 63);
+            extended = self.join(Kind::Int(128), [extended, sign]);
         }
         self.resize(extended, bits)
     }
 
     /// SPIR-V's own boolean for "not zero".
-    pub(super) fn truth(&mut self, value: Scalar) -> Id {
+    pub(super) fn truth(&mut self, mut value: Scalar) -> Id {
+        if value.is_wide() {
+            let [low, high] = self.halves(value);
+            value = self.binary(Op::BitwiseOr, low, high);
+        }
         let (zero, ty) = (self.like(value, 0), self.module.bool_type());
         self.module.op(Op::INotEqual, ty, &[value.id, zero.id])
     }
@@ -77,6 +88,14 @@ impl Writer {
     }
 
     pub(super) fn select(&mut self, condition: Scalar, yes: Scalar, no: Scalar) -> Scalar {
+        if yes.is_wide() {
+            let ([a0, a1], [b0, b1]) = (self.halves(yes), self.halves(no));
+            let halves = [
+                self.select(condition, a0, b0),
+                self.select(condition, a1, b1),
+            ];
+            return self.join(yes.kind, halves);
+        }
         let condition = self.truth(condition);
         self.op(Op::Select, yes.kind, &[condition, yes.id, no.id])
     }
@@ -94,20 +113,29 @@ impl Writer {
             a
         };
         let y = if is_signed { self.signed(b) } else { b };
-        match op {
-            BitwiseAnd | BitwiseOr | BitwiseXor | ShiftRightLogical | UDiv | UMod => {
+        let can_spill = matches!(
+            op,
+            IAdd | ISub | IMul | SDiv | SRem | ShiftLeftLogical | ShiftRightArithmetic
+        );
+        let result = match op {
+            BitwiseAnd | BitwiseOr | BitwiseXor => self.op(op, a.kind, &[x.id, y.id]),
+            _ if a.is_wide() => self.wide(op, x, y),
+            _ if can_spill || matches!(op, ShiftRightLogical | UDiv | UMod) => {
                 self.op(op, a.kind, &[x.id, y.id])
             }
-            IAdd | ISub | IMul | SDiv | SRem | ShiftLeftLogical | ShiftRightArithmetic => {
-                let result = self.op(op, a.kind, &[x.id, y.id]);
-                self.masked(result)
-            }
             _ => self.test(op, &[x.id, y.id]),
+        };
+        match can_spill {
+            true => self.masked(Scalar {
+                kind: a.kind,
+                ..result
+            }),
+            false => result,
         }
     }
 
     /// The same, with a constant for the second.
-    pub(super) fn with(&mut self, op: Op, a: Scalar, b: u64) -> Scalar {
+    pub(super) fn with(&mut self, op: Op, a: Scalar, b: u128) -> Scalar {
         let b = self.like(a, b);
         self.binary(op, a, b)
     }
@@ -126,129 +154,49 @@ impl Writer {
         pieces: &[Scalar],
         sizes: impl IntoIterator<Item = u32>,
     ) -> Vec<Scalar> {
-        let (mut all, mut start) = (Vec::new(), 0);
-        for size in sizes {
-            let (mut whole, mut position) = (None, 0);
-            for &piece in pieces {
-                if position < start + size && start < position + piece.bits() {
-                    let mut part = piece;
-                    if start > position {
-                        part = self.with(Op::ShiftRightLogical, part, (start - position).into());
-                    }
-                    part = self.resize(part, size);
-                    if position > start {
-                        part = self.with(Op::ShiftLeftLogical, part, (position - start).into());
-                    }
-                    whole =
-                        Some(whole.map_or(part, |lower| self.binary(Op::BitwiseOr, lower, part)));
-                }
-                position += piece.bits();
+        let mut narrow = Vec::new();
+        for &piece in pieces {
+            if piece.is_wide() {
+                let [low, high] = self.halves(piece);
+                narrow.extend([low, self.resize(high, piece.bits() - 64)]);
+            } else {
+                narrow.push(piece);
             }
-            all.push(whole.unwrap_or_else(|| self.constant(Kind::Int(size), 0)));
-            start += size;
         }
-        all
+        let mut end = 0;
+        Vec::from_iter(sizes.into_iter().map(|size| {
+            let start = end;
+            end += size;
+            if size <= 64 {
+                return self.cut(&narrow, start, size);
+            }
+            let (low, high) = (
+                self.cut(&narrow, start, 64),
+                self.cut(&narrow, start + 64, size - 64),
+            );
+            let high = self.resize(high, 64);
+            self.join(Kind::Int(size), [low, high])
+        }))
     }
 
-    /// An operation of two integers that each have a low half and a high one.
-    pub(super) fn wide(
-        &mut self,
-        opcode: Opcode,
-        [a0, a1]: [Scalar; 2],
-        [b0, b1]: [Scalar; 2],
-    ) -> Result<Vec<Scalar>> {
-        let bits = a1.bits();
-        let a1 = if opcode == Opcode::ASHR {
-            self.sign_extend(a1, 64)
-        } else {
-            self.resize(a1, 64)
-        };
-        let b1 = self.resize(b1, 64);
-        let mut each = |op| [self.binary(op, a0, b0), self.binary(op, a1, b1)];
-        let [low, high] = match opcode {
-            Opcode::AND => each(Op::BitwiseAnd),
-            Opcode::OR => each(Op::BitwiseOr),
-            Opcode::XOR => each(Op::BitwiseXor),
-            Opcode::ADD | Opcode::SUB => {
-                let op = if opcode == Opcode::ADD {
-                    Op::IAdd
-                } else {
-                    Op::ISub
-                };
-                let [low, high] = each(op);
-                let carry = self.binary(Op::ULessThan, if op == Op::IAdd { low } else { a0 }, b0);
-                let carry = self.resize(carry, 64);
-                [low, self.binary(op, high, carry)]
+    /// `size` of those bits from `start` on. Neither they nor any piece has over 64.
+    fn cut(&mut self, pieces: &[Scalar], start: u32, size: u32) -> Scalar {
+        let (mut whole, mut position) = (None, 0);
+        for &piece in pieces {
+            if position < start + size && start < position + piece.bits() {
+                let mut part = piece;
+                if start > position {
+                    part = self.with(Op::ShiftRightLogical, part, (start - position).into());
+                }
+                part = self.resize(part, size);
+                if position > start {
+                    part = self.with(Op::ShiftLeftLogical, part, (position - start).into());
+                }
+                whole = Some(whole.map_or(part, |lower| self.binary(Op::BitwiseOr, lower, part)));
             }
-            Opcode::MUL => {
-                let terms = [self.binary(Op::IMul, a0, b1), self.binary(Op::IMul, a1, b0)];
-                let carry = self.builtin(CLOp::u_mul_hi, a0.kind, &[a0.id, b0.id]);
-                [
-                    self.binary(Op::IMul, a0, b0),
-                    terms
-                        .into_iter()
-                        .fold(carry, |sum, term| self.binary(Op::IAdd, sum, term)),
-                ]
-            }
-            Opcode::SHL => self.wide_shift(
-                [Op::ShiftLeftLogical; 2],
-                Op::ShiftRightLogical,
-                [a1, a0],
-                b0,
-            ),
-            Opcode::LSHR | Opcode::ASHR => {
-                let upper = if opcode == Opcode::ASHR {
-                    Op::ShiftRightArithmetic
-                } else {
-                    Op::ShiftRightLogical
-                };
-                let [high, low] = self.wide_shift(
-                    [Op::ShiftRightLogical, upper],
-                    Op::ShiftLeftLogical,
-                    [a0, a1],
-                    b0,
-                );
-                [low, high]
-            }
-            _ => return Err("Intel's GPUs cannot divide integers of 128 bits".into()),
-        };
-        Ok(vec![low, self.resize(high, bits)])
-    }
-
-    /// Shifts the bits of `giver` into `taker`, each by its own operation. Returns the new giver and taker.
-    fn wide_shift(
-        &mut self,
-        [of_taker, of_giver]: [Op; 2],
-        back: Op,
-        [taker, giver]: [Scalar; 2],
-        by: Scalar,
-    ) -> [Scalar; 2] {
-        let (is_far, near) = (
-            self.with(Op::BitwiseAnd, by, 64),
-            self.with(Op::BitwiseAnd, by, 63),
-        );
-        // Two steps, because a shift by 64 is not defined.
-        let (rest, halfway) = (
-            self.with(Op::BitwiseXor, near, 63),
-            self.with(back, giver, 1),
-        );
-        let (crossing, kept) = (
-            self.binary(back, halfway, rest),
-            self.binary(of_taker, taker, near),
-        );
-        let (joined, moved) = (
-            self.binary(Op::BitwiseOr, kept, crossing),
-            self.binary(of_giver, giver, near),
-        );
-        let emptied = if of_giver == Op::ShiftRightArithmetic {
-            self.with(of_giver, giver, 63)
-        } else {
-            self.like(giver, 0)
-        };
-        [
-            self.select(is_far, emptied, moved),
-            self.select(is_far, moved, joined),
-        ]
+            position += piece.bits();
+        }
+        whole.unwrap_or_else(|| self.constant(Kind::Int(size), 0))
     }
 
     /// LLVM's integer intrinsic `name`, which has no suffix for its type.
@@ -262,7 +210,7 @@ impl Writer {
             *arguments.first()?,
             *arguments.get(1).or(arguments.first())?,
         );
-        let (bits, top) = (u64::from(a.bits()), 1 << (a.bits() - 1));
+        let (bits, top) = (u128::from(a.bits()), 1 << (a.bits() - 1));
         let (less, greater) = if name.starts_with('s') {
             (Op::SLessThan, Op::SGreaterThan)
         } else {
@@ -286,12 +234,13 @@ impl Writer {
                 let negated = self.binary(Op::ISub, zero, a);
                 self.select(is_negative, negated, a)
             }
+            "ctpop" | "ctlz" | "cttz" if a.is_wide() => self.wide_count(name, a)?,
             "ctpop" => self.op(Op::BitCount, a.kind, &[a.id]),
             "ctlz" => {
                 let zeros = self.builtin(CLOp::clz, Kind::Int(a.width()), &[a.id]);
                 Scalar {
                     kind: a.kind,
-                    ..self.with(Op::ISub, zeros, u64::from(a.width()) - bits)
+                    ..self.with(Op::ISub, zeros, u128::from(a.width()) - bits)
                 }
             }
             "cttz" => {
@@ -305,10 +254,13 @@ impl Writer {
                 return Some(self.regroup(&pieces, [a.bits()]));
             }
             "fshl" | "fshr" => {
-                let (by, most) = (
-                    self.with(Op::UMod, *arguments.get(2)?, bits),
-                    self.like(a, bits - 1),
-                );
+                // Only an odd size needs a division, which a wide integer does not have.
+                let by = match bits.is_power_of_two() {
+                    true => self.with(Op::BitwiseAnd, *arguments.get(2)?, bits - 1),
+                    false if a.is_wide() => return None,
+                    false => self.with(Op::UMod, *arguments.get(2)?, bits),
+                };
+                let most = self.like(a, bits - 1);
                 let rest = self.binary(Op::ISub, most, by);
                 let (high, low) = match name {
                     "fshl" => ((a, by), (self.with(Op::ShiftRightLogical, b, 1), rest)),
@@ -323,7 +275,7 @@ impl Writer {
             "uadd.sat" | "usub.sat" | "sadd.sat" | "ssub.sat" => {
                 let [wrapped, overflows] = self.overflowing(&name[..4], a, b)?;
                 let limit = match name {
-                    "uadd.sat" => self.like(a, u64::MAX),
+                    "uadd.sat" => self.like(a, u128::MAX),
                     "usub.sat" => self.like(a, 0),
                     _ => {
                         let is_negative = self.with(Op::ShiftRightLogical, a, bits - 1);
@@ -375,15 +327,11 @@ impl Writer {
                     }
                 };
                 let (a, b, kept) = (full(self, a), full(self, b), full(self, wrapped));
-                let high = self.builtin(
-                    if is_signed {
-                        CLOp::s_mul_hi
-                    } else {
-                        CLOp::u_mul_hi
-                    },
-                    a.kind,
-                    &[a.id, b.id],
-                );
+                let high = match is_signed {
+                    _ if a.is_wide() => self.wide_mul_hi(a, b, is_signed),
+                    true => self.builtin(CLOp::s_mul_hi, a.kind, &[a.id, b.id]),
+                    false => self.builtin(CLOp::u_mul_hi, a.kind, &[a.id, b.id]),
+                };
                 let low = self.binary(Op::IMul, a, b);
                 let fitting = if is_signed {
                     self.with(Op::ShiftRightArithmetic, low, (a.bits() - 1).into())

@@ -1,17 +1,15 @@
-//! Variables, pointers, loads, stores and atomics.
+//! Local variables, pointers, loads, stores and atomics.
 
 use std::collections::HashSet;
 
 use spirv::{Capability, Decoration, MemoryAccess, Op, Scope, StorageClass};
 
-use super::module::{Id, push, words_of};
+use super::module::{Id, push};
 use super::{Kind, Scalar, Writer};
 use crate::Result;
-use crate::llvm::{DataLayout, Opcode, SHARED_SPACE, Type, TypeKind, Value, ValueKind};
+use crate::llvm::{Opcode, SHARED_SPACE, Type, TypeKind, Value, ValueKind};
 
-const GENERIC: Kind = Kind::Pointer(StorageClass::Generic);
-/// An instruction has at most 65,535 words, and a table's first value is one.
-const MAX_TABLE_BYTES: u64 = 4 * 65_000;
+pub const GENERIC: Kind = Kind::Pointer(StorageClass::Generic);
 
 /// The one storage class of all that `pointer` may point into, or else the generic one.
 pub fn class_of(pointer: Value) -> StorageClass {
@@ -42,57 +40,11 @@ pub fn class_of(pointer: Value) -> StorageClass {
         .unwrap_or(StorageClass::Generic)
 }
 
-/// The bits of a constant number.
-pub fn bits_of(number: Value) -> Result<u128> {
-    let (ty, context) = (number.ty(), number.ty().context());
-    match ty.kind() {
-        TypeKind::FLOAT => bits_of(number.constant_bitcast(context.int(32))),
-        TypeKind::DOUBLE => bits_of(number.constant_bitcast(context.int(64))),
-        TypeKind::INTEGER if ty.bits() <= 64 => Ok(number.zero_extended().into()),
-        // The C interface gives a wider one only as text: its type, and then its signed value.
-        _ => {
-            let value = number
-                .text()
-                .rsplit(' ')
-                .next()
-                .and_then(|digits| digits.parse::<i128>().ok());
-            Ok(value
-                .ok_or("it has a constant that Intel's GPUs lack")?
-                .cast_unsigned())
-        }
-    }
-}
-
-/// Writes a constant to the start of `bytes`, which are zero.
-fn write_constant(value: Value, layout: DataLayout, bytes: &mut [u8]) -> Result<()> {
-    let ty = value.ty();
-    match (value.kind(), ty.kind()) {
-        (ValueKind::UNDEF | ValueKind::POISON | ValueKind::ZERO | ValueKind::NULL, _) => {}
-        (_, TypeKind::ARRAY | TypeKind::VECTOR | TypeKind::STRUCT) => {
-            for (index, part) in
-                (0..).map_while(|index| Some((index, value.aggregate_element(index)?)))
-            {
-                let offset = match ty.kind() {
-                    TypeKind::STRUCT => layout.offset_of(ty, index),
-                    _ => u64::from(index) * layout.size_of(part.ty()),
-                };
-                write_constant(part, layout, &mut bytes[offset as usize..])?;
-            }
-        }
-        (ValueKind::INT | ValueKind::FP, _) => {
-            let len = layout.size_of(ty) as usize;
-            bytes[..len].copy_from_slice(&bits_of(value)?.to_le_bytes()[..len]);
-        }
-        _ => return Err("a table holds references, which SPIR-V's cannot: store indices".into()),
-    }
-    Ok(())
-}
-
 /// The sizes of the accesses that move an integer of `bits`, in bits.
 fn access_sizes(bits: u32) -> impl Iterator<Item = u32> {
-    [64, 32, 16, 8]
-        .into_iter()
-        .filter(move |size| bits.next_multiple_of(8) & size != 0)
+    let bits = bits.next_multiple_of(8);
+    let smaller = [32, 16, 8].into_iter().filter(move |size| bits & size != 0);
+    (0..bits / 64).map(|_| 64).chain(smaller)
 }
 
 impl Writer {
@@ -114,7 +66,7 @@ impl Writer {
     }
 
     /// The type of a variable that is large enough for a `ty`, and its size in bytes.
-    fn words_for(&mut self, ty: Type) -> (Id, u64) {
+    pub(super) fn words_for(&mut self, ty: Type) -> (Id, u64) {
         let (word, count) = (
             self.module.int_type(32),
             self.layout.size_of(ty).div_ceil(4).max(1),
@@ -136,43 +88,6 @@ impl Writer {
         self.module
             .decorate(id, Decoration::Alignment, &[alloca.alignment().max(4)]);
         self.op(Op::Bitcast, Kind::Pointer(class), &[id])
-    }
-
-    pub(super) fn global(&mut self, global: Value) -> Result<Scalar> {
-        let class = class_of(global);
-        if !self.variables.contains_key(&global) {
-            let ((ty, size), mut initial) = (self.words_for(global.value_type()), None);
-            if let Some(value) = global
-                .initializer()
-                .filter(|_| class != StorageClass::Workgroup)
-            {
-                if size > MAX_TABLE_BYTES {
-                    return Err(format!(
-                        "a table has {size} bytes, and the limit is {MAX_TABLE_BYTES}: pass a buffer"
-                    ));
-                }
-                let mut bytes = vec![0; size as usize];
-                write_constant(value, self.layout, &mut bytes)?;
-                let words = Vec::from_iter(
-                    words_of(&bytes)
-                        .into_iter()
-                        .map(|word| self.module.int(32, word.into())),
-                );
-                initial = Some(self.module.declare(Op::ConstantComposite, Some(ty), &words));
-            }
-            let id = self.module.global(class, ty, initial);
-            self.module
-                .decorate(id, Decoration::Alignment, &[global.alignment().max(4)]);
-            if initial.is_some() {
-                self.module.decorate(id, Decoration::Constant, &[]);
-            }
-            self.variables.insert(global, id);
-        }
-        Ok(self.op(
-            Op::Bitcast,
-            Kind::Pointer(class),
-            &[self.variables[&global]],
-        ))
     }
 
     fn offset(&mut self, pointer: Scalar, bytes: u64) -> Scalar {
@@ -199,7 +114,7 @@ impl Writer {
             let index = self
                 .scalar(index)
                 .map(|index| self.sign_extend(index, 64))?;
-            let bytes = self.with(Op::IMul, index, self.layout.size_of(ty));
+            let bytes = self.with(Op::IMul, index, self.layout.size_of(ty).into());
             pointer = self.op(Op::PtrAccessChain, pointer.kind, &[pointer.id, bytes.id]);
         }
         Ok(self.offset(pointer, fixed))

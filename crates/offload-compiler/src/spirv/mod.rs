@@ -1,14 +1,15 @@
 //! Writes a kernel's optimised IR as SPIR-V, for which rustc's LLVM has no back end.
 //!
 //! Intel's compilers take few of LLVM's types, so every value becomes a list of [`Scalar`]s: one for
-//! each field or element, and two for an integer of over 64 bits. A pointer always points to bytes,
-//! and is cast at each access.
+//! each field or element. A pointer always points to bytes, and is cast at each access.
 
 mod calls;
 mod instructions;
 mod integers;
 mod memory;
 mod module;
+mod tables;
+mod wide;
 
 use std::collections::HashMap;
 
@@ -25,7 +26,7 @@ pub const SUBGROUP_SIZE: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
-    /// It has up to 64 bits, and is held in 32 or 64 with zeros above it. So is a `bool`.
+    /// It has up to 128 bits, and is held in 32, 64 or 128 with zeros above it. So is a `bool`.
     Int(u32),
     Float(u32),
     Pointer(StorageClass),
@@ -47,7 +48,11 @@ impl Scalar {
 
     /// The size of the type that holds it.
     fn width(self) -> u32 {
-        self.bits().next_multiple_of(32)
+        self.bits().next_power_of_two().max(32)
+    }
+
+    fn is_wide(self) -> bool {
+        self.bits() > 64
     }
 }
 
@@ -55,16 +60,31 @@ struct Writer {
     module: Module,
     layout: DataLayout,
     values: HashMap<Value, Vec<Scalar>>,
-    /// The variables of the module and of the kernel, and the kernel's own declarations of those.
-    variables: HashMap<Value, Id>,
+    /// The module's variables. One has no ID while its contents are being written.
+    variables: HashMap<Value, Option<Id>>,
+    /// The declarations of the kernel's variables.
     locals: Vec<u32>,
     builtins: HashMap<u32, Id>,
 }
 
-/// Has the kernel copy and fill memory with loops of its own, and leaves it with no vectors or switches.
+/// Has the kernel copy, fill and add floats atomically with loops of its own, and leaves it with no vectors or switches.
 pub fn prepare(owner: &Owner) -> Result<()> {
     owner.link(include_str!("../spirv.ll"))?;
     for call in owner.functions().into_iter().flat_map(Value::instructions) {
+        if call.opcode() == Opcode::ATOMIC_RMW && call.ty().kind() != TypeKind::INTEGER {
+            let suffix = if call.ty().kind() == TypeKind::FLOAT {
+                "f"
+            } else {
+                ""
+            };
+            let function = owner
+                .function(&format!("__offload_retry_add{suffix}"))
+                .ok_or("it has no atomic sum")?;
+            let (builder, generic) = (owner.before(call), owner.context.pointer(0));
+            let place = builder.cast(Opcode::ADDRSPACE_CAST, call.operand(0), generic, c"");
+            call.replace_with(builder.call(function, &[place, call.operand(1)]));
+            continue;
+        }
         let name = call.called_name();
         let name = name
             .strip_prefix("llvm.")
@@ -277,6 +297,10 @@ impl Writer {
 
     fn type_of(&mut self, kind: Kind) -> Id {
         match kind {
+            Kind::Int(65..) => {
+                let half = self.module.int_type(64);
+                self.module.declare(Op::TypeVector, None, &[half, 2])
+            }
             Kind::Int(bits) => self.module.int_type(bits.next_multiple_of(32)),
             Kind::Float(bits) => self.module.float_type(bits),
             Kind::Pointer(class) => {
@@ -316,10 +340,7 @@ impl Writer {
         };
         match ty.kind() {
             TypeKind::VOID => Ok(Vec::new()),
-            TypeKind::INTEGER if ty.bits() <= 64 => Ok(vec![(Kind::Int(ty.bits()), 0)]),
-            TypeKind::INTEGER if ty.bits() <= 128 => {
-                Ok(vec![(Kind::Int(64), 0), (Kind::Int(ty.bits() - 64), 8)])
-            }
+            TypeKind::INTEGER if ty.bits() <= 128 => Ok(vec![(Kind::Int(ty.bits()), 0)]),
             TypeKind::FLOAT => Ok(vec![(Kind::Float(32), 0)]),
             TypeKind::DOUBLE => Ok(vec![(Kind::Float(64), 0)]),
             TypeKind::POINTER => Ok(vec![(Kind::Pointer(StorageClass::Generic), 0)]),
@@ -360,13 +381,8 @@ impl Writer {
             }
             (ValueKind::GLOBAL, _) => Ok(vec![self.global(value)?]),
             (ValueKind::CONSTANT_EXPR, _) => self.instruction(value),
-            (ValueKind::INT | ValueKind::FP, _) => {
-                let bits = memory::bits_of(value)?;
-                Ok(kinds
-                    .into_iter()
-                    .zip([bits as u64, (bits >> 64) as u64])
-                    .map(|(kind, limb)| self.constant(kind, limb))
-                    .collect())
+            (ValueKind::INT | ValueKind::FP, &[kind]) => {
+                Ok(vec![self.constant(kind, tables::bits_of(value)?)])
             }
             _ => {
                 let parts = (0..).map_while(|index| value.aggregate_element(index));
@@ -379,7 +395,7 @@ impl Writer {
     fn scalar(&mut self, value: Value) -> Result<Scalar> {
         match self.value(value)?[..] {
             [only] => Ok(only),
-            _ => Err("Intel's GPUs cannot do this with 128 bits: use two `u64`".into()),
+            _ => Err("SPIR-V cannot do this with several values at once".into()),
         }
     }
 
@@ -390,26 +406,28 @@ impl Writer {
         }
         let scalars = self.value(value)?.into_iter().zip(kinds);
         Ok(scalars
-            .map(|(scalar, kind)| {
-                if scalar.kind == *kind {
-                    scalar
-                } else {
-                    self.generic(scalar)
+            .map(|(scalar, &kind)| match scalar.kind {
+                same if same == kind => scalar,
+                // It is made from an undefined pointer, which has no class.
+                Kind::Pointer(StorageClass::Generic) => {
+                    self.op(Op::GenericCastToPtr, kind, &[scalar.id])
                 }
+                _ => self.generic(scalar),
             })
             .collect())
     }
 
     /// A number with those bits, or a null pointer.
-    fn constant(&mut self, kind: Kind, bits: u64) -> Scalar {
-        let ty = self.type_of(kind);
+    fn constant(&mut self, kind: Kind, bits: u128) -> Scalar {
+        let (ty, shape) = (self.type_of(kind), Scalar { id: 0, kind });
+        let bits = bits & u128::MAX >> (128 - shape.bits());
         let id = match kind {
-            Kind::Int(size) => self.module.constant(
-                ty,
-                size.next_multiple_of(32),
-                bits & u64::MAX >> (64 - size),
-            ),
-            Kind::Float(size) => self.module.constant(ty, size, bits),
+            Kind::Int(65..) => {
+                let halves = [bits, bits >> 64].map(|half| self.module.int(64, half as u64));
+                self.module
+                    .declare(Op::ConstantComposite, Some(ty), &halves)
+            }
+            Kind::Int(_) | Kind::Float(_) => self.module.constant(ty, shape.width(), bits as u64),
             Kind::Pointer(_) => self.module.declare(Op::ConstantNull, Some(ty), &[]),
         };
         Scalar { id, kind }
