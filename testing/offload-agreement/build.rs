@@ -3,13 +3,17 @@
 #[allow(dead_code, reason = "only the crate itself evaluates the programs")]
 #[path = "src/generator/mod.rs"]
 mod generator;
+#[path = "src/rust/generator.rs"]
+mod rust_generator;
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use offload_build::Build;
+use offload_build::{Build, RustKernels};
+
+const MANUAL: &str = "../../docs/rust-kernels.md";
 
 fn main() -> Result<()> {
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").context("cargo set no OUT_DIR")?);
@@ -22,11 +26,8 @@ fn main() -> Result<()> {
     let range = parse_range(&seeds).context("AGREEMENT_SEEDS must be a range, such as 0..100")?;
     fs::write(out_dir.join("seeds.rs"), format!("{range:?}"))?;
 
-    // Cargo watches each kernel source, so writing the same text again would cause another build.
-    let (generated, text) = (out_dir.join("generated.c"), generator::source(range));
-    if fs::read_to_string(&generated).ok().as_ref() != Some(&text) {
-        fs::write(&generated, text)?;
-    }
+    let generated = out_dir.join("generated.c");
+    write(&generated, &generator::source(range.clone()))?;
 
     let amd_gpus = setting("AGREEMENT_AMD_GPUS", "gfx90a,gfx942");
     for source in [
@@ -38,10 +39,42 @@ fn main() -> Result<()> {
         Build::new(source).amd_gpus(amd_gpus.split(',')).compile()?;
     }
 
+    if cfg!(feature = "rust") {
+        let random = rust_generator::source(range.step_by(4));
+        write(&out_dir.join("random.rs"), &random)?;
+        write(&out_dir.join("manual.rs"), &manuals_kernels()?)?;
+        RustKernels::new("src/rust/kernels/mod.rs")
+            .dependency("glam", ["scalar-math"])
+            .dependency("half", [])
+            .dependency("libm", [])
+            .amd_gpus(amd_gpus.split(','))
+            .compile()?;
+    }
+
     println!("cargo::rerun-if-changed=src/math/reference.c");
     let mut reference = cc::Build::new();
     reference.file("src/math/reference.c").opt_level(1);
     Ok(reference.try_compile("reference")?)
+}
+
+/// Cargo watches each kernel source, so writing the same text again would cause another build.
+fn write(path: &Path, text: &str) -> Result<()> {
+    if fs::read_to_string(path).ok().as_deref() != Some(text) {
+        fs::write(path, text)?;
+    }
+    Ok(())
+}
+
+/// The page's blocks of Rust, and how many kernels they have.
+fn manuals_kernels() -> Result<String> {
+    println!("cargo::rerun-if-changed={MANUAL}");
+    let page = fs::read_to_string(MANUAL)?;
+    let blocks = page
+        .split("```")
+        .filter_map(|block| block.strip_prefix("rust\n"));
+    let code = String::from_iter(blocks.filter(|block| block.contains("#[kernel")));
+    let count = code.matches("#[kernel").count();
+    Ok(format!("{code}\npub const KERNELS: usize = {count};\n"))
 }
 
 fn setting(name: &str, default: &str) -> String {

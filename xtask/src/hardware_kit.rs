@@ -68,7 +68,8 @@ fn build(sh: &Shell) -> Result<Vec<(PathBuf, PathBuf)>> {
         sh,
         "cargo build --release --message-format=json-render-diagnostics
             -p offload-cli -p offload-agreement -p offload -p offload-sim -p cuda
-            --features=cuda/nvrtc --lib --bin=offload --bin=agreement --test=ptx {examples...}"
+            --features=cuda/nvrtc,offload-agreement/rust
+            --lib --bin=offload --bin=agreement --test=ptx {examples...}"
     )
     .read()?;
 

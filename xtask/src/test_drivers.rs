@@ -73,8 +73,15 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 }
 
 /// Runs the `#[ignore]`d tests of one integration test, and fails if it has none.
+/// `package` can end in a slash and a feature.
 fn run_ignored_tests(sh: &Shell, package: &str, test: &str, paths: &[(&str, &Path)]) -> Result<()> {
-    let cargo_test = || cmd!(sh, "cargo test -p {package} --test {test} -- --ignored");
+    let (package, feature) = package.split_once('/').unwrap_or((package, ""));
+    let cargo_test = || {
+        cmd!(
+            sh,
+            "cargo test -p {package} --features={feature} --test {test} -- --ignored"
+        )
+    };
     let listing = cargo_test().arg("--list").read()?;
     ensure!(
         listing.lines().any(|line| line.ends_with(": test")),

@@ -1,11 +1,13 @@
 //! Kernels that must give the same answers on every device, and those answers.
 //!
-//! No answer comes from a kernel's CPU build, so the CPU is tested like any other device.
+//! Only the random Rust kernels take their answers from a CPU build, so the CPU is tested like any other
+//! device. The feature `rust` adds the kernels in Rust.
 //!
 //! The `agreement` program runs them all on one device, and needs no other file. These variables
 //! take effect when the crate is built, which for GPUs needs clang:
 //!
-//! - `AGREEMENT_SEEDS`: the generated kernels, `0..100` in a release build and else `0..8`.
+//! - `AGREEMENT_SEEDS`: the generated kernels, `0..100` in a release build and else `0..8`. Every
+//!   fourth seed also makes one in Rust.
 //! - `AGREEMENT_AMD_GPUS`: the AMD GPUs, `gfx90a,gfx942` by default.
 
 mod everyday;
@@ -15,6 +17,8 @@ mod generator;
 mod groups;
 mod math;
 mod runner;
+#[cfg(feature = "rust")]
+pub mod rust;
 
 use offload::{Device, Image};
 
@@ -56,7 +60,8 @@ pub struct Report {
 }
 
 impl Report {
-    fn record(&mut self, name: &str, outcome: anyhow::Result<()>) {
+    /// Counts a pass, or keeps a failure's message.
+    pub fn record(&mut self, name: &str, outcome: anyhow::Result<()>) {
         match outcome {
             Ok(()) => self.passed += 1,
             Err(error) => self.failures.push(format!("{name}: {error:#}")),

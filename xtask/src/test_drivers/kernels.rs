@@ -49,10 +49,10 @@ fn agreement(sh: &Shell, ptxas: &Path) -> Result<()> {
     // Setting this also rebuilds the crate, which may have been built before clang was installed.
     let seeds = sh.var("AGREEMENT_SEEDS").unwrap_or(SEEDS.into());
     let _seeds = sh.push_env("AGREEMENT_SEEDS", seeds);
-    run_ignored_tests(sh, "offload-agreement", "source_lines", &[])?;
+    run_ignored_tests(sh, "offload-agreement/rust", "source_lines", &[])?;
     let opencl = ze::opencl_library(sh)?;
     let paths = [("PTXAS", ptxas), ("OFFLOAD_SIM_OPENCL", &opencl)];
-    run_ignored_tests(sh, "offload-agreement", "targets", &paths)
+    run_ignored_tests(sh, "offload-agreement/rust", "targets", &paths)
 }
 
 fn users_kernel(sh: &Shell, ptxas: &Path) -> Result<()> {

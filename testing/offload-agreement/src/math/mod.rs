@@ -1,6 +1,6 @@
 //! Sweeps each math function over its whole range, against the bounds of `docs/kernel-math.md`.
 
-mod arguments;
+pub(crate) mod arguments;
 mod reference;
 
 use std::fmt;

@@ -2,13 +2,15 @@
 //!
 //! `PTXAS`, `SPIRV_VAL` and `OCLOC` name those tools where they are not on the path.
 
-use std::path::Path;
+#[cfg(feature = "rust")]
+mod rust;
+
 use std::process::Command;
 use std::{env, fs};
 
 use offload::{Device, cuda, hsa, ze};
 use offload_agreement::{IMAGES, SEEDS, check};
-use offload_sim::Builder;
+use offload_sim::{Builder, Simulator};
 
 const SAMPLES: usize = 2048;
 
@@ -28,47 +30,67 @@ fn the_cpu_agrees() {
     assert_agrees(&Device::named("cpu").unwrap());
 }
 
-/// No CPU build is registered, so the simulator runs the images.
+/// The simulator of `cuda`, of `ze` or of an AMD GPU. No CPU build is registered, so it runs the images.
+fn simulate(target: &str) -> (Simulator, Device) {
+    let sim = match target {
+        "cuda" => Builder::cuda(),
+        "ze" => Builder::ze(),
+        gpu => Builder::hsa().hsa_isas(&[gpu]),
+    }
+    .build();
+    // SAFETY: the library is that vendor's driver.
+    let device = unsafe {
+        match target {
+            "cuda" => cuda::Driver::open(sim.path())
+                .unwrap()
+                .device(0)
+                .unwrap()
+                .into(),
+            "ze" => ze::Loader::open(sim.path())
+                .unwrap()
+                .device(0)
+                .unwrap()
+                .into(),
+            _ => hsa::Runtime::open(sim.path())
+                .unwrap()
+                .device(0)
+                .unwrap()
+                .into(),
+        }
+    };
+    (sim, device)
+}
+
 #[track_caller]
-fn assert_simulated_agrees(machine: Builder, open: impl Fn(&Path) -> offload::Result<Device>) {
-    let sim = machine.build();
-    assert_agrees(&open(sim.path()).unwrap());
+fn assert_simulated_agrees(target: &str) {
+    let (sim, device) = simulate(target);
+    assert_agrees(&device);
+    drop(device);
     sim.assert_clean();
 }
 
 #[test]
 #[ignore = "needs clang 22, lld and libclc"]
 fn the_ptx_agrees() {
-    // SAFETY: the library is a CUDA driver.
-    let open = |path: &Path| Ok(unsafe { cuda::Driver::open(path) }?.device(0)?.into());
-    assert_simulated_agrees(Builder::cuda(), open);
-}
-
-#[track_caller]
-fn assert_amd_agrees(gpu: &str) {
-    // SAFETY: the library is an HSA runtime.
-    let open = |path: &Path| Ok(unsafe { hsa::Runtime::open(path) }?.device(0)?.into());
-    assert_simulated_agrees(Builder::hsa().hsa_isas(&[gpu]), open);
+    assert_simulated_agrees("cuda");
 }
 
 #[test]
 #[ignore = "needs clang 22, lld, libclc and llvm-objdump"]
 fn the_code_for_gfx90a_agrees() {
-    assert_amd_agrees("gfx90a");
+    assert_simulated_agrees("gfx90a");
 }
 
 #[test]
 #[ignore = "needs clang 22, lld, libclc and llvm-objdump"]
 fn the_code_for_gfx942_agrees() {
-    assert_amd_agrees("gfx942");
+    assert_simulated_agrees("gfx942");
 }
 
 #[test]
 #[ignore = "needs clang 22, lld, libclc and Intel's OpenCL runtime"]
 fn the_spirv_agrees() {
-    // SAFETY: the library is a Level Zero loader.
-    let open = |path: &Path| Ok(unsafe { ze::Loader::open(path) }?.device(0)?.into());
-    assert_simulated_agrees(Builder::ze(), open);
+    assert_simulated_agrees("ze");
 }
 
 #[track_caller]
@@ -85,13 +107,26 @@ fn assert_accepts((variable, name): (&str, &str), args: &str, source: &str, imag
     assert!(output.status.success(), "{name} on {source}: {output:?}");
 }
 
+fn assert_nvidia_accepts(source: &str, bundle: &[u8]) {
+    let ptx = offload_image::cuda::select(bundle, (9, 0)).unwrap();
+    let text = ptx.bytes.strip_suffix(b"\0").unwrap();
+    assert_accepts(("PTXAS", "ptxas"), "--gpu-name sm_90", source, text);
+}
+
+fn assert_intel_accepts(source: &str, bundle: &[u8]) {
+    let spirv = offload_image::spirv::select(bundle, (1, 2)).unwrap();
+    let args = "--target-env spv1.2";
+    assert_accepts(("SPIRV_VAL", "spirv-val"), args, source, &spirv.bytes);
+    // Skylake has double precision.
+    let args = "compile -spirv_input -device skl -file";
+    assert_accepts(("OCLOC", "ocloc"), args, source, &spirv.bytes);
+}
+
 #[test]
 #[ignore = "needs clang 22, lld, libclc and ptxas"]
 fn nvidias_compiler_accepts_the_ptx() {
     for (source, image) in IMAGES {
-        let ptx = offload_image::cuda::select(image.gpu(), (9, 0)).unwrap();
-        let text = ptx.bytes.strip_suffix(b"\0").unwrap();
-        assert_accepts(("PTXAS", "ptxas"), "--gpu-name sm_90", source, text);
+        assert_nvidia_accepts(source, image.gpu());
     }
 }
 
@@ -99,11 +134,6 @@ fn nvidias_compiler_accepts_the_ptx() {
 #[ignore = "needs clang 22, lld, libclc, spirv-val and ocloc"]
 fn the_validator_and_intels_compiler_accept_the_spirv() {
     for (source, image) in IMAGES {
-        let spirv = offload_image::spirv::select(image.gpu(), (1, 2)).unwrap();
-        let args = "--target-env spv1.2";
-        assert_accepts(("SPIRV_VAL", "spirv-val"), args, source, &spirv.bytes);
-        // Skylake has double precision.
-        let args = "compile -spirv_input -device skl -file";
-        assert_accepts(("OCLOC", "ocloc"), args, source, &spirv.bytes);
+        assert_intel_accepts(source, image.gpu());
     }
 }
