@@ -10,7 +10,7 @@ const PTX: &str = concat!(
 
 #[test]
 fn wrong_usage_exits_with_2() {
-    let wrong: [&[&str]; 6] = [
+    let wrong: [&[&str]; 7] = [
         &[],
         &["list"],
         &["info", "extra"],
