@@ -38,6 +38,7 @@ mod reached;
 mod reclaiming;
 mod reentry;
 mod refusals;
+mod rust_kernels;
 mod soak;
 mod start_up;
 mod sweeps;

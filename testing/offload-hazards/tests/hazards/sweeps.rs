@@ -3,11 +3,13 @@
 //! A run must end with no panic, no hang and a clean ledger. Every result that a scenario gets
 //! despite the faults must be right.
 
-use offload::{Backend, Device, Launch, Result, Side};
+use offload::{Backend, Device, ErrorKind, Launch, Result, Side};
 use offload_kernels::{conformance, globals};
+use offload_rust_kernels::conformance::Gather;
 use offload_sim::{Mode, Simulator, Sweep};
 
 use crate::rig::{Rig, create_context, load, run_saxpy};
+use crate::rust_kernels::{gather, queue_log};
 use crate::targets::{CUDA, HSA, ZE};
 
 /// The first device has its context already.
@@ -162,6 +164,30 @@ fn through_a_graph(rig: &Rig) -> anyhow::Result<()> {
         Ok(())
     })
 }
+
+fn through_a_rust_kernel_that_panics(rig: &Rig) -> anyhow::Result<()> {
+    sweep(rig, |devices| {
+        let (queue, kernel) = (devices[0].queue()?, Gather::load(&devices[0])?);
+        let mut recording = queue.record();
+        gather(&kernel, &queue, &mut recording, 1)?;
+        queue.replay(&recording.finish()?)?;
+        queue_log(&queue, |words| assert_eq!(words, [5, 6]))?;
+        let output = gather(&kernel, &queue, &queue, 2)?;
+        let error = queue
+            .download(output)
+            .expect_err("no fault hides the panic");
+        match error.kind() {
+            ErrorKind::Panicked => Ok(()),
+            _ => Err(error),
+        }
+    })
+}
+
+run_on!(
+    #[ignore = "slow: ci/test.sh runs it"]
+    through_a_rust_kernel_that_panics,
+    cuda: Some(&CUDA), hsa: Some(&HSA)
+);
 
 on_simulators!(
     through_saxpy,
