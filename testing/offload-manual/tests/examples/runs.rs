@@ -109,7 +109,7 @@ fn assert_fails(command: &mut Command, parts: &[&str]) {
 
 impl Machine {
     fn new(best: &'static str, builder: Option<Builder>) -> Self {
-        let simulator = builder.map(Builder::build);
+        let simulator = builder.map(|builder| builder.build());
         Self { best, simulator }
     }
 
