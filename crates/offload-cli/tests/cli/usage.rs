@@ -10,12 +10,11 @@ const PTX: &str = concat!(
 
 #[test]
 fn wrong_usage_exits_with_2() {
-    let wrong: [&[&str]; 7] = [
+    let wrong: [&[&str]; 6] = [
         &[],
         &["list"],
         &["info", "extra"],
         &["check", "--xml"],
-        &["check", "--skip=everything"],
         &["inspect"],
         &["inspect", "a", "b"],
     ];
@@ -26,6 +25,12 @@ fn wrong_usage_exits_with_2() {
             "{run:?}"
         );
     }
+}
+
+#[test]
+fn an_unknown_topic_gets_the_list_of_them() {
+    let run = run(&mut offload(&["check", "--skip=everything"]), 2);
+    assert!(run.stderr.contains("rust, algorithms"), "{run:?}");
 }
 
 #[test]
