@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::packages::HEADERS;
+use crate::packages::{HEADERS, TOOLS};
 use crate::{apt, workspace_root};
 
 const PACKAGES: [&str; 7] = [
@@ -44,9 +44,15 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let overhead = build_program(sh, "overhead")?;
     build_program(sh, "list-devices")?;
 
+    let ptxas = TOOLS.fetch(sh, "ptxas")?.join("nvidia/cu13/bin/ptxas");
+    let nvrtc = HEADERS.fetch(sh, "nvrtc")?;
+    let nvrtc = nvrtc.join("nvidia/cu13/lib/libnvrtc.so.13");
+
     let (json, filter) = (options.json.then_some("--json"), &options.filter);
     Ok(
         cmd!(sh, "{overhead} --native {native} {json...} -- {filter...}")
+            .env("PTXAS", ptxas)
+            .env("OFFLOAD_NVRTC_LIBRARY", nvrtc)
             .quiet()
             .run()?,
     )

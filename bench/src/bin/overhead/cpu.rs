@@ -9,14 +9,14 @@ use crate::meter::{Figures, Meter};
 use crate::peer::Peer;
 use crate::{kernels, workload};
 
-const N: u32 = 1 << 24;
-const A: f32 = 2.0;
-const REDUCED: usize = 256;
+pub const N: u32 = 1 << 24;
+pub const A: f32 = 2.0;
+pub const REDUCED: usize = 256;
 /// PoCL gets the fastest of these. With zero, it chooses.
 const POCL_GROUP_SIZES: [u64; 5] = [0, 64, 256, 1024, 4096];
 
 /// Small whole numbers, so that every result is exact.
-fn input() -> Vec<f32> {
+pub fn input() -> Vec<f32> {
     (0..N).map(|index| (index % 251) as f32).collect()
 }
 

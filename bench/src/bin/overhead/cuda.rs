@@ -14,6 +14,7 @@ use offload_bench::{Side, call};
 use crate::kernels;
 use crate::meter::{Figures, Meter};
 use crate::peer::Peer;
+use crate::rust_kernels::Add;
 use crate::workload::{self, AddKernel, Adder, GROUP_SIZE, ITEMS, load_add};
 
 const SMALL: usize = 64;
@@ -50,7 +51,27 @@ fn our_allocation(queue: &Queue) -> Side<'_> {
     })
 }
 
+fn our_safe_launch(device: &Device) -> Result<Side<'static>> {
+    let (add, mut adder) = (Add::load(device)?, Adder::new(device)?);
+    Ok(Side::each(move || {
+        add.launch(&adder.queue, &adder.a, &adder.b, &mut adder.sum)
+    }))
+}
+
 pub fn launch(meter: &Meter) -> Result<Figures> {
+    beside_cudarc(meter, our_launch(&device()?)?)
+}
+
+pub fn safe_launch(meter: &Meter) -> Result<Figures> {
+    beside_cudarc(meter, our_safe_launch(&device()?)?)
+}
+
+pub fn safe_launch_beside_unsafe(meter: &Meter) -> Result<Figures> {
+    let device = device()?;
+    meter.compare(our_safe_launch(&device)?, our_launch(&device)?)
+}
+
+fn beside_cudarc(meter: &Meter, ours: Side<'_>) -> Result<Figures> {
     let stream = cudarc_stream()?;
     let add = stream
         .context()
@@ -69,7 +90,7 @@ pub fn launch(meter: &Meter) -> Result<Figures> {
         // SAFETY: `add` touches the first `n` elements of each buffer, and writes only `sum`.
         unsafe { launch.arg(&a).arg(&b).arg(&mut sum).arg(&n).launch(shape) }.map(drop)
     });
-    meter.compare(our_launch(&device()?)?, peer)
+    meter.compare(ours, peer)
 }
 
 pub fn allocate(meter: &Meter) -> Result<Figures> {

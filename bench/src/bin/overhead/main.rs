@@ -3,6 +3,8 @@
 //! Each row runs in a process of its own, so that none inherits another's threads or heap. Rows
 //! that report counts run a second time, with the counters loaded.
 
+mod algorithms;
+mod beside_c;
 mod cpu;
 mod cuda;
 mod hsa;
@@ -11,6 +13,8 @@ mod peer;
 mod process;
 mod report;
 mod rows;
+mod rust_kernels;
+mod sass;
 mod workload;
 mod ze;
 

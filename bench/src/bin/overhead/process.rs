@@ -91,7 +91,7 @@ fn sum_of_usage(output: &Output) -> Result<f64> {
         .sum()
 }
 
-fn run(command: &mut Command) -> Result<Output> {
+pub fn run(command: &mut Command) -> Result<Output> {
     let output = command
         .output()
         .with_context(|| format!("cannot start {command:?}"))?;

@@ -46,6 +46,7 @@ impl Outcome {
         let [our_cost, peer_cost] = self.figures.map(|Figure { cost, .. }| match self.row.unit {
             Unit::Seconds => cost.as_time(),
             Unit::Bytes => cost.show(cost.median / f64::from(1 << 20), "MiB"),
+            Unit::Instructions => cost.median.to_string(),
         });
         let missed = if ratio <= target { "" } else { " **missed**" };
         let (result, target) = match self.row.target {

@@ -4,7 +4,9 @@ use anyhow::Result;
 use offload_bench::Plan;
 
 use crate::meter::{Figures, Meter};
-use crate::{cpu, cuda, hsa, process, ze};
+use crate::rust_kernels::{MatmulWithGet, Reduce, matmul::Matmul, saxpy::Saxpy};
+use crate::sass::beside_nvrtc;
+use crate::{algorithms, beside_c, cpu, cuda, hsa, process, ze};
 
 pub struct Row {
     pub name: &'static str,
@@ -36,6 +38,7 @@ pub enum Target {
 pub enum Unit {
     Seconds,
     Bytes,
+    Instructions,
 }
 
 impl Row {
@@ -92,7 +95,9 @@ use Target::{NanosecondsOnTop, Ratio};
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
-    Row::new("Launch with 3 buffers and a scalar", "cudarc", Ratio(0.4), cuda::launch),
+    Row::new("Launch with 3 buffers and a scalar", "cudarc", Ratio(0.35), cuda::launch),
+    Row::new("Safe launch of that kernel in Rust", "cudarc", Ratio(0.35), cuda::safe_launch),
+    Row::new("Safe launch of that kernel in Rust", "offload, unsafe", Ratio(1.0), cuda::safe_launch_beside_unsafe),
     Row::new("Allocate and free 64 B", "cudarc", Ratio(0.75), cuda::allocate),
     Row::new("Queue a 64 B upload from pinned memory", "cudarc", Ratio(0.75), cuda::upload),
     Row::new("Empty launch and wait", "liboffload", Ratio(0.6), cuda::launch_and_wait),
@@ -110,6 +115,23 @@ pub const ROWS: &[Row] = &[
     Row::new("saxpy of 16 M floats on the CPU device", "a rayon loop", Ratio(1.1), cpu::saxpy_beside_rayon).on_the_cpu(),
     Row::new("saxpy of 16 M floats on the CPU device", "PoCL", Ratio(0.8), cpu::saxpy).on_the_cpu(),
     Row::new("Reduction of 16 M floats on the CPU device", "PoCL", Ratio(0.5), cpu::reduce).on_the_cpu(),
+    Row::new("saxpy of 16 M floats in Rust", "the kernel in C", Ratio(1.1), beside_c::saxpy).on_the_cpu(),
+    Row::new("Reduction of 16 M floats in Rust", "the kernel in C", Ratio(1.1), beside_c::reduce).on_the_cpu(),
+    Row::new("Product of 512 by 512 matrices in Rust", "the kernel in C", Ratio(1.1), beside_c::matmul).on_the_cpu(),
+    Row::new("Product of 512 by 512 matrices in Rust with `get`", "the kernel in C", Ratio(1.1), beside_c::matmul_with_get).on_the_cpu(),
+    Row::new("`Reduce` of 16 M integers", "rayon", Ratio(1.0), algorithms::reduce).on_the_cpu(),
+    Row::new("`Scan` of 16 M integers", "rayon", Ratio(1.0), algorithms::scan).on_the_cpu(),
+    Row::new("`Select` of half of 16 M integers", "rayon", Ratio(1.0), algorithms::select).on_the_cpu(),
+    Row::new("`Sort` of 16 M keys", "rayon", Ratio(1.0), algorithms::sort_keys).on_the_cpu().taking(Plan::new(7, 0)),
+    Row::new("`Sort` of 16 M pairs", "rayon", Ratio(1.0), algorithms::sort_pairs).on_the_cpu().taking(Plan::new(7, 0)),
+    Row::new("saxpy in Rust, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<Saxpy>(meter, "saxpy"))
+        .of_processes(Unit::Instructions, Plan::new(1, 0)),
+    Row::new("Reduction in Rust, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<Reduce>(meter, "reduce"))
+        .of_processes(Unit::Instructions, Plan::new(1, 0)),
+    Row::new("Matrix product in Rust, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<Matmul>(meter, "matmul"))
+        .of_processes(Unit::Instructions, Plan::new(1, 0)),
+    Row::new("Matrix product in Rust with `get`, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<MatmulWithGet>(meter, "matmul"))
+        .of_processes(Unit::Instructions, Plan::new(1, 0)),
     Row::new("Whole process that lists devices, time", "liboffload", Ratio(0.2), process::listing_time)
         .of_processes(Unit::Seconds, Plan::new(41, 1)),
     Row::new("Whole process that lists devices, memory", "liboffload", Ratio(0.2), process::listing_memory)
