@@ -96,6 +96,11 @@ fn describe_intrinsic(owner: &Owner, function: Value) {
         Some(_) => &["memory", "willreturn", "speculatable", "nosync"],
     };
     owner.add_attributes(function, FUNCTION, attributes);
+    // Later it could not tell, because zero is an address within shared memory.
+    if ["__offload_shared", "__offload_scratch"].contains(&&*function.name()) {
+        const RESULT: u32 = 0;
+        owner.add_attributes(function, RESULT, &["nonnull"]);
+    }
 }
 
 /// If the C library or the compiler's own would do `instruction`, has the device library do it.

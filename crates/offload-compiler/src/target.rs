@@ -8,6 +8,7 @@ use crate::cfg::Cfg;
 use crate::flatten::{self, MATH};
 use crate::kernel::{KERNEL, Kernel};
 use crate::llvm::{self, EXTERNAL, FUNCTION, GLOBAL_SPACE, Opcode, Owner, Value};
+use crate::memory::{self, Object};
 use crate::{Result, spirv};
 
 /// A kind of image.
@@ -86,6 +87,7 @@ impl<'a> Target<'a> {
                     include_str!("ptx.ll"),
                     "device",
                 )?;
+                scale_narrow_indices(&owner, function);
                 owner.emit(false)
             }
             Self::Amdgpu(gpu) => {
@@ -182,6 +184,30 @@ fn optimise(owner: &Owner, kernel: Value, name: &str, library: &str, scope: &str
     kernel.set_name(name);
     kernel.set_linkage(EXTERNAL);
     Ok(())
+}
+
+/// The back end sees one block at a time. Where an index is scaled in the block that widens it from 32
+/// bits, it uses `mul.wide`, and then the whole address is one of the GPU's instructions.
+fn scale_narrow_indices(owner: &Owner, kernel: Value) {
+    let (context, mut addresses) = (owner.context, kernel.instructions());
+    addresses.retain(|address| address.opcode() == Opcode::GEP && address.operand_count() == 2);
+    for address in addresses {
+        let (start, index) = (address.operand(0), address.operand(1));
+        if index.operation() == Some(Opcode::ZEXT)
+            && index.ty() == context.int(64)
+            && index.block() != address.block()
+            && memory::objects(start)
+                .iter()
+                .all(|object| matches!(object, Object::Buffer(_)))
+            && let Some(next) = index.next()
+        {
+            let size = owner.module.data_layout().size_of(address.gep_type());
+            let size = index.ty().constant(size, false);
+            let mut offset = owner.before(next).multiply(index, size, c"");
+            let scaled = (owner.before(address)).gep(context.int(8), start, &mut offset, 1, c"");
+            address.replace_with(scaled);
+        }
+    }
 }
 
 fn require_ptx_group_size(owner: &Owner, kernel: Value, items: u64) {

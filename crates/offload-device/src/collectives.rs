@@ -121,8 +121,17 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
         let totals = self.subgroup_reduce(values, &operator);
         #[cfg(offload_gpu)]
         let parts = self.gather_last_lanes(&totals);
+        // The processor overlaps these runs. In one chain, each step would wait for the last.
         #[cfg(not(offload_gpu))]
-        let parts = values.all();
+        let parts = &{
+            let (values, mut parts) = (values.all(), [T::zeroed(); 16]);
+            for (part, run) in parts.iter_mut().zip(values.chunks_exact(Self::ITEMS / 16)) {
+                *part = run[1..]
+                    .iter()
+                    .fold(run[0], |total, value| operator(total, *value));
+            }
+            parts
+        };
         parts[1..]
             .iter()
             .fold(parts[0], |total, part| operator(total, *part))

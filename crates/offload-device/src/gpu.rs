@@ -165,14 +165,10 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
         if V::WRITES_GROUP_MEMORY {
             self.barrier();
         }
-        let item @ Item {
-            index,
-            place: [x, y, z],
-            ..
-        } = self.own_item();
-        if self.state.site == 0 && x < view.row_len(self.item(index.wrapping_sub(x), [0, y, z])) {
+        let item = self.own_item();
+        if self.state.site == 0 && view.covers(item) {
             self.state.site = catch::<1>(&mut || {
-                // SAFETY: the item is within its row's length, and gets its part once. The barriers
+                // SAFETY: the view covers the item, which gets its part once. The barriers
                 // keep the other items from whatever the view writes.
                 if let Some(part) = unsafe { view.part(item) } {
                     body(item, part);

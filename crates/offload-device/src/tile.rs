@@ -57,25 +57,33 @@ impl<T: Pod, const W: usize, const H: usize, const D: usize> Tile<T, W, H, D> {
         InTurn(self)
     }
 
-    /// How many elements it has along `axis`.
+    /// How many elements it has in x.
     #[inline(always)]
-    fn size(&self, axis: usize) -> usize {
-        match [W, H, D][axis] {
-            1 => 1,
-            full => full.min(self.extent[axis].wrapping_sub(self.origin[axis])),
-        }
+    fn width(&self) -> usize {
+        W.min(self.extent[0].wrapping_sub(self.origin[0]))
     }
 
     #[inline(always)]
-    fn element(&self, place @ [x, y, z]: [usize; 3]) -> Option<*mut T> {
+    fn has(&self, place: [usize; 3]) -> bool {
+        let along = |axis: usize| match [W, H, D][axis] {
+            1 => place[axis] == 0,
+            full => {
+                place[axis] < full
+                    && self.origin[axis].saturating_add(place[axis]) < self.extent[axis]
+            }
+        };
+        along(0) && along(1) && along(2)
+    }
+
+    #[inline(always)]
+    fn element(&self, place: [usize; 3]) -> Option<*mut T> {
         // SAFETY: the place has been checked.
-        (x < self.size(0) && y < self.size(1) && z < self.size(2))
-            .then(|| unsafe { self.at(place) })
+        self.has(place).then(|| unsafe { self.at(place) })
     }
 
     /// # Safety
     ///
-    /// The place is within the tile's size.
+    /// The tile [`has`](Self::has) the place.
     #[inline(always)]
     unsafe fn at(&self, [x, y, z]: [usize; 3]) -> *mut T {
         let ([width, height, _], [left, top, front]) = (self.extent, self.origin);
@@ -156,17 +164,21 @@ impl<T: Pod, const W: usize, const H: usize, const D: usize> View
 
     #[inline(always)]
     fn row_len(&self, first: Item) -> usize {
-        let [_, y, z] = first.place;
-        if y < self.0.size(1) && z < self.0.size(2) {
-            self.0.size(0)
+        if self.covers(first) {
+            self.0.width().wrapping_sub(first.place[0])
         } else {
             0
         }
     }
 
     #[inline(always)]
+    fn covers(&self, item: Item) -> bool {
+        self.0.has(item.place)
+    }
+
+    #[inline(always)]
     unsafe fn part<'p>(&self, item: Item) -> Option<Self::Part<'p>> {
-        // SAFETY: `row_len` has checked the place, which is this item's alone.
+        // SAFETY: the tile has the place, which is this item's alone.
         Some(unsafe { &mut *self.0.at(item.place) })
     }
 }

@@ -27,18 +27,25 @@ pub trait View: Sealed {
     #[inline(always)]
     fn check(&self, _group_size: [usize; 3]) {}
 
-    /// How many items may have a part, in the row that starts with `first`.
+    /// How many items may have a part, from `first` on in its row.
     #[doc(hidden)]
     #[inline(always)]
     fn row_len(&self, _first: Item) -> usize {
         usize::MAX
     }
 
+    /// Whether that is not zero. A GPU asks this, which can take fewer instructions to answer.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn covers(&self, item: Item) -> bool {
+        self.row_len(item) != 0
+    }
+
     /// The parts of different items do not overlap, unless they are atomic.
     ///
     /// # Safety
     ///
-    /// The item's x is below [`row_len`](Self::row_len). Each item gets its part once, and gives it
+    /// The view [`covers`](Self::covers) the item. Each item gets its part once, and gives it
     /// up before the view goes. No item is outside the phase meanwhile.
     #[doc(hidden)]
     unsafe fn part<'p>(&self, item: Item) -> Option<Self::Part<'p>>;
@@ -67,7 +74,7 @@ impl<T: Pod> View for &[T] {
 
     #[inline(always)]
     unsafe fn part<'p>(&self, item: Item) -> Option<Self::Part<'p>> {
-        // SAFETY: the index is that of the row's first item plus x, and so is below the length.
+        // SAFETY: the index of an item that is covered is below the length.
         Some(unsafe { *self.get_unchecked(item.index) })
     }
 }
@@ -89,6 +96,11 @@ macro_rules! tuple_view {
             #[inline(always)]
             fn row_len(&self, first: Item) -> usize {
                 usize::MAX $(.min(self.$index.row_len(first)))*
+            }
+
+            #[inline(always)]
+            fn covers(&self, item: Item) -> bool {
+                true $(& self.$index.covers(item))*
             }
 
             #[inline(always)]

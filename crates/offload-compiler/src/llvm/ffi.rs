@@ -390,6 +390,7 @@ api! {
         alloca = LLVMBuildAlloca(ty: Type, name: &CStr) -> Value;
         store = LLVMBuildStore(value: Value, pointer: Value) -> Value;
         gep = LLVMBuildGEP2(ty: Type, pointer: Value, indices: &mut Value, count: u32, name: &CStr) -> Value;
+        multiply = LLVMBuildMul(a: Value, b: Value, name: &CStr) -> Value;
         cast = LLVMBuildCast(opcode: Opcode, value: Value, ty: Type, name: &CStr) -> Value;
         raw_call = LLVMBuildCall2(ty: Type, function: Value, arguments: *const Value, count: u32, name: &CStr) -> Value;
     }
