@@ -228,7 +228,7 @@ fn methods(kernel: &Kernel, this: &str) -> String {
             ) -> ::offload::Result<()> {{
                 let mut __plan = {planner}::new();
                 {steps}
-                let __buffers = [{buffers} {INTERNAL}::spare(), {INTERNAL}::spare()];
+                let __buffers = || [{buffers} {INTERNAL}::spare(), {INTERNAL}::spare()];
                 unsafe {{ {planner}::launch(&mut __plan, &self.0, __on, __buffers) }}
             }}
         }}"

@@ -29,15 +29,17 @@ pub struct Argument<'a> {
     not_sync: PhantomData<Cell<()>>,
 }
 
+// In this order the first two have their bytes in one place, and `as_bytes` needs no jump table.
+#[repr(u8)]
 enum Content<'a> {
     Value(&'a [u8]),
+    /// Memory that a graph tracks, or that needs no tracking: its address and its size.
+    Recorded(&'a [u8], usize),
     /// This many bytes of each group's shared memory.
     Local(usize),
-    /// Memory that a graph tracks: its address and its size.
-    Recorded(&'a [u8], usize),
     Memory {
-        resource: &'a Resource,
         access: Access,
+        resource: &'a Resource,
         address: u64,
         bytes: usize,
     },
@@ -87,6 +89,14 @@ impl<'a> Argument<'a> {
         }
     }
 
+    /// Whether it is memory that has no bytes, or that can [conflict](Self::conflicts_with).
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_empty_or_global(&self) -> bool {
+        matches!(self.content, Content::Memory { resource, bytes, .. }
+            if bytes == 0 || resource.block().kind == MemoryKind::Global)
+    }
+
     /// Whether one of the two writes bytes that the other has. Borrowing rules that out, except
     /// between two lookups of one global.
     #[doc(hidden)]
@@ -129,6 +139,19 @@ impl<'a> Argument<'a> {
                 address,
                 bytes,
             },
+            describe,
+            not_sync: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn untracked(
+        address: &'a u64,
+        bytes: usize,
+        describe: fn() -> ParameterType,
+    ) -> Self {
+        Self {
+            content: Content::Recorded(bytemuck::bytes_of(address), bytes),
             describe,
             not_sync: PhantomData,
         }

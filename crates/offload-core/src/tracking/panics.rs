@@ -74,6 +74,16 @@ impl PanicReport {
         let span = Span::new(&self.0, self.0.block().address, size_of::<Words>());
         Argument::memory(span, Access::Write, InOut::<u64>::describe)
     }
+
+    /// The same for a kernel that never touches it, so that the launch need not track it.
+    #[inline]
+    pub fn unused_argument(&self) -> Argument<'_> {
+        Argument::untracked(
+            &self.0.block().address,
+            size_of::<Words>(),
+            InOut::<u64>::describe,
+        )
+    }
 }
 
 impl fmt::Debug for PanicReport {

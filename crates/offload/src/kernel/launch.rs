@@ -1,10 +1,10 @@
 //! Loads a Rust kernel, and works out a launch of it from its arguments.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::{ptr, slice};
 
-use offload_core::backend::{PanicSites, Trusted};
+use offload_core::backend::{PanicReport, PanicSites, Trusted};
 use offload_device::internal::{
     Buffer, Entry, GroupType, HEADER_WORDS, MAX_WORDS, Readable, Value, Writable,
 };
@@ -43,6 +43,7 @@ pub const fn image<K: Instance>() -> Image<'static> {
 pub struct Loaded<K> {
     kernel: Kernel<Trusted>,
     prints: bool,
+    can_panic: bool,
     /// What it calls itself in a panic report.
     number: u64,
     of: PhantomData<fn(K) -> K>,
@@ -77,6 +78,7 @@ impl<K: Instance> Loaded<K> {
         Ok(Self {
             kernel,
             prints,
+            can_panic: !sites.is_empty(),
             number,
             of: PhantomData,
         })
@@ -179,29 +181,19 @@ impl<K: Entry> Planner<K> {
     /// Each parameter of `K` has been planned, in order. `arguments` are what that gave for its
     /// buffers, and then two [`spare`] ones.
     #[inline(always)]
-    pub unsafe fn launch<const N: usize>(
+    pub unsafe fn launch<'a, A: FnOnce() -> [Argument<'a>; N], const N: usize>(
         &mut self,
         loaded: &Loaded<K>,
         on: impl Submit,
-        arguments: [Argument<'_>; N],
+        arguments: A,
     ) -> Result<()> {
-        let (_, grid @ [x, y, z]) = self.shaped.or(self.linear).unwrap_or_default();
+        let (_, [x, y, z]) = self.shaped.or(self.linear).unwrap_or_default();
         if let Some((name, _)) = self.shaped {
             agree(
                 &mut self.linear,
                 name,
                 [x.saturating_mul(y).saturating_mul(z), 1, 1],
             )?;
-        }
-        for (index, argument) in arguments.iter().enumerate() {
-            if arguments[..index]
-                .iter()
-                .any(|earlier| earlier.conflicts_with(argument))
-            {
-                return Err(invalid(format_args!(
-                    "buffer {index} overlaps an earlier one, and one of them is written"
-                )));
-            }
         }
         on.with_report(
             #[inline(always)]
@@ -212,28 +204,85 @@ impl<K: Entry> Planner<K> {
                 // SAFETY: the header has just been written, and the invariant covers the rest.
                 let words =
                     unsafe { slice::from_raw_parts(ptr::from_ref(&self.words).cast(), self.len) };
-                // An empty buffer may have no address, and a slice needs one.
-                let mut arguments = arguments.map(|argument| match argument.memory_size() {
-                    Some(0) => report.argument(),
-                    _ => argument,
-                });
-                (arguments[N - 2], arguments[N - 1]) = (report.argument(), Argument::words(words));
-                let launch = Launch::groups(grid, [K::Group::ITEMS as u32, 1, 1]);
+                let mut arguments = arguments();
+                let mut is_unusual = loaded.prints;
+                for argument in &arguments {
+                    is_unusual |= argument.is_empty_or_global();
+                }
+                arguments[N - 2] = match loaded.can_panic {
+                    true => report.argument(),
+                    false => report.unused_argument(),
+                };
+                arguments[N - 1] = Argument::words(words);
+                let (kernel, items) = (&loaded.kernel, K::Group::ITEMS as u32);
+                // Each arm makes its own, so that the first one's stays in registers.
+                let launch = || Launch::groups([x, y, z], [items, 1, 1]);
                 // SAFETY: the kernel is safe Rust. Its groups are those that each buffer was planned for,
-                // so each stays within its own part, and the buffers that it writes overlap no other.
+                // so each stays within its own part. Only globals can overlap a buffer that is written.
                 unsafe {
-                    match loaded.prints {
-                        false => on.launch(&loaded.kernel, launch, arguments),
-                        true => submit::launch_printing(
-                            &mut on,
-                            &loaded.kernel,
-                            launch,
-                            arguments.into(),
+                    match is_unusual {
+                        false => on.launch(kernel, launch(), Own(&arguments, PhantomData::<A>)),
+                        true => launch_unusual(
+                            on,
+                            kernel,
+                            launch(),
+                            &mut arguments,
+                            report,
+                            loaded.prints,
                         ),
                     }
                 }
             },
         )
+    }
+}
+
+/// Arguments with a type that no other launch has, because `A` is a closure of its own. So the whole
+/// path is inlined, where each argument's kind and the group's size are constants.
+struct Own<'r, 'a, A, const N: usize>(&'r [Argument<'a>; N], PhantomData<A>);
+
+impl<'a, A, const N: usize> AsRef<[Argument<'a>]> for Own<'_, 'a, A, N> {
+    #[inline(always)]
+    fn as_ref(&self) -> &[Argument<'a>] {
+        self.0
+    }
+}
+
+/// Launches a kernel that prints, or that has an empty buffer or a global.
+///
+/// # Safety
+///
+/// As [`Queue::launch`](crate::Queue::launch), given that no written buffer overlaps another, that each has an address, and
+/// a log if it `prints`.
+#[cold]
+unsafe fn launch_unusual<'a>(
+    mut on: impl Submit,
+    kernel: &Kernel<Trusted>,
+    launch: Launch,
+    arguments: &mut [Argument<'a>],
+    report: &'a PanicReport,
+    prints: bool,
+) -> Result<()> {
+    for (index, argument) in arguments.iter().enumerate() {
+        if (arguments[..index].iter()).any(|earlier| earlier.conflicts_with(argument)) {
+            return Err(invalid(format_args!(
+                "buffer {index} overlaps an earlier one, and one of them is written"
+            )));
+        }
+    }
+    // An empty buffer may have no address, and a slice needs one.
+    (arguments.iter_mut())
+        .filter(|argument| argument.memory_size() == Some(0))
+        .for_each(|argument| *argument = report.argument());
+    // SAFETY: the caller's promise, whose conditions now hold.
+    unsafe {
+        match prints {
+            false => on.launch(kernel, launch, arguments),
+            true => {
+                let owned = arguments.iter_mut().map(|slot| mem::replace(slot, spare()));
+                submit::launch_printing(&mut on, kernel, launch, owned.collect())
+            }
+        }
     }
 }
 
@@ -245,9 +294,14 @@ fn agree(
     groups: [usize; 3],
 ) -> Result<()> {
     match *known.get_or_insert((name, groups)) {
-        (_, theirs) if theirs == groups => Ok(()),
+        // Arrays would be compared in memory, which stalls on the stores that have just been made.
+        (_, [x, y, z]) if x == groups[0] && y == groups[1] && z == groups[2] => Ok(()),
         (other, theirs) => Err(invalid(format_args!(
-            "`{other}` is divided among {theirs:?} groups, but `{name}` among {groups:?}"
+            "`{}` is divided among {:?} groups, but `{}` among {:?}",
+            { other },
+            { theirs },
+            { name },
+            { groups }
         ))),
     }
 }

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use offload_core::backend::{Log, PanicReport, Trusted};
 use offload_device::internal::{LOG_WORDS, render};
 
+use crate::launch::BackendKernel;
+use crate::queue::BackendQueue;
 use crate::{AnyQueue, Argument, Kernel, Launch, Queue, Recording, Result, Target};
 
 /// Where a launch goes: a `&Queue`, or a `&mut Recording`.
@@ -46,8 +48,13 @@ impl Sealed for &Queue {
         launch: Launch,
         args: impl AsRef<[Argument<'a>]>,
     ) -> Result<()> {
-        // SAFETY: the contract is the same.
-        unsafe { Queue::launch(self, kernel, launch, args) }
+        // This is `Queue::launch`, which with all its backends is too large to be inlined.
+        dispatch_pair!(
+            (&self.0, &kernel.0),
+            // SAFETY: the contract is the same.
+            (BackendQueue(queue), BackendKernel(kernel)) => unsafe { queue.launch(kernel, launch, args) },
+            else "the kernel belongs to another context than this queue"
+        )
     }
 
     fn start_log(&mut self) -> Result<Log> {
