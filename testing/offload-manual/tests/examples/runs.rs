@@ -7,6 +7,9 @@ use std::process::{Command, ExitCode};
 use std::{env, fs, thread};
 
 use libtest_mimic::{Arguments, Trial};
+use offload::kernel::internal::Entry;
+use offload_build::Build;
+use offload_rust_kernels::{matmul::Matmul, saxpy::Saxpy};
 use offload_sim::{Builder, Excuse, Mode, Simulator};
 
 #[path = "../../../../crates/offload/examples/histogram.rs"]
@@ -339,12 +342,25 @@ fn a_closed_pipe_makes_no_example_panic() {
     }
 }
 
+/// The simulator runs kernels that do nothing, in place of those of the same names and parameters.
 fn a_wrong_element_is_a_failure() {
-    const CUDA_SUCCESS: u32 = 0;
-    let machine = Machine::cuda();
-    // The driver says that it has launched the kernel, and has not.
-    let simulator = machine.simulator.as_ref().unwrap();
-    simulator.fail("cuLaunchKernel", Mode::FromThenOn, CUDA_SUCCESS);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("idle.c");
+    let source = format!(
+        "#include <offload.h>
+        typedef struct {{ uint64_t words[{}]; }} S;
+        typedef struct {{ uint64_t words[{}]; }} M;
+        KERNEL(saxpy, float *x, float *y, uint64_t *report, S block) {{}}
+        KERNEL(matmul, float *a, float *b, float *c, uint64_t *report, M block) {{}}",
+        Saxpy::LAYOUT.words,
+        Matmul::LAYOUT.words
+    );
+    fs::write(&path, source).unwrap();
+    let build = Build::new(path).amd_gpus(["gfx90a"]).out_dir(folder.path());
+    let library = build.host_library(true).compile().unwrap().host_library;
+    // SAFETY: the library is our own build output.
+    let builder = unsafe { Builder::cuda().register_library(library.unwrap()) };
+    let machine = Machine::new("cuda", Some(builder));
     for (name, blamed) in [("saxpy", "y[1] is"), ("matmul", "c[0][0] is")] {
         assert_fails(machine.example(name).arg("40"), &[blamed, "cuda:0"]);
     }
