@@ -164,8 +164,13 @@ fn a_stale_or_damaged_prebuilt_bundle_is_refused() {
     package.write("src/kernels.rs", TWO_KERNELS);
 
     let whole = fs::read(package.path("kernels.bundle")).unwrap();
-    package.write("kernels.bundle", &whole[..whole.len() / 2]);
-    assert_fails(build("0"), &["kernels.bundle is damaged", UPDATE]);
+    let mut other_code = whole.clone();
+    let instruction = whole.windows(9).position(|bytes| bytes == b"st.global");
+    other_code[instruction.unwrap()..][..2].copy_from_slice(b"ld");
+    for damaged in [&whole[..whole.len() / 2], &other_code] {
+        package.write("kernels.bundle", damaged);
+        assert_fails(build("0"), &["kernels.bundle is damaged", UPDATE]);
+    }
     fs::remove_file(package.path("kernels.bundle")).unwrap();
     assert_fails(build("0"), &["kernels.bundle cannot be read", UPDATE]);
 }
@@ -185,6 +190,9 @@ fn awkward_names_values_and_panics_do_not_break_a_launch() {
 
             kernels::Device::load(&cpu)?.launch(&queue, queue.upload(&[1; 1024])?, 2, &mut sums)?;
             assert_eq!(queue.download(&sums)?, [3; 1024]);
+
+            let mismatch = kernels::TwoFaced::load(&cpu).unwrap_err();
+            assert_eq!(mismatch.kind(), offload::ErrorKind::SignatureMismatch);
 
             kernels::Bomb::load(&cpu)?.launch(&queue, &sums)?;
             assert_eq!(queue.synchronize().unwrap_err().kind(), offload::ErrorKind::Panicked);

@@ -2,7 +2,8 @@
 //!
 //! A kernel's image takes a pointer for each buffer, then one to its queue's panic report, then one to
 //! a log if it prints, and then one block of 64-bit words by value. The block has a header, and then the
-//! parameters' words in order.
+//! parameters' words in order. A prebuilt bundle outlives a release, so a change to any of this has to
+//! change [`Layout::fingerprint`].
 
 use crate::{Group, Pod};
 
@@ -160,8 +161,10 @@ impl Layout {
             all.words += one.words;
             all.dimensions |= one.dimensions;
             let [a, b, c, d, e] = one.sizes;
+            // Only its dimensions tell a `Row` from a whole buffer.
+            let (dimensions, written) = (one.dimensions, all.written as usize);
             let mut numbers: &[usize] =
-                &[a, b, c, d, e, all.words, all.buffers, all.written as usize];
+                &[a, b, c, d, e, dimensions, all.words, all.buffers, written];
             while let [number, later @ ..] = numbers {
                 all.fingerprint = (all.fingerprint ^ *number as u64).wrapping_mul(0x100_0000_01B3);
                 numbers = later;

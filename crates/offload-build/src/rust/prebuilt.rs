@@ -1,7 +1,7 @@
 //! One bundle with all of a build's kernels, which can be committed and checked against its source.
 //!
 //! Besides the images it has entries of text, which loading passes over. The first lists the source's
-//! files and has their digest. Each kernel's images follow an entry with its key and its notes.
+//! files, and has their digest and the kernels' checksum. Each kernel's images follow an entry with its key and its notes.
 
 use std::fs;
 use std::hash::{Hash, Hasher};
@@ -29,6 +29,17 @@ fn digest<'a>(files: impl Iterator<Item = &'a str>, build: &RustKernels) -> Resu
     Ok(format!("{:016x}", hasher.finish()))
 }
 
+/// Loading a Rust kernel is safe, so no damage to its code may go unseen.
+fn checksum(kernels: &[Compiled]) -> String {
+    let mut hasher = FnvHasher::default();
+    for Compiled { key, bundle, notes } in kernels {
+        for part in [key.as_bytes(), notes.as_bytes(), bundle] {
+            hasher.write(part);
+        }
+    }
+    format!("{:016x}", hasher.finish())
+}
+
 fn write(entries: &[Entry<'_>]) -> Result<Vec<u8>> {
     bundle::write(entries).map_err(|cause| Error::new(cause.to_string()))
 }
@@ -38,7 +49,7 @@ pub fn pack(kernels: &[Compiled], files: &[PathBuf], build: &RustKernels) -> Res
     let list = String::from_iter(files.iter().map(|file| format!("{}\n", file.display())));
     let mut whole = write(&[Entry {
         triple: SOURCES,
-        arch: &digest(list.lines(), build)?,
+        arch: &format!("{} {}", digest(list.lines(), build)?, checksum(kernels)),
         bytes: list.as_bytes(),
     }])?;
     for Compiled { key, bundle, notes } in kernels {
@@ -70,10 +81,11 @@ pub fn read(path: &Path, build: &RustKernels) -> Result<(Vec<u8>, Vec<Compiled>)
     else {
         return Err(refuse("is not a bundle of Rust kernels"));
     };
+    let (source_digest, kernels_checksum) = sources.arch.split_once(' ').unwrap_or_default();
     if digest(String::from_utf8_lossy(sources.bytes).lines(), build)
         .ok()
         .as_deref()
-        != Some(sources.arch)
+        != Some(source_digest)
     {
         return Err(refuse(&format!(
             "was built from another version of {}",
@@ -93,6 +105,8 @@ pub fn read(path: &Path, build: &RustKernels) -> Result<(Vec<u8>, Vec<Compiled>)
                 bundle: write(&entries[1..])?,
             })
         });
-    let kernels = kernels.collect::<Result<_>>()?;
-    Ok((whole, kernels))
+    match kernels.collect::<Result<Vec<_>>>() {
+        Ok(kernels) if checksum(&kernels) == kernels_checksum => Ok((whole, kernels)),
+        _ => Err(refuse("is damaged (its checksum is wrong)")),
+    }
 }

@@ -56,7 +56,7 @@ impl<K: Instance> Loaded<K> {
         let (fingerprint, flag) = header.split_once(' ').unwrap_or((header, ""));
         if u64::from_str_radix(fingerprint, 16) != Ok(K::LAYOUT.fingerprint) {
             let message = format!(
-                "a parameter of kernel `{}` has another size on the GPUs than on the host: \
+                "a parameter of kernel `{}` has another layout on the GPUs than on the host: \
                  give its type's crate the same features in both builds",
                 K::NAME
             );

@@ -84,3 +84,12 @@ pub fn bomb(_: &mut Group<1>, _: &Chunk<u32, 1>) {
 
     std::panic::panic_any(Bomb);
 }
+
+#[cfg(not(offload_gpu))]
+use offload::kernel::Atomics as Shifty;
+#[cfg(offload_gpu)]
+use offload::kernel::Row as Shifty;
+
+/// On a GPU it would take the buffer's length for a row's.
+#[kernel]
+pub fn two_faced(_: &mut Group<1>, _: &Chunk<u32, 1>, _: &mut Shifty<u32>) {}
