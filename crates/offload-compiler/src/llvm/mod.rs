@@ -446,19 +446,19 @@ fn c_string(text: &str) -> CString {
 
 /// Copies what LLVM has just said is there.
 fn bytes_at(start: *const u8, len: usize) -> Vec<u8> {
-    // SAFETY: each caller passes a pointer and a length from one call of LLVM's.
     if len == 0 {
         Vec::new()
     } else {
+        // SAFETY: each caller passes a pointer and a length from one call of LLVM's.
         unsafe { slice::from_raw_parts(start, len) }.to_vec()
     }
 }
 
 fn text_at(text: *const c_char) -> String {
-    // SAFETY: each caller passes null, or a string that LLVM has just made.
     if text.is_null() {
         String::new()
     } else {
+        // SAFETY: each caller passes null, or a string that LLVM has just made.
         unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
     }
 }

@@ -34,9 +34,11 @@ pub unsafe trait Instance: Entry {
 
 /// The code of `K` for every device.
 pub const fn image<K: Instance>() -> Image<'static> {
-    // SAFETY: only a `Planner` of `K` launches it safely, whose arguments are what `run_group` takes.
-    Image::new(K::BUNDLE)
-        .with_host(const { &[unsafe { HostKernel::from_rust(K::NAME, cpu::run_group::<K>) }] })
+    let on_cpu = const {
+        // SAFETY: only a `Planner` of `K` launches it safely, whose arguments are what `run_group` takes.
+        &[unsafe { HostKernel::from_rust(K::NAME, cpu::run_group::<K>) }]
+    };
+    Image::new(K::BUNDLE).with_host(on_cpu)
 }
 
 /// A loaded `K`, inside that type.
