@@ -168,7 +168,15 @@ impl<'a> Target<'a> {
             // That pass would bring back what `spirv::legalize` has removed.
             Self::Intel => &["-c", "-mllvm", "-disable-cgp"],
             // LLVM 22 drops the masks of a product of 24-bit numbers that it adds to a 64-bit one.
-            Self::Amd(_) => &["-nostdlib", "-mllvm", "-amdgpu-codegenprepare-mul24=false"],
+            // It also forgets which lanes have left a loop that shares its header with an inner one,
+            // and only the pass `cgp` gives two loops one header.
+            Self::Amd(_) => &[
+                "-nostdlib",
+                "-mllvm",
+                "-amdgpu-codegenprepare-mul24=false",
+                "-mllvm",
+                "-disable-cgp",
+            ],
         });
         clang
     }

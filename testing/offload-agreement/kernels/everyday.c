@@ -33,6 +33,30 @@ CASE(fnv1a) {
   return hash;
 }
 
+/* Returns whether it has hashed all that was `left`. */
+static inline int hash_some(const uint8_t **next, const uint8_t *end, uint64_t *left,
+                            uint64_t *hash) {
+  while (*next != end) {
+    *hash = (*hash ^ *(*next)++) * 0x100000001b3;
+    if (--*left == 0)
+      return 1;
+  }
+  return 0;
+}
+
+/* The outer loop does nothing but start the inner one. */
+CASE(repeated_key) {
+  uint8_t key[8];
+  for (int i = 0; i < 8; i++)
+    key[i] = BYTE(a, i);
+  uint64_t hash = 1, left = c % 16 + 1;
+  for (;;) {
+    const uint8_t *next = key;
+    if (hash_some(&next, key + 1 + b % 8, &left, &hash))
+      return hash;
+  }
+}
+
 CASE(murmur3) {
   uint32_t hash = b;
   for (int i = 0; i < 2; i++) {

@@ -48,6 +48,13 @@ const CASES: &[Case] = &[
             (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
         })
     }),
+    ("repeated_key", |a, b, c| {
+        let key = a.to_le_bytes().into_iter().take(1 + b as usize % 8);
+        let bytes = key.cycle().take(1 + c as usize % 16);
+        bytes.fold(1, |hash, byte| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+        })
+    }),
     ("murmur3", |a, b, _| {
         let hash = [a as u32, (a >> 32) as u32]
             .into_iter()
