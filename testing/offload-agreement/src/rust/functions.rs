@@ -80,13 +80,15 @@ fn inputs(float_bits: Option<u32>) -> Vec<[u64; 3]> {
     Vec::from_iter((0..4 * SAMPLES).map(|_| [word(), word(), word()]))
 }
 
-pub fn check<F: Function>(device: &Device) -> Result<()>
+pub fn check<F: Function, const N: usize>(device: &Device) -> Result<()>
 where
-    Call<F>: Instance,
+    Call<F, N>: Instance,
 {
     let (queue, inputs) = (device.queue()?, inputs(F::FLOAT_BITS));
+    // A simulator takes about as long for a group of one as for a full one.
+    let inputs = Vec::from_iter(inputs.into_iter().step_by(if N == 1 { 7 } else { 1 }));
     let mut output = queue.alloc(inputs.len())?;
-    Call::<F>::load(device)?.launch(&queue, queue.upload(&inputs)?, &mut output)?;
+    Call::<F, N>::load(device)?.launch(&queue, queue.upload(&inputs)?, &mut output)?;
 
     // The first wrong value of each result.
     let mut wrong = BTreeMap::new();

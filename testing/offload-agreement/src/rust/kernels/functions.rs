@@ -91,12 +91,12 @@ impl<T: Value> Value for (T, bool) {
 }
 
 macro_rules! functions {
-    ($($F:ty),*) => {
-        #[kernel($(<$F>),*)]
-        pub fn call<F: Function>(
-            group: &mut Group<64>,
-            arguments: &Chunk<[u64; 3], 64>,
-            results: &mut Chunk<[u128; RESULTS], 64>,
+    ($($N:literal: $($F:ty),*;)*) => {
+        #[kernel($($(<$F, $N>,)*)*)]
+        pub fn call<F: Function, const N: usize>(
+            group: &mut Group<N>,
+            arguments: &Chunk<[u64; 3], N>,
+            results: &mut Chunk<[u128; RESULTS], N>,
         ) {
             group.each((arguments, results.per_item()), |_, (arguments, results)| {
                 F::call(arguments, &mut results.iter_mut());
@@ -104,13 +104,18 @@ macro_rules! functions {
         }
 
         #[cfg(not(offload_gpu))]
-        pub const CASES: &[crate::rust::Case] = &[$((stringify!($F), crate::rust::functions::check::<$F>)),*];
+        pub const CASES: &[crate::rust::Case] = &[$($((
+            concat!(stringify!($F), " in groups of ", $N),
+            crate::rust::functions::check::<$F, $N>,
+        ),)*)*];
     };
 }
 
 #[rustfmt::skip]
 functions!(
-    Integers<u8>, Integers<u16>, Integers<u32>, Integers<u64>, Integers<u128>, Fields,
+    64: Integers<u8>, Integers<u16>, Integers<u32>, Integers<u64>, Integers<u128>, Fields,
     Exact<f32>, Exact<f64>, Elementary<f32>, Elementary<f64>, Trigonometry<f32>, Trigonometry<f64>,
-    Casts, Halves, Traits, Iterators, Enums, Tables, Arrays, Libraries
+    Casts, Halves, Traits, Iterators, Enums, Tables, Arrays, Libraries;
+    // A group of one has no values that differ, so AMD's scalar unit runs it, as it does group code.
+    1: Integers<u64>, Fields, Iterators, Enums;
 );
