@@ -114,6 +114,9 @@ fn describe(owner: &Owner, call: Value) -> String {
         }
         _ if name.contains("assert_failed") => "an assertion about two values failed".into(),
         [text, len, ..] if literal(text, len).is_some() => literal(text, len).unwrap_or_default(),
+        [arguments, _] if stored_literal(arguments).is_some() => {
+            stored_literal(arguments).unwrap_or_default()
+        }
         _ => match name.rsplit_once("::panic_const_") {
             Some((_, what)) => format!("arithmetic error ({})", what.replace('_', " ")),
             None => "explicit panic".into(),
@@ -148,6 +151,18 @@ fn literal(text: Value, len: Value) -> Option<String> {
         || (len.operation() == Some(Opcode::INT_TO_PTR)).then(|| len.operand(0).as_int())?;
     let len = len.as_int().or_else(|| Some(tagged()? >> 1))?;
     String::from_utf8(constant_bytes(text)?.get(..len as usize)?.to_vec()).ok()
+}
+
+/// Older releases of Rust build that in a variable. All its fields are constants, and one is `&[&str; 1]`.
+fn stored_literal(arguments: Value) -> Option<String> {
+    let users = (arguments.operation() == Some(Opcode::ALLOCA)).then(|| arguments.users())?;
+    let fields = users.iter().filter(|user| user.opcode() == Opcode::GEP);
+    let users = fields.flat_map(|field| field.users()).chain(users.clone());
+    let stores = users.filter(|user| user.opcode() == Opcode::STORE);
+    let values = Vec::from_iter(stores.map(|store| store.operand(0)));
+    let pieces = values.iter().find_map(|value| initializer(*value));
+    let pieces = pieces.filter(|_| values.iter().all(|value| value.is_constant()))?;
+    String::from_utf8(constant_bytes(pieces.aggregate_element(0)?)?).ok()
 }
 
 fn initializer(pointer: Value) -> Option<Value> {

@@ -65,7 +65,7 @@ impl Contents {
                 self.write(value.operand(0), layout, start)?
             }
             _ => {
-                let target = target_of(value, layout).filter(|_| start % 8 == 0);
+                let target = target_of(value, layout).filter(|_| start.is_multiple_of(8));
                 let (table, offset) =
                     target.ok_or("a table holds an address that SPIR-V's cannot")?;
                 self.references.push((start, table, offset));
