@@ -61,7 +61,8 @@ where
             }
             5 => (len - 1 - i < items).then_some((len - 1 - i, i)),
             _ if i < size => (size + 3 * i < len).then_some((i, 0)),
-            _ => ((i - size) % 3 == 0 && (i - size) / 3 < size).then_some(((i - size) / 3, 1)),
+            _ => ((i - size).is_multiple_of(3) && (i - size) / 3 < size)
+                .then_some(((i - size) / 3, 1)),
         };
         // The last element is not the kernel's.
         let mut expected = vec![1; len + 1];

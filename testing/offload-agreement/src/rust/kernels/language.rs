@@ -122,7 +122,7 @@ impl Function for Iterators {
         results.exact(some.iter().try_fold(0u8, |sum, x| sum.checked_add(x / 4)));
         results.exact(some.contains(&others[7]));
         results.exact(some.starts_with(&others[..a as usize % 2]));
-        let collatz = |n: &u64| (*n > 1).then(|| if n % 2 == 0 { n / 2 } else { 3 * n + 1 });
+        let collatz = |n: &u64| (*n > 1).then(|| if n & 1 == 0 { n / 2 } else { 3 * n + 1 });
         results.exact(iter::successors(Some(a % 50), collatz).count());
         let mut pairs = (1..=b % 7).flat_map(|x| (x..=6).map(move |y| (x, y)));
         results.exact(pairs.find(|(x, y)| x * y == c % 20).map(|(x, y)| 8 * x + y));
