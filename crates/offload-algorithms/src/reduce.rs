@@ -1,15 +1,15 @@
 //! Combines all of a buffer's elements into one.
 
 use offload::kernel::Instance;
-use offload::{Buffer, Device, Queue, Result, Source};
+use offload::{Buffer, Device, Queue, Result, Source, Target, bytemuck};
 
-use crate::kernels::CHUNK;
 use crate::kernels::scan::ReduceChunks;
+use crate::kernels::{CHUNK, Operand};
 use crate::{Number, Operator};
 
 /// Finds the sum, the minimum or the maximum of a buffer.
 #[derive(Debug)]
-pub struct Reduce<T: Number>(ReduceChunks<T>);
+pub struct Reduce<T: Number>(ReduceChunks<T::Operand>);
 
 impl<T: Number> Reduce<T> {
     /// Loads its kernel on `device`.
@@ -19,7 +19,7 @@ impl<T: Number> Reduce<T> {
     /// As [`Device::load`].
     pub fn load(device: &Device) -> Result<Self>
     where
-        ReduceChunks<T>: Instance,
+        ReduceChunks<T::Operand>: Instance,
     {
         ReduceChunks::load(device).map(Self)
     }
@@ -36,7 +36,11 @@ impl<T: Number> Reduce<T> {
         input: impl Source<T>,
     ) -> Result<Buffer<T>> {
         if input.view().is_empty() {
-            return queue.upload(&[T::identity(operator)]);
+            let identity = match operator.code::<T>() {
+                [0, _] => T::Operand::default(),
+                [_, flips] => T::Operand::MOST.flip(flips),
+            };
+            return queue.upload(&[bytemuck::cast(identity)]);
         }
         let mut totals = self.chunks(queue, operator, input)?;
         while totals.len() > 1 {
@@ -53,7 +57,8 @@ impl<T: Number> Reduce<T> {
         input: impl Source<T>,
     ) -> Result<Buffer<T>> {
         let mut totals = queue.alloc(input.view().len().div_ceil(CHUNK))?;
-        self.0.launch(queue, operator as u32, input, &mut totals)?;
+        let (input, output) = (input.view().cast()?, totals.view_mut().cast()?);
+        self.0.launch(queue, operator.code::<T>(), input, output)?;
         Ok(totals)
     }
 }

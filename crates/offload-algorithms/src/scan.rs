@@ -11,7 +11,7 @@ use crate::{Number, Operator, Reduce, check_lengths};
 #[derive(Debug)]
 pub struct Scan<T: Number> {
     reduce: Reduce<T>,
-    scan: ScanChunks<T>,
+    scan: ScanChunks<T::Operand>,
 }
 
 impl<T: Number> Scan<T> {
@@ -22,8 +22,8 @@ impl<T: Number> Scan<T> {
     /// As [`Device::load`].
     pub fn load(device: &Device) -> Result<Self>
     where
-        ReduceChunks<T>: Instance,
-        ScanChunks<T>: Instance,
+        ReduceChunks<T::Operand>: Instance,
+        ScanChunks<T::Operand>: Instance,
     {
         Ok(Self {
             reduce: Reduce::load(device)?,
@@ -80,10 +80,11 @@ impl<T: Number> Scan<T> {
         }
         self.scan.launch(
             queue,
-            [operator as u32, is_inclusive.into()],
-            input,
-            &ends,
-            output,
+            operator.code::<T>(),
+            is_inclusive.into(),
+            input.cast()?,
+            ends.view().cast()?,
+            output.cast()?,
         )
     }
 }

@@ -3,8 +3,7 @@
 use offload::kernel::Instance;
 use offload::{Device, Queue, Result, Target, ViewMut};
 
-use crate::kernels::CHUNK;
-use crate::kernels::sort::{CountDigits, DIGIT_BITS, MoveKeys, RADIX};
+use crate::kernels::sort::{CHUNK, CountDigits, DIGIT_BITS, MoveKeys, RADIX};
 use crate::{Number, Operator, Scan, check_lengths};
 
 /// Sorts keys of type `K` in ascending order, alone or each with a value of type `V`.
