@@ -240,6 +240,8 @@ package.offload-device.overflow-checks = false
         cargo.args(["--profile", PROFILE, "--target", &variable("TARGET")?, "--"]);
         cargo.args([
             "-Cpasses=globaldce",
+            // The library that cargo also asks for then holds bitcode, so no machine code is made for it.
+            "-Clinker-plugin-lto",
             &format!("--emit=llvm-bc={}", bitcode.display()),
         ]);
         cargo
