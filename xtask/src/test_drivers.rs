@@ -7,6 +7,7 @@ mod kernels;
 mod mpi;
 mod outside;
 mod packages;
+mod workspace;
 mod ze;
 
 use std::path::Path;
@@ -75,17 +76,17 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 /// Runs the `#[ignore]`d tests of one integration test, and fails if it has none.
 /// `package` can end in a slash and a feature.
 fn run_ignored_tests(sh: &Shell, package: &str, test: &str, paths: &[(&str, &Path)]) -> Result<()> {
-    let (package, feature) = package.split_once('/').unwrap_or((package, ""));
-    let cargo_test = || {
-        cmd!(
+    let cargo_test = || match package.split_once('/') {
+        Some((package, feature)) => Ok(cmd!(
             sh,
             "cargo test -p {package} --features={feature} --test {test} -- --ignored"
-        )
+        )),
+        None => workspace::ignored_tests(sh, package, test),
     };
-    let listing = cargo_test().arg("--list").read()?;
+    let listing = cargo_test()?.arg("--list").read()?;
     ensure!(
         listing.lines().any(|line| line.ends_with(": test")),
         "{package}'s test `{test}` has no ignored test to run"
     );
-    Ok(cargo_test().envs(paths.iter().copied()).run()?)
+    Ok(cargo_test()?.envs(paths.iter().copied()).run()?)
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use xshell::{Shell, cmd};
 
-use super::run_ignored_tests;
+use super::{run_ignored_tests, workspace};
 use crate::apt;
 use crate::packages::TOOLS;
 
@@ -51,10 +51,7 @@ fn rocminfo_lists_the_simulators_agents(sh: &Shell) -> Result<()> {
     let rocminfo = TOOLS.fetch(sh, "rocminfo")?.join("usr/bin/rocminfo");
     let folder = sh.create_temp_dir()?;
     let folder = folder.path();
-    // These are the packages that other suites build it with, so it is built only once.
-    cmd!(sh, "cargo build -p offload-sim -p offload-kernels").run()?;
-    let target = sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-    let simulator = Path::new(&target).join("debug/liboffload_sim.so");
+    let simulator = workspace::simulator(sh)?;
     sh.copy_file(simulator, folder.join("libhsa-runtime64.so.1"))?;
 
     // Before it calls the runtime, rocminfo looks for the kernel module and opens /dev/kfd.
@@ -158,15 +155,11 @@ fn expect_mismatch(
     example: &str,
     variables: &[(&str, &Path)],
 ) -> Result<()> {
-    cmd!(sh, "cargo build -p {package} --example {example}").run()?;
-    let output = cmd!(
-        sh,
-        "timeout 300 cargo run --quiet -p {package} --example {example}"
-    )
-    .envs(variables.iter().copied())
-    .env("OFFLOAD_DEVICE", "hsa")
-    .ignore_status()
-    .output()?;
+    let output = workspace::example(sh, package, example)?
+        .envs(variables.iter().copied())
+        .env("OFFLOAD_DEVICE", "hsa")
+        .ignore_status()
+        .output()?;
     let message = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.code() == Some(1) && message.contains("error: y[0] is "),

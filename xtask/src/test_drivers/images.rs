@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use xshell::{Cmd, Shell, cmd};
 
-use super::ze::{build_simulator, opencl_library};
+use super::workspace;
+use super::ze::opencl_library;
 use crate::apt;
 
 /// What `offload check --simulated` must cover, as `OFFLOAD_DEVICE` names it.
@@ -18,17 +19,14 @@ pub fn run(sh: &Shell) -> Result<()> {
     apt::install(sh, &["llvm-22"])?;
     let _opencl = sh.push_env("OFFLOAD_SIM_OPENCL", opencl_library(sh)?);
     conformance(sh)?;
-    let (simulator, _) = build_simulator(sh)?;
+    let simulator = workspace::simulator(sh)?;
     DEVICES
         .into_iter()
         .try_for_each(|device| examples(sh, &simulator, device))
 }
 
 fn conformance(sh: &Shell) -> Result<()> {
-    let check = cmd!(
-        sh,
-        "cargo run --quiet -p offload-cli -- check --simulated --json"
-    );
+    let check = workspace::offload(sh)?.args(["check", "--simulated", "--json"]);
     let report: Value = serde_json::from_str(&check.env_remove("OFFLOAD_DEVICE").read()?)?;
     let mut checked = Vec::new();
     for device in report["devices"].as_array().into_iter().flatten() {
@@ -74,9 +72,9 @@ fn examples(sh: &Shell, simulator: &Path, device: &str) -> Result<()> {
         fs::remove_file(&report)?;
         Ok(output)
     };
-    let example = |name: &str| cmd!(sh, "cargo run --quiet -p offload --example {name} --");
-    eprintln!("{}", run(example("saxpy").arg("100003"))?);
-    eprintln!("{}", run(example("matmul").args(["70", "45", "53"]))?);
+    let example = |name: &str| workspace::example(sh, "offload", name);
+    eprintln!("{}", run(example("saxpy")?.arg("100003"))?);
+    eprintln!("{}", run(example("matmul")?.args(["70", "45", "53"]))?);
 
     let readme = cmd!(
         sh,
@@ -92,7 +90,7 @@ fn examples(sh: &Shell, simulator: &Path, device: &str) -> Result<()> {
         .zip(counts)
         .filter(|&(_, count)| count > 0)
         .map(|(value, count)| format!("{value} {count}"));
-    let histogram = run(example("histogram").arg(HISTOGRAM_INPUT))?;
+    let histogram = run(example("histogram")?.arg(HISTOGRAM_INPUT))?;
     ensure!(
         histogram.lines().eq(expected),
         "{device} counted {HISTOGRAM_INPUT} wrongly:\n{histogram}"

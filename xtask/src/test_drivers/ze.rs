@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
-use xshell::{Cmd, PushEnv, Shell, cmd};
+use anyhow::{Result, ensure};
+use xshell::{Cmd, PushEnv, Shell};
 
-use super::run_ignored_tests;
+use super::{run_ignored_tests, workspace};
 use crate::apt;
 use crate::packages::TOOLS;
 
@@ -69,24 +68,20 @@ fn over_intels_driver(sh: &Shell, loader: &Path) -> Result<()> {
     // These compare the simulator with this driver, put it in its place, and run SPIR-V on it.
     run_ignored_tests(sh, "offload-sim", "ze", &paths)?;
 
-    let tests = || cmd!(sh, "cargo test -p ze --test real_driver -- --ignored");
+    let tests = || workspace::ignored_tests(sh, "ze", "real_driver");
     let folder = sh.create_temp_dir()?;
-    let traced = tests()
+    let traced = tests()?
         .env("ZEL_ENABLE_LOADER_LOGGING", "1")
         .env("ZEL_LOADER_LOGGING_LEVEL", "trace")
         .env("ZEL_LOADER_LOG_DIR", folder.path());
     run_validated(traced, 0)?;
     check_build_logs(&sh.read_file(folder.path().join("ze_loader.log"))?)?;
     // The loader wraps every handle, as it does when it has several drivers. There are no logs then.
-    let wrapping = tests().args(["--skip", "the_log"]);
+    let wrapping = tests()?.args(["--skip", "the_log"]);
     run_validated(wrapping.env("ZE_ENABLE_LOADER_INTERCEPT", "1"), 0)?;
 
     for (package, example) in [("ze", "ze_saxpy"), ("offload", "saxpy")] {
-        cmd!(sh, "cargo build -p {package} --example {example}").run()?;
-        let run = cmd!(
-            sh,
-            "timeout 300 cargo run --quiet -p {package} --example {example}"
-        );
+        let run = workspace::example(sh, package, example)?;
         ensure!(
             run_validated(run, 1)?.contains("error: y[0] is "),
             "nothing executes, so {example} should have found a mismatch"
@@ -96,7 +91,7 @@ fn over_intels_driver(sh: &Shell, loader: &Path) -> Result<()> {
 }
 
 fn over_the_simulator(sh: &Shell) -> Result<()> {
-    let (simulator, kernels) = build_simulator(sh)?;
+    let (simulator, kernels) = (workspace::simulator(sh)?, workspace::cpu_builds(sh)?);
     let folder = sh.create_temp_dir()?;
     let report = folder.path().join("report");
     let _settings = [
@@ -107,12 +102,9 @@ fn over_the_simulator(sh: &Shell) -> Result<()> {
     for version in SIMULATED_VERSIONS {
         let _version = sh.push_env("OFFLOAD_SIM", format!("version {version}"));
         for program in [
-            cmd!(
-                sh,
-                "cargo run --quiet -p offload-cli -- check --skip=rust,algorithms"
-            ),
-            cmd!(sh, "cargo run --quiet -p ze --example ze_saxpy"),
-            cmd!(sh, "cargo run --quiet -p ze --example ze_command_list"),
+            workspace::offload(sh)?.args(["check", "--skip=rust,algorithms"]),
+            workspace::example(sh, "ze", "ze_saxpy")?,
+            workspace::example(sh, "ze", "ze_command_list")?,
         ] {
             run_validated(program, 0)?;
             let ledger = sh.read_file(&report)?;
@@ -121,37 +113,6 @@ fn over_the_simulator(sh: &Shell) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Returns the simulator's library, and the libraries with the CPU builds of our kernels.
-pub fn build_simulator(sh: &Shell) -> Result<(PathBuf, Vec<PathBuf>)> {
-    let build = cmd!(
-        sh,
-        "cargo build -p offload-sim -p offload-kernels --message-format json-render-diagnostics"
-    );
-    let messages = build.read()?;
-    let messages = messages.lines().map(serde_json::from_str);
-    let messages: Vec<Value> = messages.collect::<Result<_, _>>()?;
-    let all = |key: &'static str| {
-        messages
-            .iter()
-            .filter_map(move |message| message[key].as_array())
-            .flatten()
-    };
-
-    let mut files = all("filenames").filter_map(Value::as_str);
-    let simulator = files.find(|file| file.ends_with("liboffload_sim.so"));
-    let kernels = all("env")
-        .filter(|pair| {
-            pair[0]
-                .as_str()
-                .is_some_and(|name| name.ends_with("_HOST_LIBRARY"))
-        })
-        .filter_map(|pair| pair[1].as_str().map(PathBuf::from));
-    Ok((
-        simulator.context("cargo built no simulator")?.into(),
-        kernels.collect(),
-    ))
 }
 
 /// Runs `program` under the validation layer, and returns all that it printed. The layer's leak
