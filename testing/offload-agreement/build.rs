@@ -8,6 +8,7 @@ mod rust_generator;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -16,6 +17,7 @@ use offload_build::{Build, RustKernels};
 const MANUAL: &str = "../../docs/rust-kernels.md";
 
 fn main() -> Result<()> {
+    let before_start = SystemTime::now() - Duration::from_secs(2);
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").context("cargo set no OUT_DIR")?);
     // A release build is for real GPUs. Every `cargo test` waits for the other.
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
@@ -27,7 +29,7 @@ fn main() -> Result<()> {
     fs::write(out_dir.join("seeds.rs"), format!("{range:?}"))?;
 
     let generated = out_dir.join("generated.c");
-    write(&generated, &generator::source(range.clone()))?;
+    write(&generated, &generator::source(range.clone()), before_start)?;
 
     let amd_gpus = setting("AGREEMENT_AMD_GPUS", "gfx90a,gfx942");
     for source in [
@@ -41,8 +43,12 @@ fn main() -> Result<()> {
 
     if cfg!(feature = "rust") {
         let random = rust_generator::source(range.step_by(4));
-        write(&out_dir.join("random.rs"), &random)?;
-        write(&out_dir.join("manual.rs"), &manuals_kernels()?)?;
+        write(&out_dir.join("random.rs"), &random, before_start)?;
+        write(
+            &out_dir.join("manual.rs"),
+            &manuals_kernels()?,
+            before_start,
+        )?;
         RustKernels::new("src/rust/kernels/mod.rs")
             .dependency("glam", ["scalar-math"])
             .dependency("half", [])
@@ -57,10 +63,14 @@ fn main() -> Result<()> {
     Ok(reference.try_compile("reference")?)
 }
 
-/// Cargo watches each kernel source, so writing the same text again would cause another build.
-fn write(path: &Path, text: &str) -> Result<()> {
+/// Cargo watches each kernel source, and would run this script again for one that is newer than its start.
+fn write(path: &Path, text: &str, time: SystemTime) -> Result<()> {
     if fs::read_to_string(path).ok().as_deref() != Some(text) {
         fs::write(path, text)?;
+        fs::File::options()
+            .write(true)
+            .open(path)?
+            .set_modified(time)?;
     }
     Ok(())
 }
