@@ -157,6 +157,7 @@ mod simulated {
     #[test]
     #[ignore = "needs GCC 12, clang 22, lld, libclc, llvm-objdump and Intel's OpenCL runtime"]
     fn halves_are_parameters() {
+        type Halves = (f16, [u16; 2], In<f16>, InOut<f16>);
         let folder = tempfile::tempdir().unwrap();
         let build = Build::new("tests/inputs/halves.c").out_dir(folder.path());
         let build = build.amd_gpus(["gfx90a"]).host_library(true);
@@ -196,8 +197,7 @@ mod simulated {
         let inputs: [_; 64] = std::array::from_fn(|i| f16::from_f32(1.0 + i as f32 / 7.0));
         for device in devices {
             let (queue, module) = (device.queue().unwrap(), load(&device, Image::new(&bundle)));
-            let kernel: Kernel<(f16, [u16; 2], In<f16>, InOut<f16>)> =
-                module.kernel("halves").unwrap();
+            let kernel: Kernel<Halves> = module.kernel("halves").unwrap();
             let (input, mut output) = (queue.upload(&inputs).unwrap(), queue.alloc(64).unwrap());
             let arguments = (factor, [9, offset.to_bits()], &input, &mut output);
             // SAFETY: each item uses one element of each buffer.
