@@ -361,7 +361,7 @@ fn a_wrong_element_is_a_failure() {
     // SAFETY: the library is our own build output.
     let builder = unsafe { Builder::cuda().register_library(library.unwrap()) };
     let machine = Machine::new("cuda", Some(builder));
-    for (name, blamed) in [("saxpy", "y[1] is"), ("matmul", "c[0][0] is")] {
+    for (name, blamed) in [("saxpy", "y[0] is"), ("matmul", "c[0][0] is")] {
         assert_fails(machine.example(name).arg("40"), &[blamed, "cuda:0"]);
     }
 }
