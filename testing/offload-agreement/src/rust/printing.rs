@@ -51,7 +51,7 @@ pub fn print(device: &Device) -> Result<()> {
     Ok(())
 }
 
-/// Runs `printer`, which calls [`print`] with a device of that backend.
+/// Runs `printer`, which calls [`print()`] with a device of that backend.
 ///
 /// # Errors
 ///
