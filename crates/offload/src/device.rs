@@ -202,6 +202,7 @@ impl Device {
             #[cfg(feature = "ze")]
             (BackendDevice::Ze(ours), BackendDevice::Ze(peer)) => ours.can_access_peer(peer),
             // There is only one CPU device.
+            #[allow(unreachable_patterns, reason = "there may be only one backend")]
             _ => Ok(false),
         }
     }
