@@ -9,8 +9,10 @@ use xshell::{Shell, cmd};
 use crate::bench;
 
 const KIT: &str = "hardware-kit";
+const ARCHIVE: &str = "hardware-kit.tar.gz";
 const SCRIPT: &str = "xtask/src/hardware_kit/run.sh";
 const EXAMPLES: [&str; 4] = ["saxpy", "histogram", "matmul", "illegal_address"];
+/// Of the archive, which is what gets copied.
 const MAX_BYTES: u64 = 50 << 20;
 
 #[derive(clap::Args)]
@@ -42,18 +44,20 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     sh.create_dir(kit.join("simulator"))?;
     sh.copy_file(SCRIPT, kit)?;
 
-    let mut bytes = 0;
     for (built, place) in files {
         let place = kit.join(place);
         cmd!(sh, "strip -o {place} {built}").quiet().run()?;
-        bytes += sh.current_dir().join(place).metadata()?.len();
     }
+    cmd!(sh, "tar -czf {ARCHIVE} {KIT}").run()?;
+    let bytes = sh.current_dir().join(ARCHIVE).metadata()?.len();
     ensure!(
         bytes < MAX_BYTES,
         "the kit has {bytes} bytes, and the limit is {MAX_BYTES}"
     );
     let mebibytes = bytes as f64 / f64::from(1 << 20);
-    println!("wrote {KIT}/ ({mebibytes:.1} MiB): copy it to the GPU's machine, and start run.sh");
+    println!(
+        "wrote {ARCHIVE} ({mebibytes:.1} MiB): unpack it on the GPU's machine, and start run.sh"
+    );
 
     if options.simulate {
         cmd!(sh, "bash {kit}/run.sh --simulate").run()?;
