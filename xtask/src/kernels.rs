@@ -14,6 +14,12 @@ const IMAGES: &str = "crates/offload-kernels/images";
 const LOOSE_AMD_GPU: &str = "gfx90a";
 /// The crates with Rust kernels, each of which has a `kernels.bundle`.
 const RUST_CRATES: [&str; 2] = ["offload-algorithms", "offload-rust-kernels"];
+const RUST_COMPILER: [&str; 3] = [
+    "crates/offload-compiler/src",
+    "crates/offload-device/src",
+    "crates/offload-macros/src",
+];
+const RUST_COMPILER_DIGEST: &str = "xtask/rust-kernels.digest";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,7 +30,10 @@ pub struct Options {
 
 pub fn run(sh: &Shell, options: &Options) -> anyhow::Result<()> {
     let scratch = tempfile::tempdir()?;
-    let mut files = build_rust(sh)?;
+    let mut files = vec![(PathBuf::from(RUST_COMPILER_DIGEST), compiler_digest(sh)?)];
+    if !options.check {
+        build_rust(sh)?;
+    }
     for source in sh.read_dir(SOURCES)? {
         if source.extension().is_some_and(|extension| extension == "c") {
             files.extend(build(&source, scratch.path())?);
@@ -66,33 +75,34 @@ fn build(source: &Path, scratch: &Path) -> anyhow::Result<[(PathBuf, Vec<u8>); 4
     ])
 }
 
-/// Each bundle of Rust kernels, with its contents. One pinned Rust makes them, so that they are the
-/// same on every machine. That is the oldest, whose code the conformance suite thereby tests.
-fn build_rust(sh: &Shell) -> anyhow::Result<Vec<(PathBuf, Vec<u8>)>> {
+/// Rewrites the bundles of Rust kernels. The oldest Rust makes them, so that the conformance suite
+/// tests its code.
+fn build_rust(sh: &Shell) -> anyhow::Result<()> {
     let rust = TOOLS.fetch(sh, "oldest-rust")?;
-    let paths = RUST_CRATES.map(|name| PathBuf::from(format!("crates/{name}/kernels.bundle")));
-    let read = || {
-        paths
-            .iter()
-            .map(|path| Ok((path.clone(), sh.read_binary_file(path)?)))
-            .collect()
-    };
-    let committed: anyhow::Result<Vec<_>> = read();
     let packages = RUST_CRATES.map(|name| format!("--package={name}"));
     // A new value makes cargo run the build scripts again.
     let update = format!("{:?}", std::time::SystemTime::now());
-    let built = cmd!(
+    let build = cmd!(
         sh,
         "{rust}/bin/cargo check --quiet {packages...} --features offload-build/compiler"
     )
     .env("RUSTC", rust.join("bin/rustc"))
     .env("CARGO_TARGET_DIR", "target/oldest-rust")
-    .env("OFFLOAD_UPDATE_PREBUILT", update)
-    .run();
-    let new = read();
-    for (path, bytes) in committed? {
-        sh.write_file(path, bytes)?;
-    }
-    built?;
-    new
+    .env("OFFLOAD_UPDATE_PREBUILT", update);
+    Ok(build.run()?)
+}
+
+/// A digest of the code that compiles Rust kernels.
+///
+/// The check compares this, because those bundles are not the same to the byte from one checkout to
+/// another. Each crate's own build checks its bundle against the kernels' source.
+fn compiler_digest(sh: &Shell) -> anyhow::Result<Vec<u8>> {
+    let files = cmd!(sh, "git ls-files {RUST_COMPILER...}").read()?;
+    let each = cmd!(sh, "git hash-object --stdin-paths")
+        .stdin(files)
+        .read()?;
+    Ok(cmd!(sh, "git hash-object --stdin")
+        .stdin(each)
+        .output()?
+        .stdout)
 }
