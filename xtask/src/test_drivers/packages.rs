@@ -38,13 +38,12 @@ fn each_builds_alone(sh: &Shell) -> Result<()> {
 }
 
 fn from_packages(sh: &Shell) -> Result<()> {
-    // Those that are left out are never published, and take a minute to build.
-    // In a folder that has been used before, cargo verifies against the sources that it cached then.
+    // Cargo would verify each package in a build of its own. One check below covers them all.
     let fresh = sh.create_temp_dir()?;
     let folder = fresh.path();
     cmd!(
         sh,
-        "cargo package --workspace --allow-dirty --target-dir {folder}
+        "cargo package --workspace --allow-dirty --no-verify --target-dir {folder}
             --exclude xtask --exclude offload-expect --exclude offload-hazards --exclude offload-manual"
     )
     .run()?;
@@ -67,6 +66,14 @@ fn from_packages(sh: &Shell) -> Result<()> {
         let user = UserCrate::new(sh, program, |_| format!(r#"version = "{VERSION}""#))?;
         sh.write_file(user.manifest(), sh.read_file(user.manifest())? + &patches)?;
         user.run_on_cpu(sh)?;
+    }
+    // The command depends on every other package but this one.
+    for name in ["offload-cli", "nvrtc-sys"] {
+        let root = folder.join(format!("{name}-{VERSION}"));
+        let manifest = root.join("Cargo.toml");
+        sh.write_file(&manifest, sh.read_file(&manifest)? + &patches)?;
+        sh.copy_file("Cargo.lock", &root)?;
+        cmd!(sh, "cargo check --quiet --manifest-path {manifest}").run()?;
     }
     Ok(())
 }
