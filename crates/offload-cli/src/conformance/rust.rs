@@ -131,6 +131,9 @@ fn graph(rig: &Rig) -> Result<()> {
 }
 
 fn a_panic_is_an_error(rig: &Rig) -> Result<()> {
+    if cfg!(panic = "abort") && rig.device.info().backend == offload::Backend::Cpu {
+        return super::skip("in this build, a panic on the CPU ends the program");
+    }
     let (gather, table) = (Gather::load(rig.device)?, words(512));
     let run = |indices: [u32; 512]| {
         let queue = rig.device.queue()?;
