@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 cargo test --locked --workspace
 # The slow fault sweeps. Every other ignored test needs a vendor's tool: see vendor.sh.
 cargo test --locked --workspace --test hazards -- --ignored
+cargo test --locked --workspace --test sweep --test simulated -- --ignored every_function_is_made_to_fail
 
 # Each test that the guarantees cite must exist. Any name of four words or more is taken for a test's.
 tests=$(cargo test --locked --quiet --workspace --tests -- --list)

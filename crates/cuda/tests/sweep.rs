@@ -253,11 +253,13 @@ fn sweep_all(test: &str, version: u32, newer: &[&str]) {
 }
 
 #[test]
+#[ignore = "slow: ci/test.sh runs it"]
 fn every_function_is_made_to_fail_on_cuda_13() {
     sweep_all("every_function_is_made_to_fail_on_cuda_13", 13_000, &[]);
 }
 
 #[test]
+#[ignore = "slow: ci/test.sh runs it"]
 fn every_function_is_made_to_fail_on_cuda_11_4() {
     let newer = [
         "cuLaunchKernelEx",

@@ -191,12 +191,14 @@ fn assert_every_function_fails(builder: Builder, unused: &[&str]) {
 }
 
 #[test]
+#[ignore = "slow: ci/test.sh runs it"]
 fn every_function_is_made_to_fail_at_api_1_3() {
     let unused = ["zeInitDrivers", "zeCommandListHostSynchronize"];
     assert_every_function_fails(Builder::ze_old(), &unused);
 }
 
 #[test]
+#[ignore = "slow: ci/test.sh runs it"]
 fn every_function_is_made_to_fail_at_api_1_12() {
     assert_every_function_fails(Builder::ze(), &["zeInit", "zeDriverGet"]);
 }
