@@ -228,7 +228,7 @@ fn sweep_all(test: &str, version: u32, newer: &[&str]) {
     let (mut points, mut runs, mut failed) = (0, 0, BTreeSet::new());
     for part in 0..=SCENARIOS.len() {
         let child = Command::new(env::current_exe().unwrap())
-            .args(["--exact", "--nocapture", test])
+            .args(["--exact", "--include-ignored", "--nocapture", test])
             .env("SWEEP_PART", part.to_string())
             .output()
             .unwrap();
