@@ -17,5 +17,5 @@ sudo=()
 # xtask also needs the package lists, to learn the mirror's address.
 "${sudo[@]}" apt-get -qq update
 "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends --no-upgrade \
-  build-essential clang-22 debian-archive-keyring git libclang-22-dev libclc-22 libopenmpi-dev lld-22 \
-  pkg-config python3-pip unzip
+  build-essential clang-22 clang-tools-22 debian-archive-keyring git intel-opencl-icd libclang-22-dev \
+  libclc-22 libopenmpi-dev lld-22 llvm-22 pkg-config python3-pip spirv-tools unzip

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cargo test --locked --workspace
-# The slow fault sweeps. Every other ignored test needs a vendor's tool: see vendor.sh.
+# The slow fault sweeps, and Rust kernels on AMD's code. Every other ignored test needs a vendor's tool: see vendor.sh.
 cargo test --locked --workspace --test hazards -- --ignored
 cargo test --locked --workspace --test sweep --test simulated -- --ignored every_function_is_made_to_fail
 

@@ -86,7 +86,30 @@ fn a_lost_device_leaves_no_report_or_log_behind(rig: &Rig) -> anyhow::Result<()>
 }
 
 run_on!(a_kernels_panic_fails_only_the_work_that_follows_from_it,
-    cuda: Some(&CUDA), hsa: Some(&HSA), cpu: None);
+    cuda: Some(&CUDA), cpu: None);
 run_on!(a_panic_is_reported_after_its_graph_and_queue_are_dropped,
-    cuda: Some(&CUDA), hsa: Some(&HSA), cpu: None);
-run_on!(a_lost_device_leaves_no_report_or_log_behind, cuda: Some(&CUDA), hsa: Some(&HSA));
+    cuda: Some(&CUDA), cpu: None);
+run_on!(a_lost_device_leaves_no_report_or_log_behind, cuda: Some(&CUDA));
+
+/// `ci/test.sh` runs these.
+mod with_objdump {
+    use super::*;
+
+    run_on!(
+        #[ignore = "needs llvm-objdump"]
+        a_kernels_panic_fails_only_the_work_that_follows_from_it,
+        hsa: Some(&HSA)
+    );
+
+    run_on!(
+        #[ignore = "needs llvm-objdump"]
+        a_panic_is_reported_after_its_graph_and_queue_are_dropped,
+        hsa: Some(&HSA)
+    );
+
+    run_on!(
+        #[ignore = "needs llvm-objdump"]
+        a_lost_device_leaves_no_report_or_log_behind,
+        hsa: Some(&HSA)
+    );
+}
