@@ -10,8 +10,6 @@ KERNEL(add, const float *a, const float *b, float *sum, uint32_t n) {
   }
 }
 
-/* pocl.c has the same two kernels in OpenCL C. */
-
 KERNEL(saxpy, float a, const float *x, float *y, uint32_t n) {
   EACH_ITEM (item) {
     uint64_t i = item.global.x;

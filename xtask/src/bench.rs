@@ -8,10 +8,8 @@ use xshell::{Shell, cmd};
 use crate::packages::{HEADERS, TOOLS};
 use crate::{apt, workspace_root};
 
-const PACKAGES: [&str; 7] = [
+const PACKAGES: [&str; 5] = [
     "liboffload-22-dev",
-    "pocl-opencl-icd",
-    "ocl-icd-opencl-dev",
     "clang-22",
     "lld-22",
     "libclc-22",
@@ -47,12 +45,17 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let ptxas = TOOLS.fetch(sh, "ptxas")?.join("nvidia/cu13/bin/ptxas");
     let nvrtc = HEADERS.fetch(sh, "nvrtc")?;
     let nvrtc = nvrtc.join("nvidia/cu13/lib/libnvrtc.so.13");
+    let opencl = |key| anyhow::Ok(TOOLS.fetch(sh, key)?.join("lib/libOpenCL.so.1"));
 
     let (json, filter) = (options.json.then_some("--json"), &options.filter);
     Ok(
         cmd!(sh, "{overhead} --native {native} {json...} -- {filter...}")
             .env("PTXAS", ptxas)
             .env("OFFLOAD_NVRTC_LIBRARY", nvrtc)
+            .env("INTEL_OPENCL", opencl("intel-opencl")?)
+            .env("POCL", opencl("pocl")?)
+            // Each loader is to find the runtime that lies beside it.
+            .env_remove("OCL_ICD_VENDORS")
             .quiet()
             .run()?,
     )
@@ -128,10 +131,6 @@ fn build_peers(sh: &Shell, native: &Path) -> Result<()> {
         cmd!(
             sh,
             "cc -O2 bench/native/list_devices.c {liboffload...} -o {native}/list_devices"
-        ),
-        cmd!(
-            sh,
-            "cc -O2 -shared -fPIC bench/native/pocl.c -lOpenCL -o {native}/libpeer_pocl.so"
         ),
     ] {
         command.quiet().run()?;

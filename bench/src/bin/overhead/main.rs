@@ -9,6 +9,7 @@ mod cpu;
 mod cuda;
 mod hsa;
 mod meter;
+mod opencl;
 mod peer;
 mod process;
 mod report;
@@ -16,6 +17,7 @@ mod rows;
 mod rust_kernels;
 mod sass;
 mod workload;
+mod workloads;
 mod ze;
 
 mod kernels {
@@ -90,8 +92,7 @@ fn measure(options: &Options, index: usize, row: &'static Row) -> Result<Outcome
             .env("OFFLOAD_ZE_LIBRARY", drivers.join("libnull_ze.so"))
             .env("OFFLOAD_HSA_LIBRARY", drivers.join("libnull_hsa.so"))
             // cudarc and liboffload take no path.
-            .env("LD_LIBRARY_PATH", drivers)
-            .env("OCL_ICD_VENDORS", "pocl.icd");
+            .env("LD_LIBRARY_PATH", drivers);
         Ok(command)
     };
     let mut figures = figures_of(&mut child("timed")?)?;

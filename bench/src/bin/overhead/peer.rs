@@ -27,28 +27,11 @@ impl Peer {
         }
     }
 
-    /// One of the functions that take a number.
-    pub fn function(&self, name: &str) -> Result<impl Fn(u64) -> Result<()> + use<'_>> {
+    /// One of the functions that take a number of runs.
+    pub fn side(&self, name: &str) -> Result<Side<'_>> {
         // SAFETY: those have this signature, and take any number.
         let function = unsafe { self.0.get::<extern "C" fn(u64) -> Failure>(name) }?;
-        Ok(move |number| check(function(number)))
-    }
-
-    pub fn side(&self, name: &str) -> Result<Side<'_>> {
-        self.function(name).map(Side::batch)
-    }
-
-    /// The first `len` elements of PoCL's `y`.
-    pub fn read_y(&self, len: usize) -> Result<Vec<f32>> {
-        let mut y = vec![0.0; len];
-        // SAFETY: `read_y` writes that many bytes, and has finished when it returns.
-        unsafe {
-            let read = self
-                .0
-                .get::<unsafe extern "C" fn(*mut f32, usize) -> Failure>("read_y")?;
-            check(read(y.as_mut_ptr(), size_of_val(&*y)))?;
-        }
-        Ok(y)
+        Ok(Side::batch(move |runs| check(function(runs))))
     }
 }
 

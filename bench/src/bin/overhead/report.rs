@@ -1,12 +1,12 @@
 //! Prints the results.
 
-use std::{fs, thread};
+use std::{fs, ptr, thread};
 
 use anyhow::Result;
 use serde::Serialize;
 
 use crate::meter::{Counts, Figure, Figures};
-use crate::rows::{Driver, Row, Target, Unit};
+use crate::rows::{Driver, ROWS, Row, Target, Unit};
 
 pub struct Outcome {
     pub row: &'static Row,
@@ -19,6 +19,16 @@ struct Verdict {
     peer: &'static str,
     ratio: f64,
     target: f64,
+}
+
+impl Verdict {
+    fn mark(&self) -> &'static str {
+        if self.ratio <= self.target {
+            ""
+        } else {
+            " **missed**"
+        }
+    }
 }
 
 impl Outcome {
@@ -36,19 +46,30 @@ impl Outcome {
         }
     }
 
-    fn print(&self) {
-        let Verdict {
-            name,
-            peer,
-            ratio,
-            target,
-        } = self.verdict();
+    /// The mean that this row is the last part of, if all of its parts were measured.
+    fn mean(&self, outcomes: &[Self]) -> Option<Verdict> {
+        let mean = self.row.mean?;
+        let is_part = |row: &Row| row.mean == Some(mean);
+        let parts = Vec::from_iter(outcomes.iter().filter(|outcome| is_part(outcome.row)));
+        let is_whole = parts.len() == ROWS.iter().filter(|row| is_part(row)).count();
+        let product: f64 = parts.iter().map(|part| part.verdict().ratio).product();
+        (is_whole && ptr::eq(*parts.last()?, self)).then(|| Verdict {
+            name: mean.name,
+            peer: self.row.peer,
+            ratio: product.powf(1.0 / parts.len() as f64),
+            target: mean.target,
+        })
+    }
+
+    fn print(&self, outcomes: &[Self]) {
+        let verdict = self.verdict();
+        let (name, peer, ratio, missed) =
+            (verdict.name, verdict.peer, verdict.ratio, verdict.mark());
         let [our_cost, peer_cost] = self.figures.map(|Figure { cost, .. }| match self.row.unit {
             Unit::Seconds => cost.as_time(),
             Unit::Bytes => cost.show(cost.median / f64::from(1 << 20), "MiB"),
             Unit::Instructions => cost.median.to_string(),
         });
-        let missed = if ratio <= target { "" } else { " **missed**" };
         let (result, target) = match self.row.target {
             Target::Ratio(target) => (format!("{ratio:.2}"), target.to_string()),
             Target::NanosecondsOnTop(target) => {
@@ -61,6 +82,20 @@ impl Outcome {
             print!(" {} |", self.counts(|counts| counts.driver_calls));
         }
         println!(" {} |", self.counts(|counts| counts.allocations));
+        if let Some(
+            mean @ Verdict {
+                name,
+                ratio,
+                target,
+                ..
+            },
+        ) = self.mean(outcomes)
+        {
+            println!(
+                "| {name} | | {peer} | | {ratio:.2}{} | {target} | |",
+                mean.mark()
+            );
+        }
     }
 
     fn counts(&self, pick: fn(Counts) -> f64) -> String {
@@ -73,7 +108,8 @@ impl Outcome {
 }
 
 pub fn print_json(outcomes: &[Outcome]) -> Result<()> {
-    let verdicts: Vec<_> = outcomes.iter().map(Outcome::verdict).collect();
+    let with_mean = |outcome: &Outcome| [Some(outcome.verdict()), outcome.mean(outcomes)];
+    let verdicts = Vec::from_iter(outcomes.iter().flat_map(with_mean).flatten());
     println!("{}", serde_json::to_string_pretty(&verdicts)?);
     Ok(())
 }
@@ -103,7 +139,7 @@ pub fn print_table(outcomes: &[Outcome]) -> Result<()> {
             println!("\n### {title}\n");
             let columns = ["Work", "offload", "Peer", "Peer's cost", "Ratio", "Target"];
             offload_bench::print_header(&[&columns, counts].concat());
-            rows.for_each(Outcome::print);
+            rows.for_each(|outcome| outcome.print(outcomes));
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use offload_bench::Plan;
 use crate::meter::{Figures, Meter};
 use crate::rust_kernels::{MatmulWithGet, Reduce, matmul::Matmul, saxpy::Saxpy};
 use crate::sass::beside_nvrtc;
-use crate::{algorithms, beside_c, cpu, cuda, hsa, process, ze};
+use crate::{algorithms, beside_c, cpu, cuda, hsa, process, workloads, ze};
 
 pub struct Row {
     pub name: &'static str,
@@ -18,6 +18,14 @@ pub struct Row {
     /// Whether to count driver calls and heap allocations.
     pub counted: bool,
     pub measure: fn(&Meter) -> Result<Figures>,
+    pub mean: Option<&'static Mean>,
+}
+
+/// The geometric mean of the ratios of some rows. It is printed after the last of them.
+#[derive(PartialEq)]
+pub struct Mean {
+    pub name: &'static str,
+    pub target: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +66,25 @@ impl Row {
             unit: Unit::Seconds,
             plan: Plan::new(2001, 50),
             counted: true,
+            mean: None,
+        }
+    }
+
+    const fn beside_opencl(
+        name: &'static str,
+        target: f64,
+        measure: fn(&Meter) -> Result<Figures>,
+    ) -> Self {
+        Self {
+            counted: false,
+            ..Self::new(name, OPENCL, Ratio(target), measure).on_the_cpu()
+        }
+    }
+
+    const fn part_of(self, mean: &'static Mean) -> Self {
+        Self {
+            mean: Some(mean),
+            ..self
         }
     }
 
@@ -93,6 +120,12 @@ impl Row {
 
 use Target::{NanosecondsOnTop, Ratio};
 
+const OPENCL: &str = "the faster OpenCL";
+const IN_C: Mean = Mean {
+    name: "Geometric mean of those six in C",
+    target: 0.9,
+};
+
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
     Row::new("Launch with 3 buffers and a scalar", "cudarc", Ratio(0.35), cuda::launch),
@@ -111,10 +144,18 @@ pub const ROWS: &[Row] = &[
         .taking(Plan::new(41, 10_000)),
     Row::new("Launch with 100,000 live buffers", "offload, with 100", Ratio(1.1), cuda::launch_in_a_crowd),
     Row::new("Allocate and free with 100,000 live buffers", "offload, with 100", Ratio(1.1), cuda::allocate_in_a_crowd),
-    Row::new("Empty launch and wait on the CPU device", "PoCL", Ratio(0.25), cpu::launch_and_wait).on_the_cpu(),
+    Row::new("Empty launch and wait on the CPU device", OPENCL, Ratio(0.25), cpu::launch_and_wait).on_the_cpu(),
     Row::new("saxpy of 16 M floats on the CPU device", "a rayon loop", Ratio(1.1), cpu::saxpy_beside_rayon).on_the_cpu(),
-    Row::new("saxpy of 16 M floats on the CPU device", "PoCL", Ratio(0.8), cpu::saxpy).on_the_cpu(),
-    Row::new("Reduction of 16 M floats on the CPU device", "PoCL", Ratio(0.5), cpu::reduce).on_the_cpu(),
+    Row::beside_opencl("Copy of 16 M floats in C", 1.1, |meter| workloads::copy().in_c(meter)),
+    Row::beside_opencl("Mul of 16 M floats in C", 1.1, |meter| workloads::mul().in_c(meter)),
+    Row::beside_opencl("Add of 16 M floats in C", 1.1, |meter| workloads::add().in_c(meter)),
+    Row::beside_opencl("Reduction of 16 M floats in C", 0.5, |meter| workloads::reduce().in_c(meter)),
+    Row::beside_opencl("Triad of 16 M floats in C", 1.1, |meter| workloads::triad().in_c(meter)).part_of(&IN_C),
+    Row::beside_opencl("Grid-stride dot product of 16 M floats in C", 1.25, |meter| workloads::dot_product().in_c(meter)).part_of(&IN_C),
+    Row::beside_opencl("Scan of 4 M floats in shared memory in C", 0.5, |meter| workloads::scan().in_c(meter)).part_of(&IN_C),
+    Row::beside_opencl("Five-point stencil on 4096 by 4096 in C", 1.0, |meter| workloads::stencil().in_c(meter)).part_of(&IN_C),
+    Row::beside_opencl("Tiled product of 512 by 512 matrices in C", 1.0, |meter| workloads::matmul().in_c(meter)).part_of(&IN_C),
+    Row::beside_opencl("GELU of 4 M floats in C", 1.0, |meter| workloads::gelu().in_c(meter)).part_of(&IN_C),
     Row::new("saxpy of 16 M floats in Rust", "the kernel in C", Ratio(1.1), beside_c::saxpy).on_the_cpu(),
     Row::new("Reduction of 16 M floats in Rust", "the kernel in C", Ratio(1.1), beside_c::reduce).on_the_cpu(),
     Row::new("Product of 512 by 512 matrices in Rust", "the kernel in C", Ratio(1.1), beside_c::matmul).on_the_cpu(),
