@@ -185,8 +185,8 @@ fn awkward_names_values_and_panics_do_not_break_a_launch() {
             let cpu = offload::Device::named("cpu")?;
             let queue = cpu.queue()?;
             let mut sums = queue.alloc(1024)?;
-            kernels::Large::load(&cpu)?.launch(&queue, &mut sums)?;
-            assert_eq!(queue.download(&sums)?[1023], 2049);
+            kernels::Huge::load(&cpu)?.launch(&queue, &mut sums)?;
+            assert_eq!(queue.download(&sums)?[1023], 1047);
 
             kernels::Device::load(&cpu)?.launch(&queue, queue.upload(&[1; 1024])?, 2, &mut sums)?;
             assert_eq!(queue.download(&sums)?, [3; 1024]);
@@ -199,6 +199,27 @@ fn awkward_names_values_and_panics_do_not_break_a_launch() {
             Ok(())
         }"#,
     ));
+}
+
+#[test]
+#[ignore = "slow: `cargo xtask test-drivers` runs it"]
+fn a_kernel_that_was_not_built_does_not_get_the_images_of_its_like() {
+    let package = Package::new(TWO_KERNELS);
+    assert_works(package.build());
+    package.write("src/twin.rs", TWO_KERNELS.replace("= 1;", "= 2;"));
+    let outcome = package.run(
+        r#"mod twin;
+        fn main() {
+            let cpu = offload::Device::named("cpu").unwrap();
+            kernels::Add::load(&cpu).unwrap();
+            twin::Add::load(&cpu).unwrap();
+        }"#,
+    );
+    let parts = [
+        "twin.rs:3 has not been built",
+        "its like at src/kernels.rs:3",
+    ];
+    assert_fails(outcome, &parts);
 }
 
 #[test]

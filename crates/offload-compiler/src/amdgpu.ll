@@ -39,3 +39,13 @@ define i64 @__offload_ballot(i32 %predicate) convergent {
   %lanes = call i64 @llvm.amdgcn.ballot.i64(i1 %holds)
   ret i64 %lanes
 }
+
+define float @__offload_exp2(float %x) {
+  %power = call float @llvm.exp2.f32(float %x)
+  ret float %power
+}
+
+define float @__offload_reciprocal(float %x) {
+  %reciprocal = call float @llvm.amdgcn.rcp.f32(float %x)
+  ret float %reciprocal
+}

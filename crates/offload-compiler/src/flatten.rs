@@ -92,7 +92,8 @@ pub fn prepare(owner: &Owner, is_root: impl Fn(&str) -> bool) -> Result<()> {
 fn describe_intrinsic(owner: &Owner, function: Value) {
     let attributes: &[&str] = match function.name().strip_prefix("__offload_") {
         Some("barrier" | "shuffle" | "ballot" | "uniform" | "needs_barrier") => &["convergent"],
-        Some("shared" | "scratch" | "publish" | "signature" | "catch" | "leave") | None => &[],
+        Some("shared" | "scratch" | "publish" | "signature" | "per_item" | "catch" | "leave")
+        | None => &[],
         Some(_) => &["memory", "willreturn", "speculatable", "nosync"],
     };
     owner.add_attributes(function, FUNCTION, attributes);

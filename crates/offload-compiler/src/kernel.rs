@@ -2,11 +2,11 @@
 
 use crate::cfg::Cfg;
 use crate::flatten::{MATH, SIMPLIFY};
-use crate::llvm::{EXTERNAL, FUNCTION, GLOBAL_SPACE, Opcode, Owner, Value};
+use crate::llvm::{self, EXTERNAL, FUNCTION, GLOBAL_SPACE, Opcode, Owner, Value};
 use crate::target::Target;
 use crate::{Result, barriers, flatten, memory, panics, uniformity, unsupported};
 
-/// Starts the symbol of each entry point that `#[kernel]` writes. Its key follows.
+/// Starts the symbol of each entry point that `#[kernel]` writes. Its key follows, and then `@` and its place.
 const ENTRY: &str = "__offload_kernel_";
 /// What the kernel's function is called until its target is known.
 pub(crate) const KERNEL: &str = "__offload_main";
@@ -16,8 +16,17 @@ const LOG: &str = "__offload_log";
 #[derive(Debug)]
 pub struct Program {
     bitcode: Vec<u8>,
-    /// Each kernel's name, a hyphen, and a hash of its source.
-    pub keys: Vec<String>,
+    /// Its kernels.
+    pub entries: Vec<EntryPoint>,
+}
+
+/// What `#[kernel]` says about a kernel.
+#[derive(Debug)]
+pub struct EntryPoint {
+    /// Its name, a hyphen, and a hash of its source.
+    pub key: String,
+    /// Its file and line.
+    place: String,
 }
 
 /// One kernel, ready for [`Target::compile`].
@@ -26,7 +35,7 @@ pub struct Kernel {
     pub(crate) name: String,
     pub(crate) items: u64,
     pub(crate) bitcode: Vec<u8>,
-    /// The fingerprint of its layout and whether it prints, and then a line for each place where it can panic.
+    /// What the host needs to know about it, in the form that `offload/src/kernel/notes.rs` reads.
     pub notes: String,
 }
 
@@ -61,12 +70,14 @@ impl Program {
         let owner = Target::Ptx.open(bitcode)?;
         flatten::prepare(&owner, |name| name.starts_with(ENTRY))?;
         let names = owner.functions().into_iter().map(Value::name);
-        let keys = names
-            .filter_map(|name| name.strip_prefix(ENTRY).map(str::to_owned))
-            .collect();
+        let entries = names.filter_map(|name| {
+            let (key, place) = name.strip_prefix(ENTRY)?.split_once('@')?;
+            let (key, place) = (key.into(), place.into());
+            Some(EntryPoint { key, place })
+        });
         Ok(Self {
             bitcode: owner.bitcode(),
-            keys,
+            entries: entries.collect(),
         })
     }
 
@@ -75,24 +86,27 @@ impl Program {
     /// # Errors
     ///
     /// If a GPU cannot run it. The message has the calls that lead to the cause.
-    pub fn kernel(&self, key: &str) -> Result<Kernel> {
+    pub fn kernel(&self, EntryPoint { key, place }: &EntryPoint) -> Result<Kernel> {
         let name = key.split('-').next().unwrap_or(key);
-        self.lower(name, &format!("{ENTRY}{key}"))
+        llvm::blame(format!("kernel `{name}` cannot be compiled"));
+        self.lower(name, &format!("{ENTRY}{key}@{place}"), place)
             .map_err(|problem| format!("kernel `{name}` {problem}"))
     }
 
-    fn lower(&self, name: &str, entry: &str) -> Result<Kernel> {
+    fn lower(&self, name: &str, entry: &str, place: &str) -> Result<Kernel> {
         if !name.is_ascii() {
             return Err("has a name that is not ASCII, which NVIDIA's compiler refuses".into());
         }
         let owner = Target::Ptx.open(&[])?;
         owner.link_only(&self.bitcode, entry)?;
+        let locals = memory::local_bytes(&owner);
         let is_math = |function: Value| function.name().starts_with(MATH);
         flatten::inline(&owner, entry, |function| {
             is_math(function) || panics::is_catch(function)
         })?;
         let sites = panics::turn_into_returns(&owner)?;
         let signature = Signature::take(&owner)?;
+        let variables = locals.saturating_add(memory::take_per_item_bytes(&owner));
         let prints = !owner.calls_of(LOG).is_empty();
         let read_only = signature.wrap(&owner, entry, prints)?;
         for _ in 0..2 {
@@ -117,6 +131,7 @@ impl Program {
         let cfg = Cfg::new(function);
         unsupported::check(&owner, function)?;
         uniformity::check(&owner, &cfg)?;
+        uniformity::keep_locals_apart(&owner, function);
         barriers::remove_needless(&owner, &cfg, &read_only);
         memory::place_shared(&owner, &cfg)?;
         owner
@@ -128,11 +143,8 @@ impl Program {
         let reachable = reachable_sites(&owner.bitcode())?;
         owner.answer("__offload_can_panic", (!reachable.is_empty()).into());
         // Numbering only these makes a kernel's code independent of the lines that it is on.
-        let mut notes = format!(
-            "{:x}{}\n",
-            signature.fingerprint,
-            if prints { " prints" } else { "" }
-        );
+        let fingerprint = signature.fingerprint;
+        let mut notes = format!("{fingerprint} {prints} {variables} {place}\n");
         notes.extend(
             reachable
                 .iter()

@@ -25,7 +25,7 @@ mod target;
 mod uniformity;
 mod unsupported;
 
-pub use kernel::{Kernel, Program};
+pub use kernel::{EntryPoint, Kernel, Program};
 pub use llvm::load;
 pub use target::Target;
 

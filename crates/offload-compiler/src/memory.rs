@@ -129,3 +129,19 @@ pub fn place_shared(owner: &Owner, cfg: &Cfg) -> Result<()> {
     }
     Ok(())
 }
+
+/// The size of the local variables of all the module's functions.
+pub fn local_bytes(owner: &Owner) -> u64 {
+    let instructions = owner.functions().into_iter().flat_map(Value::instructions);
+    let locals = instructions.filter(|it| it.opcode() == Opcode::ALLOCA);
+    let sizes = locals.map(|local| owner.module.data_layout().size_of(local.allocated_type()));
+    sizes.fold(0, u64::saturating_add)
+}
+
+/// The size that the kernel's `PerItem`s have on the CPU. Removes their marks.
+pub fn take_per_item_bytes(owner: &Owner) -> u64 {
+    let marks = owner.calls_of("__offload_per_item");
+    let bytes = marks.iter().filter_map(|it| it.operand(0).as_int()).sum();
+    marks.into_iter().for_each(Value::erase);
+    bytes
+}

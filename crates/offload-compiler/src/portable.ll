@@ -18,3 +18,8 @@ define void @__offload_publish(ptr %word, i64 %value) {
   cmpxchg ptr %word, i64 0, i64 %value monotonic monotonic
   ret void
 }
+
+define float @__offload_fma(float %a, float %b, float %c) {
+  %result = call float @llvm.fma.f32(float %a, float %b, float %c)
+  ret float %result
+}

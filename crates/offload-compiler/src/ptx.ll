@@ -20,8 +20,9 @@ define i32 @__offload_group_z() {
   ret i32 %id
 }
 
-; Later releases of LLVM upgrade this name, which they do only if it is declared.
+; Later releases of LLVM upgrade these names, which they do only if they are declared.
 declare void @llvm.nvvm.barrier0()
+declare float @llvm.nvvm.ex2.approx.f(float)
 
 define void @__offload_barrier() convergent {
   call void @llvm.nvvm.barrier0()
@@ -38,4 +39,14 @@ define i64 @__offload_ballot(i32 %predicate) convergent {
   %lanes = call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, i1 %holds)
   %wide = zext i32 %lanes to i64
   ret i64 %wide
+}
+
+define float @__offload_exp2(float %x) {
+  %power = call float @llvm.nvvm.ex2.approx.f(float %x)
+  ret float %power
+}
+
+define float @__offload_reciprocal(float %x) {
+  %reciprocal = call float @llvm.nvvm.rcp.approx.ftz.f(float %x)
+  ret float %reciprocal
 }

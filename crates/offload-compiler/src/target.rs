@@ -58,9 +58,9 @@ impl<'a> Target<'a> {
     /// If the target lacks something that the kernel uses, or if the linker fails.
     pub fn compile(self, kernel: &Kernel, rust_lld: &Path, scratch: &Path) -> Result<Vec<u8>> {
         let (name, (triple, processor)) = (&kernel.name, self.label());
-        (self.image(kernel, rust_lld, scratch)).map_err(|problem| {
-            format!("kernel `{name}` cannot be compiled for {triple} {processor}: {problem}")
-        })
+        let start = format!("kernel `{name}` cannot be compiled for {triple} {processor}");
+        llvm::blame(start.clone());
+        (self.image(kernel, rust_lld, scratch)).map_err(|problem| format!("{start}: {problem}"))
     }
 
     fn image(self, kernel: &Kernel, rust_lld: &Path, scratch: &Path) -> Result<Vec<u8>> {
@@ -292,5 +292,39 @@ fn link(object: &[u8], rust_lld: &Path, path: &Path) -> Result<Vec<u8>> {
     match output.status.success() {
         true => Ok(output.stdout),
         false => Err(String::from_utf8_lossy(&output.stderr).into()),
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::env;
+
+    use super::*;
+
+    #[test]
+    fn a_fatal_error_of_llvm_fails_the_build_and_names_the_kernel() {
+        const SYSROOT: &str = "TEST_SYSROOT";
+        if let Some(sysroot) = env::var_os(SYSROOT) {
+            llvm::load(sysroot.as_ref()).unwrap();
+            // PTX has no variable that points to itself.
+            let code = "@own = constant ptr @own
+                        define void @__offload_main(ptr %to) { store ptr @own, ptr %to ret void }";
+            let kernel = Kernel {
+                name: "circular".into(),
+                items: 1,
+                bitcode: code.into(),
+                notes: String::new(),
+            };
+            _ = Target::Ptx.compile(&kernel, "".as_ref(), "".as_ref());
+            return;
+        }
+        let sysroot = Command::new("rustc").arg("--print=sysroot").output();
+        let sysroot = String::from_utf8(sysroot.unwrap().stdout).unwrap();
+        let mut child = Command::new(env::current_exe().unwrap());
+        child.arg("fatal_error");
+        let output = child.env(SYSROOT, sysroot.trim_end()).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(1), "{message}");
+        assert!(message.contains("kernel `circular` cannot be compiled for nvptx64"));
     }
 }

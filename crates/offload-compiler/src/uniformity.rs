@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::cfg::Cfg;
-use crate::llvm::{Block, Opcode, Owner, TypeKind, Value};
+use crate::llvm::{Block, Opcode, Owner, TypeKind, Value, ValueKind};
 use crate::memory::{self, Access, Object};
 use crate::{Result, source};
 
@@ -55,6 +55,32 @@ pub fn check(owner: &Owner, cfg: &Cfg) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The end of one variable can be the start of the next, and where the items' variables are interleaved,
+/// in only some items. [`check`] lets pointers be compared for equality, so this puts a gap after each
+/// variable that may be compared with another.
+pub fn keep_locals_apart(owner: &Owner, kernel: Value) {
+    let instructions = kernel.instructions();
+    let comparisons = instructions.iter().filter(|it| {
+        it.opcode() == Opcode::ICMP
+            && it.operand(0).ty().kind() == TypeKind::POINTER
+            && !it.operands().any(|side| side.kind() == ValueKind::NULL)
+            && !have_one_base(it.operand(0), it.operand(1))
+    });
+    let compared = comparisons.flat_map(|it| it.operands().flat_map(memory::objects));
+    let compared = HashSet::<_>::from_iter(compared);
+    for old in instructions {
+        if old.opcode() == Opcode::ALLOCA
+            && (compared.contains(&Object::Local(old)) || compared.contains(&Object::Unknown))
+        {
+            let bytes = owner.module.data_layout().size_of(old.allocated_type());
+            let padded = (owner.context.int(8)).array(bytes + u64::from(old.alignment()));
+            let new = owner.before(old).alloca(padded, c"");
+            new.set_alignment(old.alignment());
+            old.replace_with(new);
+        }
+    }
 }
 
 impl Divergence {

@@ -6,9 +6,9 @@ use crate::item::subgroup_size;
 use crate::{Group, Item, PerItem, Pod};
 
 impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
-    const WHOLE_SUBGROUPS: () = assert!(
+    pub(crate) const WHOLE_SUBGROUPS: () = assert!(
         Self::ITEMS % 64 == 0,
-        "shuffles, ballots, reductions and scans need a group whose size is a multiple of 64"
+        "the operations of subgroups, `reduce` and `scan` need a group whose size is a multiple of 64"
     );
 
     /// Gives each item the value of the item in its subgroup whose lane is `source(item)`, modulo the

@@ -99,6 +99,10 @@ float16! {
     bf16
 }
 
+/// The exponent's bias of an `f32` less that of an `f16`, in an `f32`'s bits.
+#[cfg(not(offload_gpu))]
+const REBIAS: u32 = (127 - 15) << 23;
+
 impl f16 {
     /// The nearest to `value`.
     #[inline(always)]
@@ -107,17 +111,17 @@ impl f16 {
         return Self(crate::gpu::__offload_f32_to_f16(value) as u16);
         #[cfg(not(offload_gpu))]
         {
+            // Each case is computed and one is chosen, so that a phase can be vectorised.
             let (sign, magnitude) = ((value.to_bits() >> 16) & 0x8000, value.abs());
-            let bits = if value.is_nan() {
-                0x7E00
-            } else if magnitude >= 65520.0 {
-                0x7C00
-            } else if magnitude < 1.0 / 16384.0 {
-                // Beside 0.5, the last place of an `f32` is that of a subnormal `f16`.
-                (magnitude + 0.5).to_bits() - 0.5f32.to_bits()
+            let normal = round_off(magnitude.to_bits().wrapping_sub(REBIAS), 13).min(0x7C00);
+            // Beside 0.5, the last place of an `f32` is that of a subnormal `f16`.
+            let subnormal = (magnitude + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
+            let number = if magnitude < 1.0 / 16384.0 {
+                subnormal
             } else {
-                round_off(magnitude.to_bits() - ((127 - 15) << 23), 13)
+                normal
             };
+            let bits = if value.is_nan() { 0x7E00 } else { number };
             Self((sign | bits) as u16)
         }
     }
@@ -129,13 +133,11 @@ impl f16 {
         return crate::gpu::__offload_f16_to_f32(self.0.into());
         #[cfg(not(offload_gpu))]
         {
-            let (sign, rest) = (u32::from(self.0 & 0x8000) << 16, u32::from(self.0 & 0x7FFF));
-            let magnitude = match rest {
-                ..0x400 => (rest as f32 / (1 << 24) as f32).to_bits(),
-                0x7C00.. => rest << 13 | 0x7F80_0000,
-                _ => (rest << 13) + ((127 - 15) << 23),
-            };
-            f32::from_bits(sign | magnitude)
+            // With its fields in an `f32`'s places, it is too small by the difference of the biases.
+            let fields = (i32::from(self.0 as i16) << 13) as u32 & 0x8FFF_E000;
+            let finite = f32::from_bits(fields) * f32::from_bits(1f32.to_bits() + REBIAS);
+            let is_special = fields & 0x0F80_0000 == 0x0F80_0000;
+            f32::from_bits(finite.to_bits() | if is_special { 0x7F80_0000 } else { 0 })
         }
     }
 }

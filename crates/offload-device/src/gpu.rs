@@ -26,6 +26,11 @@ unsafe extern "C" {
     safe fn __offload_ballot(predicate: u32) -> u64;
     pub(crate) safe fn __offload_f16_to_f32(bits: u32) -> f32;
     pub(crate) safe fn __offload_f32_to_f16(value: f32) -> u32;
+    pub(crate) safe fn __offload_fma(a: f32, b: f32, c: f32) -> f32;
+    /// Within 2 units in the last place.
+    pub(crate) safe fn __offload_exp2(x: f32) -> f32;
+    /// Within 1 unit in the last place. A subnormal number counts as zero, also as the result.
+    pub(crate) safe fn __offload_reciprocal(x: f32) -> f32;
     pub(crate) fn __offload_atomic_add_f32(place: *mut f32, value: f32) -> f32;
     pub(crate) fn __offload_atomic_add_f64(place: *mut f64, value: f64) -> f64;
     /// Sets a word of the host's memory, unless an earlier launch has.
@@ -56,6 +61,8 @@ unsafe extern "C" {
         fingerprint: u64,
     );
     pub(crate) safe fn __offload_uniform(address: *const u8, value: usize);
+    /// A `PerItem` is made here, which has that size on the CPU.
+    pub(crate) safe fn __offload_per_item(bytes: usize);
     safe fn __offload_catch(is_phase: u32);
     /// Returns zero from the nearest `catch`.
     safe fn __offload_leave() -> !;

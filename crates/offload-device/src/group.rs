@@ -110,10 +110,10 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
         }
     }
 
+    /// Notes the item at `index` as the one that panicked, unless the result is forgotten. That costs nothing.
     #[cfg(not(offload_gpu))]
     #[inline(always)]
-    fn run_phase<V: View>(&mut self, view: V, body: impl Fn(Item, V::Part<'_>)) {
-        /// Notes the item if its call unwinds, and costs nothing otherwise.
+    pub(crate) fn blame(&mut self, index: usize) -> impl Drop {
         struct Blame<'a>(&'a mut Option<usize>, usize);
 
         impl Drop for Blame<'_> {
@@ -122,6 +122,12 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
             }
         }
 
+        Blame(&mut self.panicked, index)
+    }
+
+    #[cfg(not(offload_gpu))]
+    #[inline(always)]
+    fn run_phase<V: View>(&mut self, view: V, body: impl Fn(Item, V::Part<'_>)) {
         for z in 0..Z {
             for y in 0..Y {
                 let first = (z * Y + y) * X;
@@ -129,7 +135,7 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
                     let item = self.item(first + x, [x, y, z]);
                     // SAFETY: the item is within its row's length, and gets its part once.
                     if let Some(part) = unsafe { view.part(item) } {
-                        let blame = Blame(&mut self.panicked, item.index);
+                        let blame = self.blame(item.index);
                         body(item, part);
                         core::mem::forget(blame);
                     }

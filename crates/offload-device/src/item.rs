@@ -74,5 +74,9 @@ pub(crate) fn subgroup_size() -> usize {
     #[cfg(offload_gpu)]
     return crate::gpu::subgroup_size();
     #[cfg(not(offload_gpu))]
-    8
+    CPU_SUBGROUP_SIZE
 }
+
+/// As many `f32`s as fill a register of AVX.
+#[cfg(not(offload_gpu))]
+pub(crate) const CPU_SUBGROUP_SIZE: usize = 8;

@@ -15,15 +15,18 @@
 
 mod atomic;
 mod buffers;
+#[cfg(offload_gpu)]
+mod c_library;
 mod collectives;
+mod elementary;
 mod entry;
 mod float16;
+mod fold;
 #[cfg(offload_gpu)]
 mod gpu;
 mod group;
 mod item;
-#[cfg(offload_gpu)]
-mod math;
+pub mod math;
 mod per_item;
 mod print;
 mod slice;
@@ -37,6 +40,7 @@ pub use atomic::{Atomic, AtomicValue};
 pub use buffers::{Atomics, Chunk, Extent, Grid, Row};
 pub use bytemuck::Pod;
 pub use float16::{bf16, f16};
+pub use fold::Slices;
 pub use group::Group;
 pub use item::Item;
 pub use offload_macros::{kernel, println};

@@ -1,51 +1,35 @@
-//! What `std` leaves to the C library. `offload-compiler` calls these in its place.
+//! Functions of an `f32` that the CPU computes for several items at once.
+//!
+//! On the CPU a method such as `x.tanh()` calls the C library for each item, and so keeps its whole phase
+//! from being vectorised. These have no call and no branch. On a GPU they are the same as the methods.
+//!
+//! Each is within 3 units in the last place, but `tanh` on a GPU within 5. Zeros, infinities, NaNs and
+//! subnormal numbers give what the methods do.
 
-macro_rules! export {
-    ($($name:ident($($argument:ident),*) = $single:ident;)*) => {$(
-        #[unsafe(export_name = concat!("__offload_math_", stringify!($name)))]
-        extern "C" fn $name($($argument: f64),*) -> f64 {
-            libm::$name($($argument),*)
-        }
+use crate::elementary;
 
-        #[unsafe(export_name = concat!("__offload_math_", stringify!($single)))]
-        extern "C" fn $single($($argument: f32),*) -> f32 {
-            libm::$single($($argument),*)
-        }
-    )*};
-}
-
-export! {
-    sin(x) = sinf; cos(x) = cosf; tan(x) = tanf;
-    asin(x) = asinf; acos(x) = acosf; atan(x) = atanf; atan2(y, x) = atan2f;
-    sinh(x) = sinhf; cosh(x) = coshf; tanh(x) = tanhf;
-    asinh(x) = asinhf; acosh(x) = acoshf; atanh(x) = atanhf;
-    exp(x) = expf; exp2(x) = exp2f; expm1(x) = expm1f;
-    log(x) = logf; log2(x) = log2f; log10(x) = log10f; log1p(x) = log1pf;
-    pow(x, y) = powf; cbrt(x) = cbrtf; hypot(x, y) = hypotf; fmod(x, y) = fmodf;
-}
-
-macro_rules! powi {
-    ($($symbol:literal $name:ident: $T:ty),*) => {$(
-        #[unsafe(export_name = $symbol)]
-        extern "C" fn $name(mut base: $T, exponent: i32) -> $T {
-            let (mut power, mut bits) = (1.0, exponent.unsigned_abs());
-            while bits != 0 {
-                power *= if bits & 1 == 1 { base } else { 1.0 };
-                (base, bits) = (base * base, bits >> 1);
+macro_rules! functions {
+    ($($(#[$doc:meta])* $name:ident = $in_c:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name(x: f32) -> f32 {
+            unsafe extern "C" {
+                safe fn $in_c(x: f32) -> f32;
             }
-            if exponent < 0 { 1.0 / power } else { power }
+            if cfg!(offload_gpu) { $in_c(x) } else { elementary::$name(x) }
         }
     )*};
 }
-powi!("__offload_library_powi" powi: f64, "__offload_library_powif" powif: f32);
 
-/// # Safety
-///
-/// Both are valid for `len` bytes.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __offload_library_memcmp(a: *const u8, b: *const u8, len: usize) -> i32 {
-    // SAFETY: the caller's promise.
-    let mut differences =
-        (0..len).map(|at| unsafe { i32::from(*a.add(at)) - i32::from(*b.add(at)) });
-    differences.find(|difference| *difference != 0).unwrap_or(0)
+functions! {
+    /// `e` to the power `x`.
+    exp = expf;
+    /// 2 to the power `x`.
+    exp2 = exp2f;
+    /// The natural logarithm.
+    ln = logf;
+    /// The logarithm to base 2.
+    log2 = log2f;
+    /// The hyperbolic tangent.
+    tanh = tanhf;
 }

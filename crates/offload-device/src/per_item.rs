@@ -32,6 +32,8 @@ impl<T, const X: usize, const Y: usize, const Z: usize> PerItem<MaybeUninit<T>, 
                 "a `PerItem` has at most 128 KiB"
             )
         };
+        #[cfg(offload_gpu)]
+        crate::gpu::__offload_per_item(const { size_of::<T>() * X * Y * Z });
         Self(UnsafeCell::new(MaybeUninit::zeroed()))
     }
 

@@ -9,6 +9,8 @@ use crate::signature::{Kernel, Parameter, Passing, hash};
 use crate::tokens;
 
 pub const INTERNAL: &str = "::offload::kernel::internal";
+/// Where `#[kernel]` stands, or the macro that wrote it was called.
+const PLACE: &str = "::core::file!(), ':', ::core::line!()";
 /// x86-64-v3. `offload` looks for each of these before it calls the copy that has them.
 const V3: &str = "avx2,bmi1,bmi2,f16c,fma,lzcnt,popcnt";
 
@@ -75,6 +77,7 @@ pub fn all(kernel: &Kernel) -> TokenStream {
         host += &format!(
             "unsafe impl ::offload::kernel::Instance for {instance} {{
                 const NAME: &str = {symbol:?};
+                const PLACE: &str = ::core::concat!({PLACE});
                 const BUNDLE: &[u8] = ::core::include_bytes!(::core::concat!({file}, \".bundle\"));
                 const NOTES: &str = ::core::include_str!(::core::concat!({file}, \".txt\"));
             }}
@@ -87,7 +90,7 @@ pub fn all(kernel: &Kernel) -> TokenStream {
         );
         gpu += &format!(
             "const _: () = {{
-                #[unsafe(export_name = \"__offload_kernel_{key}\")]
+                #[unsafe(export_name = ::core::concat!(\"__offload_kernel_{key}@\", {PLACE}))]
                 unsafe extern \"C\" fn entry(pointers: *const *const u8) {{
                     unsafe {{ {INTERNAL}::run::<{instance}>(pointers) }}
                 }}

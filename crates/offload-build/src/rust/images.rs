@@ -21,7 +21,7 @@ impl RustKernels {
         offload_compiler::load(&toolchain.sysroot).map_err(Error::new)?;
         let (bitcode, files) = Package::write(work, self)?.compile()?;
         let program = Program::new(&bitcode).map_err(Error::new)?;
-        let kernels = in_parallel(&program.keys, |key| Ok(program.kernel(key)))?;
+        let kernels = in_parallel(&program.entries, |entry| Ok(program.kernel(entry)))?;
         let refusals = Vec::from_iter(kernels.iter().filter_map(|it| it.as_ref().err().cloned()));
         if !refusals.is_empty() {
             return Err(Error::new(refusals.join("\n\n").replace(USERS_PATH, "")));
@@ -34,7 +34,8 @@ impl RustKernels {
             .and_then(|script| script.modified())
             .ok();
         let mut compiled = Vec::new();
-        for (key, kernel) in program.keys.iter().zip(kernels.into_iter().flatten()) {
+        for (entry, kernel) in program.entries.iter().zip(kernels.into_iter().flatten()) {
+            let key = &entry.key;
             // A kernel whose code is the same, for the same targets and the same compiler, is kept.
             let mut hasher = FnvHasher::default();
             (kernel.code(), &targets, compiler).hash(&mut hasher);

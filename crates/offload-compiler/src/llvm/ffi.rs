@@ -63,7 +63,8 @@ unchanged!(
     Opcode,
     TypeKind,
     ValueKind,
-    Option<DiagnosticHandler>
+    Option<DiagnosticHandler>,
+    FatalHandler
 );
 
 impl<T> Ffi for *const T {
@@ -114,6 +115,7 @@ impl FromFfi for bool {
 }
 
 pub type DiagnosticHandler = extern "C" fn(Failure, *const c_void);
+pub type FatalHandler = extern "C" fn(reason: *const c_char);
 
 macro_rules! enumeration {
     ($Name:ident { $($CONSTANT:ident = $value:literal)* }) => {
@@ -191,6 +193,7 @@ type Text = *const c_char;
 api! {
     fn version = LLVMGetVersion(major: &mut u32, minor: &mut u32, patch: &mut u32);
     fn parse_options = LLVMParseCommandLineOptions(count: i32, options: *const Text, overview: &CStr);
+    fn on_fatal_error = LLVMInstallFatalErrorHandler(handler: FatalHandler);
     fn nvptx_info = LLVMInitializeNVPTXTargetInfo();
     fn nvptx = LLVMInitializeNVPTXTarget();
     fn nvptx_mc = LLVMInitializeNVPTXTargetMC();

@@ -2,7 +2,9 @@
 
 mod ffi;
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Mutex, Once, PoisonError};
 use std::{fs, iter, ptr, slice};
@@ -56,8 +58,30 @@ pub fn load(sysroot: &Path) -> Result<()> {
         // LLVM 22 drops the masks of a product of 24-bit numbers that it adds to a 64-bit one.
         let options = [c"offload", c"-amdgpu-codegenprepare-mul24=false"].map(CStr::as_ptr);
         ffi::parse_options(options.len() as i32, options.as_ptr(), c"");
+        ffi::on_fatal_error(fail_the_build);
     });
     Ok(())
+}
+
+thread_local! {
+    static BLAMED: Cell<String> = const { Cell::new(String::new()) };
+}
+
+/// Sets how the message starts if LLVM gives up on this thread's work.
+pub fn blame(start: String) {
+    BLAMED.set(start);
+}
+
+/// LLVM aborts if this returns, so the build script ends here, as it does when `main` returns an error.
+extern "C" fn fail_the_build(reason: *const c_char) {
+    let (blamed, reason) = (BLAMED.take(), text_at(reason));
+    _ = writeln!(io::stderr(), "Error: {blamed}: LLVM gave up: {reason}");
+    // SAFETY: it takes any status. `exit` would destroy LLVM's globals under the other threads.
+    unsafe { _exit(1) }
+}
+
+unsafe extern "C" {
+    fn _exit(status: i32) -> !;
 }
 
 pub fn major_version() -> u32 {

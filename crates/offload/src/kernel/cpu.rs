@@ -9,6 +9,8 @@ use std::{fmt, thread};
 
 use offload_device::internal::{Arguments, Entry, GroupType};
 
+use super::Instance;
+use crate::HostKernel;
 use crate::host::Group;
 
 thread_local! {
@@ -31,10 +33,27 @@ pub(super) fn note_panic_places() {
     });
 }
 
+pub(super) const fn kernel<K: Instance>() -> HostKernel {
+    // SAFETY: only a `Planner` of `K` launches it safely, whose arguments are what `run_group` takes.
+    unsafe { HostKernel::from_rust(K::NAME, run_group::<K>) }
+}
+
+/// Asks for threads of its own if variables of that size may not fit on an ordinary one.
+pub(super) fn with_stack(kernel: HostKernel, variable_bytes: usize) -> HostKernel {
+    /// A debug build keeps five copies of a `PerItem`.
+    const COPIES: usize = 8;
+    /// What the CPU device's threads have to spare.
+    const ORDINARY: usize = 7 << 20;
+    match variable_bytes.saturating_mul(COPIES) {
+        ..=ORDINARY => kernel,
+        bytes => kernel.with_stack(bytes, 0),
+    }
+}
+
 /// # Safety
 ///
 /// As [`Entry::run`], and `pointers` has a pointer to each argument.
-pub(super) unsafe fn run_group<K: Entry>(raw: &Group, pointers: *const *const c_void) {
+unsafe fn run_group<K: Entry>(raw: &Group, pointers: *const *const c_void) {
     // SAFETY: the caller's promise.
     let mut arguments = unsafe { Arguments::new::<K>(pointers.cast(), raw.id()) };
     // SAFETY: it goes only to `run`.

@@ -10,10 +10,9 @@ use offload_device::internal::{
 };
 
 use super::cpu;
+use super::notes::Notes;
 use super::submit::{self, Submit};
-use crate::{
-    Argument, Device, Error, ErrorKind, HostKernel, Image, Kernel, Launch, Result, View, ViewMut,
-};
+use crate::{Argument, Device, Error, ErrorKind, Image, Kernel, Launch, Result, View, ViewMut};
 
 /// A kernel's type that has been compiled: any that is not generic, and each instance that
 /// `#[kernel]` lists. Generic code that loads a kernel names it as a bound.
@@ -27,18 +26,17 @@ pub unsafe trait Instance: Entry {
     /// Its images.
     #[doc(hidden)]
     const BUNDLE: &[u8];
-    /// The fingerprint of its layout on the GPUs and whether it prints, and then a line for each place where it can panic.
+    /// Its file and line.
+    #[doc(hidden)]
+    const PLACE: &str;
+    /// What the GPUs' build says about it.
     #[doc(hidden)]
     const NOTES: &str;
 }
 
 /// The code of `K` for every device.
 pub const fn image<K: Instance>() -> Image<'static> {
-    let on_cpu = const {
-        // SAFETY: only a `Planner` of `K` launches it safely, whose arguments are what `run_group` takes.
-        &[unsafe { HostKernel::from_rust(K::NAME, cpu::run_group::<K>) }]
-    };
-    Image::new(K::BUNDLE).with_host(on_cpu)
+    Image::new(K::BUNDLE).with_host(const { &[cpu::kernel::<K>()] })
 }
 
 /// A loaded `K`, inside that type.
@@ -54,20 +52,12 @@ pub struct Loaded<K> {
 impl<K: Instance> Loaded<K> {
     /// Loads `K`.
     pub fn new(device: &Device) -> Result<Self> {
-        let (header, sites) = K::NOTES.split_once('\n').unwrap_or_default();
-        let (fingerprint, flag) = header.split_once(' ').unwrap_or((header, ""));
-        if u64::from_str_radix(fingerprint, 16) != Ok(K::LAYOUT.fingerprint) {
-            let message = format!(
-                "a parameter of kernel `{}` has another layout on the GPUs than on the host: \
-                 give its type's crate the same features in both builds",
-                K::NAME
-            );
-            return Err(Error::new(ErrorKind::SignatureMismatch, message));
-        }
+        let notes = Notes::of::<K>()?;
         let is_cpu = device.info().backend == crate::Backend::Cpu;
-        let prints = flag == "prints" && !is_cpu;
+        let (prints, sites) = (notes.prints && !is_cpu, notes.sites);
+        let on_cpu = [cpu::with_stack(cpu::kernel::<K>(), notes.variable_bytes)];
         // SAFETY: the bundle is the build's output for this very function, with the same layout.
-        let module = unsafe { device.load(image::<K>()) }?;
+        let module = unsafe { device.load(Image::new(K::BUNDLE).with_host(&on_cpu)) }?;
         let kernel = module.kernel(K::NAME)?;
         if is_cpu {
             cpu::note_panic_places();

@@ -2,13 +2,15 @@
 
 mod cpu;
 mod launch;
+mod notes;
 mod submit;
 
 pub use launch::Instance;
 #[doc(inline)]
 pub use offload_device::{
     Atomic, AtomicValue, Atomics, Chunk, Extent, Grid, Group, GroupSlice, Item, PerItem, Pod, Row,
-    Shared, Strided, Tile, TilePart, Vector, View, bf16, f16, kernel, println, vectors,
+    Shared, Slices, Strided, Tile, TilePart, Vector, View, bf16, f16, kernel, math, println,
+    vectors,
 };
 pub use submit::Submit;
 

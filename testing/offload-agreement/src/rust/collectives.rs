@@ -5,12 +5,13 @@ use fastrand::Rng;
 use offload::Device;
 use offload::kernel::Instance;
 
-use super::kernels::collectives::{Combine, INITIAL, compose};
+use super::kernels::collectives::{Combine, Folds, INITIAL, compose};
 use super::{Case, same, subgroup_size};
 
 pub const CASES: &[Case] = &[
     ("collectives of 64 items", check::<64, 1>),
     ("collectives of 32 by 6 items", check::<32, 6>),
+    ("folds", folds),
 ];
 const ROUNDS: u32 = 3;
 
@@ -50,4 +51,38 @@ where
         }));
     }
     same(&queue.download(&output)?, &expected)
+}
+
+fn folds(device: &Device) -> Result<()> {
+    let (queue, kernel, lanes) = (
+        device.queue()?,
+        Folds::load(device)?,
+        subgroup_size(device)?,
+    );
+    let (mut rng, mut output) = (Rng::with_seed(0), queue.alloc(128)?);
+    for lens in [[0, 5], [3, 3], [256, 300], [301, 299]] {
+        let [factors, terms] = lens.map(|len| Vec::from_iter((0..len).map(|_| rng.u32(..) | 1)));
+        kernel.launch(
+            &queue,
+            queue.upload(&factors)?,
+            queue.upload(&terms)?,
+            &mut output,
+        )?;
+        let share = |skipped, first, stride| {
+            let pairs = factors
+                .iter()
+                .skip(skipped)
+                .zip(&terms)
+                .map(|(a, b)| [*a, *b]);
+            pairs.skip(first).step_by(stride).fold(INITIAL, compose)
+        };
+        let expected = (0..128).map(|item| {
+            [
+                share(0, item, 128),
+                share(item / lanes, item % lanes, lanes),
+            ]
+        });
+        same(&queue.download(&output)?, &Vec::from_iter(expected))?;
+    }
+    Ok(())
 }

@@ -52,6 +52,11 @@ impl Results for Answers {
     }
 
     #[track_caller]
+    fn within<V: Value>(&mut self, _: V, right: impl FnOnce() -> V, ulps: u64) {
+        self.near(right(), ulps);
+    }
+
+    #[track_caller]
     fn divided(&mut self, value: impl Value) {
         let is_loose = self.backend == Backend::Ze && float_bits(value) == Some(32);
         self.near(value, if is_loose { 3 } else { 0 });

@@ -1,8 +1,8 @@
 //! The right results of `kernels/views.rs`.
 
 use anyhow::{Context, Result};
-use offload::Device;
 use offload::kernel::{Grid, Instance, Vector, f16};
+use offload::{Backend, Device};
 
 use super::kernels::views::*;
 use super::{Case, same, subgroup_size};
@@ -21,6 +21,7 @@ pub const CASES: &[Case] = &[
     ("rows", rows),
     ("values", values),
     ("vectors", wide),
+    ("gaps between variables", gaps),
 ];
 
 /// The x, y and z of the element at `index`.
@@ -211,4 +212,15 @@ fn wide(device: &Device) -> Result<()> {
         same(&queue.download(&output)?, &Vec::from_iter(expected))?;
     }
     Ok(())
+}
+
+/// Otherwise the items of a GPU could disagree. The CPU runs group code once.
+fn gaps(device: &Device) -> Result<()> {
+    if device.info().backend == Backend::Cpu {
+        return Ok(());
+    }
+    let queue = device.queue()?;
+    let mut answers = queue.alloc(64)?;
+    EndsMeet::load(device)?.launch(&queue, 1, &mut answers)?;
+    same(&queue.download(&answers)?, &[0; 64])
 }

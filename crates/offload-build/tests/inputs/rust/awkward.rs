@@ -62,14 +62,17 @@ pub fn either(group: &mut Group<64>, a: &mut Chunk<u32, 1>, b: &mut Chunk<u32, 1
     });
 }
 
-/// Keeps twice what a GPU's registers hold.
+/// In a debug build, it needs more stack than an ordinary thread of the CPU device has.
 #[kernel]
-pub fn large(group: &mut Group<1024>, sums: &mut Chunk<u32, 1024>) {
-    let a = group.map(|item| [item.index() as u32; 32]);
-    let b = group.map(|item| [a[item][1] + 1; 32]);
-    let c = group.map(|item| [b[item][2] + 1; 32]);
-    let d = group.map(|item| [c[item][3] + 1; 32]);
-    group.each(sums.per_item(), |item, sum| *sum = a[item][0] + d[item][4]);
+pub fn huge(group: &mut Group<1024>, sums: &mut Chunk<u32, 1024>) {
+    macro_rules! add_one_for_each {
+        ($($index:literal)*) => {
+            let last = group.map(|item| [item.index() as u32; 32]);
+            $(let last = group.map(|item| [last[item][$index] + 1; 32]);)*
+            group.each(sums.per_item(), |item, sum| *sum = last[item][0]);
+        };
+    }
+    add_one_for_each!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23);
 }
 
 #[kernel]

@@ -46,3 +46,20 @@ pub fn combine<const X: usize, const Y: usize>(
         carried = total;
     }
 }
+
+/// Each item's fold of the group's elements, and of its subgroup's, which start at that one's number.
+#[kernel]
+pub fn folds(
+    group: &mut Group<32, 4>,
+    factors: &[u32],
+    terms: &[u32],
+    output: &mut Chunk<[[u32; 2]; 2], 128>,
+) {
+    let step = |total, (factor, term)| compose(total, [factor, term]);
+    let of_group = group.fold((factors, terms), INITIAL, step);
+    let own = |subgroup| (factors.get(subgroup..).unwrap_or_default(), terms);
+    let of_subgroup = group.subgroup_fold(own, INITIAL, step);
+    group.each(output.per_item(), |item, own| {
+        *own = [of_group[item], of_subgroup[item]]
+    });
+}

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use offload::kernel::{bf16, f16};
+use offload::kernel::{bf16, f16, math};
 
 use super::functions::{Function, Results};
 
@@ -119,6 +119,22 @@ macro_rules! floats {
     )*};
 }
 floats!(f32 32, f64 64);
+
+/// The functions that the CPU vectorises.
+pub struct Vectorised;
+
+impl Function for Vectorised {
+    const FLOAT_BITS: Option<u32> = Some(32);
+
+    fn call([x, ..]: [u64; 3], results: &mut impl Results) {
+        let x = f32::from_bits(x as u32);
+        results.within(math::exp(x), || f64::from(x).exp() as f32, 3);
+        results.within(math::exp2(x), || f64::from(x).exp2() as f32, 3);
+        results.within(math::ln(x), || f64::from(x).ln() as f32, 3);
+        results.within(math::log2(x), || f64::from(x).log2() as f32, 3);
+        results.within(math::tanh(x), || f64::from(x).tanh() as f32, 5);
+    }
+}
 
 /// Between the two floats.
 pub struct Casts;

@@ -4,7 +4,7 @@ use std::slice::IterMut;
 
 use offload::kernel::*;
 
-use super::floats::{Casts, Elementary, Exact, Halves, Trigonometry};
+use super::floats::{Casts, Elementary, Exact, Halves, Trigonometry, Vectorised};
 use super::integers::{Fields, Integers};
 use super::language::{Arrays, Enums, Iterators, Tables, Traits};
 use super::libraries::Libraries;
@@ -22,6 +22,11 @@ pub trait Function {
 pub trait Results {
     /// A float that may be that many units in the last place from the host's.
     fn near(&mut self, value: impl Value, ulps: u64);
+
+    /// The same, but from what `right` gives, which only the host calls.
+    fn within<V: Value>(&mut self, value: V, _right: impl FnOnce() -> V, ulps: u64) {
+        self.near(value, ulps);
+    }
 
     /// A value with the host's bits, unless both are NaNs.
     #[track_caller]
@@ -115,7 +120,7 @@ macro_rules! functions {
 functions!(
     64: Integers<u8>, Integers<u16>, Integers<u32>, Integers<u64>, Integers<u128>, Fields,
     Exact<f32>, Exact<f64>, Elementary<f32>, Elementary<f64>, Trigonometry<f32>, Trigonometry<f64>,
-    Casts, Halves, Traits, Iterators, Enums, Tables, Arrays, Libraries;
+    Vectorised, Casts, Halves, Traits, Iterators, Enums, Tables, Arrays, Libraries;
     // A group of one has no values that differ, so AMD's scalar unit runs it, as it does group code.
     1: Integers<u64>, Fields, Iterators, Enums;
 );

@@ -163,3 +163,14 @@ pub fn wide(
         },
     );
 }
+
+/// Whether either of two variables ends where the other starts.
+#[kernel]
+pub fn ends_meet(group: &mut Group<64>, pick: usize, answers: &mut Chunk<u32, 64>) {
+    let (a, b) = ([pick; 4], [pick + 1; 4]);
+    let (a, b) = (a.as_ptr_range(), b.as_ptr_range());
+    let ends = [a.start, a.end, b.start, b.end];
+    let meet = |end: usize| ends[end % 4] == ends[(end + 1) % 4];
+    let answer = u32::from(meet(pick) || meet(pick + 2));
+    group.each(answers.per_item(), |_, own| *own = answer);
+}
