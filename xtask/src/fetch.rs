@@ -4,14 +4,19 @@ use anyhow::Result;
 use xshell::Shell;
 
 use crate::packages::TOOLS;
+use crate::python;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A package's key in xtask/packages.toml
+    /// A package's key in xtask/packages.toml, or `python`
     key: String,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    println!("{}", TOOLS.fetch(sh, &options.key)?.display());
+    let folder = match &*options.key {
+        "python" => python::environment(sh)?,
+        key => TOOLS.fetch(sh, key)?,
+    };
+    println!("{}", folder.display());
     Ok(())
 }

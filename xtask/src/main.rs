@@ -9,6 +9,7 @@ mod hardware_kit;
 mod kernels;
 mod packages;
 mod plant_faults;
+mod python;
 mod spirv_grammar;
 mod test_drivers;
 
