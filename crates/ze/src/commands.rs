@@ -12,6 +12,7 @@ use offload_core::backend::{
 
 use crate::command_queue::RawCommandQueue;
 use crate::context::ContextParts;
+use crate::copy_engine::Route;
 use crate::engine::HardwareQueue;
 use crate::event::{Signal, Stamp};
 use crate::event_cache::{CachedEvent, Role};
@@ -125,12 +126,13 @@ impl QueueCommands {
     }
 }
 
-// SAFETY: the list runs its work in order, and each call names only the memory that it was given.
+// SAFETY: the lists run their work in one order, and each call names only the memory that it was given.
 unsafe impl Commands for QueueCommands {
     unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
+        let route = Route::of_copy(to, from, bytes);
         // SAFETY: the caller keeps both places valid, and this context reaches no other.
         self.list
-            .append(|list| unsafe { list.copy(to, from, bytes) })
+            .append_on(route, |list| unsafe { list.copy(to, from, bytes) })
     }
 
     unsafe fn fill(&mut self, to: Place<'_>, pattern: &[u8], bytes: usize) -> Result<bool> {
@@ -152,7 +154,10 @@ unsafe impl Commands for QueueCommands {
             return Ok(false);
         };
         // SAFETY: the event is of this context, and the caller keeps it until the wait has passed.
-        unsafe { self.list.append(|list| list.wait_for(&signal.event)) }?;
+        unsafe {
+            self.list
+                .append_on(Route::Current, |list| list.wait_for(&signal.event))
+        }?;
         signal.is_awaited.store(true, Ordering::Relaxed);
         Ok(true)
     }

@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Priority, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Engine {
-    /// Runs kernels, copies and fills.
+    /// Runs kernels, copies and fills. Its queues pass large uploads and downloads to the copy engine.
     #[default]
     Compute,
     /// Runs copies and fills, beside the kernels of other queues, and refuses kernels. On a device
@@ -39,7 +39,7 @@ pub(crate) struct QueueGroup {
 pub(crate) struct HardwareQueue {
     pub group: QueueGroup,
     index: u32,
-    priority: Priority,
+    pub priority: Priority,
     users: &'static Users,
 }
 

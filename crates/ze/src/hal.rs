@@ -72,14 +72,17 @@ unsafe impl Hal for LevelZero {
     #[inline]
     fn launch_state(_: &Self::Kernel) {}
 
-    #[inline]
+    #[inline(always)]
     unsafe fn dispatch(
         commands: &mut QueueCommands,
         handles: &Self::Kernel,
         (): (),
         launch: Dispatch<'_>,
     ) -> Result<()> {
-        // SAFETY: the contract is the same.
-        (commands.list).append(|list| unsafe { handles.dispatch(list, launch) })
+        commands.list.append(
+            #[inline(always)]
+            // SAFETY: the contract is the same.
+            |list| unsafe { handles.dispatch(list, launch) },
+        )
     }
 }

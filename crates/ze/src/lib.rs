@@ -48,6 +48,7 @@ mod command_list;
 mod command_queue;
 mod commands;
 mod context;
+mod copy_engine;
 mod device;
 mod driver;
 mod engine;

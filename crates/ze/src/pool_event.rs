@@ -265,6 +265,9 @@ impl Queue {
     #[doc(alias = "zeCommandListAppendWaitOnEvents")]
     pub fn wait_for_event(&self, event: &PoolEvent) -> Result<()> {
         event.check_awaitable()?;
+        if event.signaller == Signaller::Host {
+            (self.context.raw().has_gates).store(true, Ordering::Relaxed);
+        }
         self.submit_with_event(event, |cycle| {
             (self.queue).submit_gate(|commands| {
                 // SAFETY: the event is of this context, and the queue holds it.

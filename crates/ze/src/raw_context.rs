@@ -35,6 +35,8 @@ pub(crate) struct RawContext {
     pub imported_memory: Arc<AddressRanges>,
     /// Memory from `zeMemAllocShared`.
     pub shared_memory: Arc<AddressRanges>,
+    /// Whether a queue has ever waited for an event that the host signals.
+    pub has_gates: AtomicBool,
     owned: AtomicBool,
     stuck: OnceLock<Error>,
 }
@@ -74,6 +76,7 @@ impl RawContext {
             large_memory: Arc::default(),
             imported_memory: Arc::default(),
             shared_memory: Arc::default(),
+            has_gates: AtomicBool::new(false),
             owned: AtomicBool::new(false),
             stuck: OnceLock::new(),
         }

@@ -18,12 +18,13 @@ use ze_sys::ze_result_t as Status;
 
 use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
+use crate::copy_engine::{Route, SecondList};
 use crate::engine::{HardwareQueue, QueueGroup};
 use crate::event::{Signal, Stamp};
 use crate::event_cache::{CachedEvent, Role};
 use crate::progress::Ended;
 use crate::raw_context::LONG_WAIT_NANOSECONDS;
-use crate::{Error, Ownership, Result};
+use crate::{Engine, Error, Ownership, Priority, Result};
 
 /// The longest that a wait keeps other threads from the list.
 const TURN_NANOSECONDS: u64 = 2_000_000;
@@ -35,6 +36,8 @@ pub(crate) struct SharedList {
     pub group: QueueGroup,
     /// Whether the driver can wait for the list itself.
     is_awaitable: bool,
+    /// The priority for a second list, if this one's large copies are to go there.
+    second_priority: Option<Priority>,
     /// Whether a thread has ever had to wait for the lock.
     is_contended: AtomicBool,
     /// Why the list no longer shows when its queue's work has ended.
@@ -46,7 +49,11 @@ pub(crate) struct SharedList {
 
 #[derive(Debug)]
 struct State {
+    /// The current list. Its count of commands includes the other's.
     list: RawCommandList,
+    second: Option<SecondList>,
+    /// Whether the current list is the copy engine's, and the queue's own is parked.
+    is_away: bool,
     ended: Ended,
     /// Those that are not known to be done, oldest first.
     probes: VecDeque<Probe>,
@@ -69,6 +76,25 @@ impl State {
         if self.spare.is_none() {
             self.spare = Some(parts.events.take(Role::Marker)?);
         }
+        Ok(())
+    }
+
+    fn home(&mut self) -> &mut RawCommandList {
+        match &mut self.second {
+            Some(second) if self.is_away => &mut second.parked,
+            _ => &mut self.list,
+        }
+    }
+
+    #[cold]
+    fn change_lists(&mut self, parts: &ContextParts, priority: Priority) -> Result<()> {
+        let is_busy = self.is_busy();
+        let second = match &mut self.second {
+            Some(second) => second,
+            none => none.insert(SecondList::create(parts, priority)?),
+        };
+        second.swap(&mut self.list, is_busy, parts)?;
+        self.is_away = !self.is_away;
         Ok(())
     }
 
@@ -108,10 +134,13 @@ impl SharedList {
         Self {
             group: list.group,
             is_awaitable: parts.context.device.driver.record.in_order_lists,
+            second_priority: None,
             is_contended: AtomicBool::new(false),
             lost_track: OnceLock::new(),
             state: Mutex::new(State {
                 list,
+                second: None,
+                is_away: false,
                 ended: ended.clone(),
                 probes: VecDeque::new(),
                 spare: None,
@@ -124,7 +153,12 @@ impl SharedList {
 
     pub fn immediate(parts: Arc<ContextParts>, hardware: &HardwareQueue) -> Result<Self> {
         let list = RawCommandList::immediate(&parts.context, hardware)?;
-        Ok(Self::new(parts, list))
+        let has_copy_engine = parts.context.device.record.engines.has_copy_engine();
+        let needs_second = has_copy_engine && hardware.group.engine == Engine::Compute;
+        Ok(Self {
+            second_priority: needs_second.then_some(hardware.priority),
+            ..Self::new(parts, list)
+        })
     }
 
     /// For a list that may come with work. Once `adopt` has run, nothing can fail.
@@ -143,7 +177,7 @@ impl SharedList {
     }
 
     pub fn as_raw(&self) -> ze_command_list_handle_t {
-        self.lock().list.raw
+        self.lock().home().raw
     }
 
     #[inline]
@@ -154,13 +188,34 @@ impl SharedList {
         })
     }
 
-    /// Lends the list out, to add work to.
-    #[inline]
+    /// Lends the queue's own list out, to add work to.
+    #[inline(always)]
     pub fn append<R>(&self, work: impl FnOnce(&mut RawCommandList) -> Result<R>) -> Result<R> {
+        self.append_on(Route::Home, work)
+    }
+
+    #[inline(always)]
+    pub fn append_on<R>(
+        &self,
+        route: Route,
+        work: impl FnOnce(&mut RawCommandList) -> Result<R>,
+    ) -> Result<R> {
         self.check_on_track()?;
         let mut state = self.lock();
         if !self.is_awaitable {
             state.reserve_probe(&self.parts)?;
+        }
+        // Work that may be behind an event of the host's must not hold up the copy engine too.
+        let may_be_away = || !self.parts.context.has_gates.load(Ordering::Relaxed);
+        let goes_away = match route {
+            Route::Home => false,
+            Route::CopyEngine => may_be_away(),
+            Route::Current => state.is_away && may_be_away(),
+        };
+        if goes_away != state.is_away
+            && let Some(priority) = self.second_priority
+        {
+            state.change_lists(&self.parts, priority)?;
         }
         work(&mut state.list)
     }
@@ -173,7 +228,7 @@ impl SharedList {
     pub unsafe fn signal(&self, purpose: Purpose, stamp: Option<Stamp>) -> Result<Arc<Signal>> {
         let event = self.parts.events.take(Role::Marker)?;
         // SAFETY: the event is from this context's pool, and the caller keeps it.
-        let covers = self.append(|list| unsafe {
+        let covers = self.append_on(Route::Current, |list| unsafe {
             match &stamp {
                 Some(stamp) => list
                     .signal_with_time(&event, &stamp.slot)
@@ -203,7 +258,7 @@ impl SharedList {
 
     /// Leaves destroying the list to the caller.
     pub fn disown(&self) {
-        self.lock().list.ownership = Ownership::Borrowed;
+        self.lock().home().ownership = Ownership::Borrowed;
     }
 
     /// Says that the device may never finish with the list, which must then be leaked.
@@ -230,15 +285,20 @@ impl SharedList {
 
     fn ask_list(&self, state: &mut State, nanoseconds: u64) -> Result<bool> {
         let context = &*self.parts.context;
-        let (list, commands) = (state.list.raw, state.list.appended);
-        // SAFETY: the list is live, immediate and locked.
-        let idle = context.unless_stuck(|| unsafe {
-            call!(
-                context,
-                zeCommandListHostSynchronize(list, nanoseconds),
-                allow = [Status::ZE_RESULT_NOT_READY]
-            )
-        })?;
+        let ask = |list, nanoseconds| {
+            // SAFETY: both of the queue's lists are live, immediate and locked.
+            context.unless_stuck(|| unsafe {
+                call!(
+                    context,
+                    zeCommandListHostSynchronize(list, nanoseconds),
+                    allow = [Status::ZE_RESULT_NOT_READY]
+                )
+            })
+        };
+        let commands = state.list.appended;
+        // Only a call on the compute engine's list makes the driver print its kernels' output.
+        let idle = ask(state.list.raw, nanoseconds)?
+            && (!state.is_away || ask(state.home().raw, nanoseconds)?);
         if idle {
             state.note_ended(commands);
         }
@@ -333,7 +393,11 @@ impl Drop for State {
             context.destroy(|| last.event.wait(Purpose::Tracking).map(|()| is_idle = true));
         }
         if !is_idle && !context.health.is_lost() {
-            mem::forget((self.list.take(), mem::take(&mut self.probes)));
+            mem::forget((
+                self.list.take(),
+                self.second.take(),
+                mem::take(&mut self.probes),
+            ));
         }
     }
 }

@@ -6,6 +6,7 @@ mod rig;
 
 mod command_queues;
 mod contexts;
+mod copy_engine;
 mod discovery;
 mod events;
 mod graphs;

@@ -9,13 +9,14 @@ use ze::{
     Signaller,
 };
 
-use crate::command_queues;
 use crate::graphs::adder;
 use crate::rig::{CONSTANT, EXPORTER, IMPORTER, build, link, load, open, run_saxpy, with_kernels};
+use crate::{command_queues, copy_engine};
 
 type Scenario = fn(&Queue) -> Result<()>;
 
-const SCENARIOS: [Scenario; 9] = [
+const SCENARIOS: [Scenario; 10] = [
+    |queue| copy_engine::add_through_the_host(queue, 2),
     every_kind_of_memory,
     linking,
     constants_and_native_binaries,
