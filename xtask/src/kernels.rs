@@ -39,6 +39,7 @@ pub fn run(sh: &Shell, options: &Options) -> anyhow::Result<()> {
             files.extend(build(&source, scratch.path())?);
         }
     }
+    files.extend(crate::transfer_kernels::build(sh, scratch.path())?);
     let mut different = Vec::new();
     for (path, bytes) in files {
         if sh.read_binary_file(&path).is_ok_and(|old| old == bytes) {

@@ -12,6 +12,7 @@ mod plant_faults;
 mod python;
 mod spirv_grammar;
 mod test_drivers;
+mod transfer_kernels;
 
 use std::path::Path;
 use std::process::ExitCode;

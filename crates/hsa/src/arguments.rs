@@ -10,6 +10,10 @@ use crate::{Argument, Error, ErrorKind, Result, packet};
 /// Blocks start on a cache line, so the host never writes to one that the agent is reading.
 const LEAST_ALIGNMENT: usize = 64;
 
+/// From version 5 on, the hidden arguments start with the grid: its groups, their size, the
+/// remainders, the offsets and the dimensions.
+const GRID_BYTES: usize = 66;
+
 /// A hidden argument that is not always zero. A number is an axis.
 #[derive(Clone, Copy, Debug)]
 enum Hidden {
@@ -26,6 +30,8 @@ pub(crate) struct Layout {
     pub bytes: usize,
     pub alignment: usize,
     explicit_offsets: Box<[usize]>,
+    /// Where the grid is, if it has the usual layout. Its parts are then not in `hidden`.
+    grid_offset: Option<usize>,
     hidden: Box<[(usize, Hidden)]>,
     /// `None` if no parameter points to shared memory.
     pub locals: Option<Locals>,
@@ -50,6 +56,12 @@ impl Layout {
             );
             return Err(Error::new(ErrorKind::TooLarge, message));
         }
+        let first = kernel.hidden.first().map(|argument| argument.offset);
+        let grid_offset = first.filter(|&start| {
+            let mut parts = (kernel.hidden.iter())
+                .filter_map(|it| Some(it.offset == start + offset_in_grid(&it.kind)?));
+            parts.next() == Some(true) && parts.all(|fits| fits) && start + GRID_BYTES <= bytes
+        });
         let mut hidden = Vec::new();
         for argument in &kernel.hidden {
             let supplied = supply(&argument.kind, kernel).map_err(|service| {
@@ -59,13 +71,16 @@ impl Layout {
                 );
                 Error::new(ErrorKind::Unsupported, message)
             })?;
-            hidden.extend(supplied.map(|kind| (argument.offset, kind)));
+            if grid_offset.is_none() || offset_in_grid(&argument.kind).is_none() {
+                hidden.extend(supplied.map(|kind| (argument.offset, kind)));
+            }
         }
         let offsets = kernel.params.iter().filter_map(|param| param.offset);
         Ok(Self {
             bytes,
             alignment: alignment.max(LEAST_ALIGNMENT).next_power_of_two(),
             explicit_offsets: offsets.collect(),
+            grid_offset,
             hidden: hidden.into(),
             locals,
         })
@@ -73,25 +88,60 @@ impl Layout {
 
     /// Fills a zeroed block of [`bytes`](Self::bytes). `arguments` match the kernel's parameters,
     /// and reading the image has shown that those lie within the block.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, block: &mut [u8], arguments: &[Argument<'_>], shape: &Shape, queue: u64) {
-        let mut put = |offset: usize, bytes: &[u8]| {
-            block[offset..][..bytes.len()].copy_from_slice(bytes);
-        };
-        for (&offset, argument) in self.explicit_offsets.iter().zip(arguments) {
-            put(offset, argument.as_bytes());
+        // This goes first, in case another argument is in one of its gaps.
+        if let Some(offset) = self.grid_offset {
+            let grid = &mut block[offset..][..GRID_BYTES];
+            for axis in 0..3 {
+                put(grid, 4 * axis, &shape.groups[axis].to_le_bytes());
+                let size = shape.group_size[axis] as u16;
+                put(grid, 12 + 2 * axis, &size.to_le_bytes());
+            }
+            put(grid, 64, &packet::dimensions(shape).to_le_bytes());
         }
-        for &(offset, hidden) in &self.hidden {
-            match hidden {
-                Hidden::Groups(axis) => put(offset, &shape.groups[axis].to_le_bytes()),
-                Hidden::GroupSize(axis) => {
-                    put(offset, &(shape.group_size[axis] as u16).to_le_bytes());
-                }
-                Hidden::Dimensions => put(offset, &packet::dimensions(shape).to_le_bytes()),
-                Hidden::SharedBytes => put(offset, &shape.shared_bytes.to_le_bytes()),
-                Hidden::Queue => put(offset, &queue.to_le_bytes()),
+        for (index, argument) in arguments.iter().enumerate() {
+            if let Some(&offset) = self.explicit_offsets.get(index) {
+                put(block, offset, argument.as_bytes());
             }
         }
+        if !self.hidden.is_empty() {
+            self.write_hidden(block, *shape, queue);
+        }
+    }
+
+    fn write_hidden(&self, block: &mut [u8], shape: Shape, queue: u64) {
+        for &(offset, hidden) in &self.hidden {
+            match hidden {
+                Hidden::Groups(axis) => put(block, offset, &shape.groups[axis].to_le_bytes()),
+                Hidden::GroupSize(axis) => {
+                    put(
+                        block,
+                        offset,
+                        &(shape.group_size[axis] as u16).to_le_bytes(),
+                    );
+                }
+                Hidden::Dimensions => put(block, offset, &packet::dimensions(&shape).to_le_bytes()),
+                Hidden::SharedBytes => put(block, offset, &shape.shared_bytes.to_le_bytes()),
+                Hidden::Queue => put(block, offset, &queue.to_le_bytes()),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn put(block: &mut [u8], offset: usize, bytes: &[u8]) {
+    block[offset..][..bytes.len()].copy_from_slice(bytes);
+}
+
+fn offset_in_grid(kind: &HiddenKind) -> Option<usize> {
+    match *kind {
+        HiddenKind::BlockCount(axis) => Some(4 * axis),
+        HiddenKind::GroupSize(axis) => Some(12 + 2 * axis),
+        HiddenKind::Remainder(axis) => Some(18 + 2 * axis),
+        HiddenKind::GlobalOffset(axis) => Some(40 + 8 * axis),
+        HiddenKind::GridDims => Some(64),
+        _ => None,
     }
 }
 

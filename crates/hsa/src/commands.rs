@@ -1,7 +1,7 @@
 //! Puts launches, copies, events, waits and callbacks on a queue.
 //!
-//! Copies run on engines of their own, outside the queue. A barrier packet on either side of one
-//! gives it its place in the queue's order.
+//! Fills and most copies are kernels. Uploads and downloads run on copy engines, outside the queue, and
+//! a barrier packet on either side of one gives it its place in the queue's order.
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
@@ -14,6 +14,7 @@ use offload_core::backend::{
 };
 
 use crate::arguments::Layout;
+use crate::caches::Acquired;
 use crate::event::RawEvent;
 use crate::kernarg_ring::KernargRing;
 use crate::packet::{Code, Packet};
@@ -22,6 +23,7 @@ use crate::raw_context::RawContext;
 use crate::raw_signal::RawSignal;
 use crate::ring::Ring;
 use crate::signal::SharedSignal;
+use crate::transfer::Transfers;
 use crate::{Argument, Error, ErrorKind, MemoryKind, Priority, Result, memory};
 
 /// The side of a queue that adds work.
@@ -31,7 +33,10 @@ pub(crate) struct QueueCommands {
     callbacks: CallbackThread,
     ring: Ring,
     kernargs: KernargRing,
+    /// `None` on a GPU that we have none for.
+    transfers: Option<Arc<Transfers>>,
     pub progress: Arc<QueueProgress>,
+    acquired: Acquired,
     /// The step that ends the newest copy.
     copied_at: Option<u64>,
     /// The signals `ready` and `done`, from `prepare_foreign` until `hand_over`.
@@ -39,14 +44,20 @@ pub(crate) struct QueueCommands {
 }
 
 impl QueueCommands {
-    pub fn create(context: Arc<RawContext>, priority: Priority) -> Result<QueueDriver<Self>> {
+    pub fn create(
+        context: Arc<RawContext>,
+        priority: Priority,
+        transfers: Option<Arc<Transfers>>,
+    ) -> Result<QueueDriver<Self>> {
         let progress = QueueProgress::new(&context)?;
         let kernargs = KernargRing::allocate(Arc::clone(&context))?;
         let commands = Box::new(Self {
             ring: Ring::create(context, priority)?,
             callbacks: CallbackThread::default(),
             kernargs,
+            transfers,
             progress: Arc::clone(&progress),
+            acquired: Acquired::default(),
             copied_at: None,
             foreign_signals: None,
         });
@@ -61,7 +72,7 @@ impl QueueCommands {
     ///
     /// `code` and `layout` are those of a kernel on this queue's agent, which is sound to run as
     /// `shape` and `arguments` say, and stays loaded until it has.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn dispatch(
         &mut self,
         code: Code,
@@ -75,18 +86,29 @@ impl QueueCommands {
             shape.shared_bytes = locals.dynamic_bytes(arguments, requested)?;
         }
         let (progress, queue) = (&*self.progress, self.raw().addr() as u64);
-        let room = self.ring.reserve::<1>(progress)?;
-        let (block, address) = (self.kernargs).reserve(layout.bytes, layout.alignment, progress)?;
+        let (block, address) =
+            (self.kernargs).reserve(layout.bytes, layout.alignment, &mut self.ring, progress)?;
+        let room = self.ring.reserve::<2>(progress)?;
         layout.write(block, arguments, &shape, queue);
         if let Some(locals) = &layout.locals {
             locals.write(block, arguments, requested);
         }
-        let packet = Packet::dispatch(code, &shape, address, progress.next_step());
         let runtime = progress.context().agent.runtime.0;
+        let acquire = self.acquired.scope_for(&runtime.epoch, arguments, reached);
         runtime.bounds.announce(arguments, reached);
-        // SAFETY: the caller vouches for the kernel, and the block is kept until this step is done.
-        unsafe { room.push(packet) };
+        // SAFETY: the caller vouches for the kernel, and the block is kept until a later step is done.
+        unsafe {
+            room.push_unsignalled(Packet::dispatch(code, &shape, address, acquire), progress)
+        };
         Ok(())
+    }
+
+    /// The kernels for a transfer that touches `places`. `None` if this GPU has none.
+    fn transfers_for(&mut self, places: &[Place<'_>]) -> Option<Arc<Transfers>> {
+        if places.iter().any(|place| !place.kind.is_on_device()) {
+            self.acquired.forget();
+        }
+        self.transfers.clone()
     }
 
     /// Leaves destroying the queue to the user.
@@ -206,27 +228,36 @@ impl QueueCommands {
     }
 }
 
-// SAFETY: every packet waits for those before it, and has system-wide fences. A copy starts once
-// the earlier work is done, and the next packet waits for it. A failure queues at most barriers.
+// SAFETY: every packet waits for those before it. `Acquired` and each barrier give the fences that
+// other writers and readers need. An engine's copy starts once the earlier work is done, and the next
+// packet waits for it. A failure queues at most barriers.
 unsafe impl Commands for QueueCommands {
     unsafe fn copy(&mut self, to: Place<'_>, from: Place<'_>, bytes: usize) -> Result<()> {
-        let (progress, context) = (&*self.progress, self.progress.context());
+        let agent = self.progress.context().agent;
         // SAFETY: the caller's promise.
         let agents = match unsafe { [self.prepare(to)?, self.prepare(from)?] } {
             // Between CPU agents the host would copy, and it lacks the addresses of locked memory.
-            _ if !to.kind.is_on_device() && !from.kind.is_on_device() => {
-                [context.agent.as_raw(); 2]
-            }
+            _ if !to.kind.is_on_device() && !from.kind.is_on_device() => [agent.as_raw(); 2],
             agents => agents,
         };
+        if agent.record.copy_backlog.takes_a_kernel(agents) {
+            if let Some(transfers) = self.transfers_for(&[to, from]) {
+                // SAFETY: the caller's promise, `prepare` has granted access, and this queue keeps
+                // the kernels.
+                return unsafe { transfers.copy(self, to.address, from.address, bytes) };
+            }
+            // The wait for room below may block.
+            self.flush();
+        }
+        let (progress, context) = (&*self.progress, self.progress.context());
         let room = self.ring.reserve::<2>(progress)?;
         let reservation = context.agent.record.copy_backlog.wait_for_room(agents)?;
-        let is_idle = progress.retire()? == progress.queued();
+        let is_idle = progress.retire()? == progress.queued() && !progress.needs_flush();
         let copied = RawSignal::pooled(context, 1)?;
 
         let (room, earlier_work) = if is_idle {
             (room.skip(), None)
-        } else if self.copied_at == Some(progress.queued()) {
+        } else if self.copied_at == Some(progress.queued()) && !progress.needs_flush() {
             // One copy can follow another without the queue's help.
             (room.skip(), progress.hold_newest_for_next_step())
         } else {
@@ -253,8 +284,13 @@ unsafe impl Commands for QueueCommands {
         started
     }
 
-    /// HSA's own fill blocks the host and knows no queue, so every fill is made of copies.
-    unsafe fn fill(&mut self, _: Place<'_>, _: &[u8], _: usize) -> Result<bool> {
+    unsafe fn fill(&mut self, to: Place<'_>, pattern: &[u8], bytes: usize) -> Result<bool> {
+        if Transfers::takes_pattern(pattern.len())
+            && let Some(transfers) = self.transfers_for(&[to])
+        {
+            // SAFETY: the caller's promise, and this queue keeps the kernels.
+            return unsafe { transfers.fill(self, to.address, pattern, bytes) }.map(|()| true);
+        }
         Ok(false)
     }
 
@@ -271,18 +307,14 @@ unsafe impl Commands for QueueCommands {
         else {
             return Ok(false);
         };
-        let room = self.ring.reserve::<1>(progress)?;
+        let room = self.ring.reserve::<2>(progress)?;
         // SAFETY: the caller keeps the marker until this queue has passed the wait.
-        unsafe {
-            room.push(Packet::barrier(
-                Some(event.signal.raw()),
-                progress.next_step(),
-            ))
-        };
+        unsafe { room.push_unsignalled(Packet::follow(event.signal.raw()), progress) };
         Ok(true)
     }
 
     fn call(&mut self, callback: &Arc<Callback>) -> Result<()> {
+        self.flush();
         let progress = &self.progress;
         let room = self.ring.reserve::<1>(progress)?;
         progress.retire()?;
@@ -299,6 +331,7 @@ unsafe impl Commands for QueueCommands {
 
     /// Does all that can block or fail, since a wait cannot be made from inside a callback.
     fn prepare_foreign(&mut self) -> Result<()> {
+        self.flush();
         let (progress, context) = (&*self.progress, self.progress.context());
         self.ring.reserve::<2>(progress)?;
         progress.retire()?;
@@ -307,6 +340,10 @@ unsafe impl Commands for QueueCommands {
             RawSignal::pooled(context, 1)?,
         ]);
         Ok(())
+    }
+
+    fn flush(&mut self) {
+        self.ring.flush(&self.progress);
     }
 
     fn submission_is_atomic(&self) -> bool {

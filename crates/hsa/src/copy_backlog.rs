@@ -2,7 +2,8 @@
 //!
 //! ROCr makes some copies with a kernel, on a queue of 64 packets that the process shares. It spins
 //! while that is full, and its loader waits its turn there. After a fault, neither would ever end.
-//! So we do the waiting, in a way that notices the fault.
+//! So on a GPU for which we have no kernels of our own, we do the waiting, in a way that notices the
+//! fault.
 
 use std::collections::VecDeque;
 use std::env;
@@ -40,11 +41,18 @@ impl CopyBacklog {
         }
     }
 
+    /// Whether no copy engine would make a copy between these agents.
+    pub fn takes_a_kernel(&self, [to, from]: [hsa_agent_t; 2]) -> bool {
+        to == from || !self.uses_copy_engines
+    }
+
     /// Blocks until the runtime can take a copy between `agents` at once, or the agent is lost.
     /// `None` if that copy does not go on its queue.
-    pub fn wait_for_room(&self, [to, from]: [hsa_agent_t; 2]) -> Result<Option<Reservation<'_>>> {
-        let takes_a_kernel = to == from || !self.uses_copy_engines;
-        (takes_a_kernel.then(|| self.wait_until_at_most(MAX_PENDING - 1))).transpose()
+    pub fn wait_for_room(&self, agents: [hsa_agent_t; 2]) -> Result<Option<Reservation<'_>>> {
+        (self
+            .takes_a_kernel(agents)
+            .then(|| self.wait_until_at_most(MAX_PENDING - 1)))
+        .transpose()
     }
 
     /// Blocks until none of our copies is on the runtime's queue, or the agent is lost.

@@ -14,6 +14,7 @@ use crate::info::{self, AgentQuery};
 use crate::loss::Loss;
 use crate::occupancy::ComputeUnit;
 use crate::raw_context::RawContext;
+use crate::transfer::TransferImage;
 use crate::watchdog::Watchdog;
 use crate::{
     Context, DeviceInfo, Error, ErrorKind, Isa, MemoryPool, PoolKind, Result, Runtime, Version,
@@ -72,6 +73,7 @@ pub(crate) struct AgentRecord {
     pub loss: Arc<Loss>,
     pub watchdog: Watchdog,
     pub copy_backlog: CopyBacklog,
+    pub transfer_image: Option<TransferImage>,
     shared_context: Mutex<WeakContext<Hsa>>,
 }
 
@@ -125,6 +127,7 @@ impl AgentRecord {
             loss: Arc::new(Loss::new(query.agent)),
             watchdog: Watchdog::new(),
             copy_backlog: CopyBacklog::new(&info.architecture, profile),
+            transfer_image: TransferImage::of(&info.architecture),
             open_to: Vec::new(),
             shared_context: Mutex::default(),
             info,

@@ -8,6 +8,7 @@ use hsa_sys::{Api, hsa_system_info_t as Attribute};
 use offload_core::backend::{BoundsSink, Discover, Drivers, Health};
 use offload_core::bytemuck::Pod;
 
+use crate::caches::Epoch;
 use crate::device::AgentRecord;
 use crate::functions::Library;
 use crate::{Agent, Error, ErrorKind, Result, Version, error, loss, query};
@@ -69,6 +70,7 @@ impl System {
 pub(crate) struct RuntimeRecord {
     pub library: Library,
     pub bounds: BoundsSink,
+    pub epoch: Epoch,
     pub system: System,
     agents: Box<[AgentRecord]>,
 }
@@ -103,6 +105,7 @@ impl Discover for RuntimeRecord {
         })?;
         Ok(Self {
             library,
+            epoch: Epoch::default(),
             bounds,
             system,
             agents,

@@ -11,6 +11,7 @@ use crate::event::RawEvent;
 use crate::launch::RawKernel;
 use crate::module::RawExecutable;
 use crate::raw_context::RawContext;
+use crate::transfer::Transfers;
 use crate::{Priority, Result};
 
 #[derive(Debug)]
@@ -33,7 +34,9 @@ unsafe impl Hal for Hsa {
         context: Arc<RawContext>,
         priority: Priority,
     ) -> Result<QueueDriver<QueueCommands>> {
-        QueueCommands::create(context, priority)
+        // Now, and not at the first fill: a fault in earlier work could hang the loader.
+        let transfers = Transfers::share(&context)?;
+        QueueCommands::create(context, priority, transfers)
     }
 
     fn raw_queue(commands: &QueueCommands) -> *mut hsa_queue_t {
@@ -75,7 +78,7 @@ unsafe impl Hal for Hsa {
         kernel.private_bytes()
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn dispatch(
         commands: &mut QueueCommands,
         kernel: &RawKernel,

@@ -9,6 +9,7 @@ use crate::Result;
 use crate::memory::{self, PoolMemory};
 use crate::progress::QueueProgress;
 use crate::raw_context::RawContext;
+use crate::ring::Ring;
 
 /// The ring is reused a section at a time, so that only one launch in hundreds has to check on the
 /// agent.
@@ -41,13 +42,14 @@ impl KernargRing {
         })
     }
 
-    /// A zeroed block for the next step's arguments, and its address. `bytes` and `alignment` are
+    /// A zeroed block for the arguments of the next kernel on `ring`, and its address. `bytes` and `alignment` are
     /// at most [`MAX_BYTES`], and `alignment` is a power of two.
-    #[inline]
+    #[inline(always)]
     pub fn reserve(
         &mut self,
         bytes: usize,
         alignment: usize,
+        ring: &mut Ring,
         progress: &QueueProgress,
     ) -> Result<(&mut [u8], u64)> {
         loop {
@@ -64,12 +66,13 @@ impl KernargRing {
                     (slice::from_raw_parts_mut(start, bytes), address)
                 });
             }
-            self.next_section(progress)?;
+            self.next_section(ring, progress)?;
         }
     }
 
     #[cold]
-    fn next_section(&mut self, progress: &QueueProgress) -> Result<()> {
+    fn next_section(&mut self, ring: &mut Ring, progress: &QueueProgress) -> Result<()> {
+        ring.flush(progress);
         let next = (self.section + 1) % SECTIONS;
         progress.wait(self.last_steps[next], Purpose::Fence)?;
         self.last_steps[self.section] = progress.queued();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hsa_sys::{hsa_executable_symbol_info_t as Attribute, hsa_executable_symbol_t};
-use offload_core::backend::{self, Dispatch, Expected, Shape};
+use offload_core::backend::{self, Commands, Dispatch, Expected, Shape};
 use offload_image::amdgpu::{KernelInfo, Role};
 
 use crate::arguments::Layout;
@@ -16,7 +16,7 @@ use crate::module::RawExecutable;
 use crate::occupancy::Demand;
 use crate::packet::Code;
 use crate::raw_context::RawContext;
-use crate::{Error, ErrorKind, Priority, Result, Signature, Untyped};
+use crate::{Argument, Error, ErrorKind, Priority, Result, Signature, Untyped};
 
 /// The stack of a kernel that recurses or calls through pointers, until it is given another size.
 const DEFAULT_STACK_BYTES: u32 = 1 << 10;
@@ -133,11 +133,7 @@ impl RawKernel {
     ///
     /// The kernel is loaded in `context`, has no parameters, and is sound to run now.
     pub unsafe fn run_alone(&self, context: &Arc<RawContext>) -> Result<()> {
-        let mut queue = QueueCommands::create(Arc::clone(context), Priority::Normal)?;
-        let code = Code {
-            private_bytes: self.private_bytes(),
-            ..self.code
-        };
+        let mut queue = QueueCommands::create(Arc::clone(context), Priority::Normal, None)?;
         let shape = Shape {
             groups: [1; 3],
             group_size: [1; 3],
@@ -145,8 +141,28 @@ impl RawKernel {
         };
         // SAFETY: the caller vouches for the kernel. The wait ends only when it is done or the agent
         // is lost, and then nothing is unloaded.
-        unsafe { queue.commands.dispatch(code, &self.layout, shape, &[], &[]) }?;
+        unsafe { self.dispatch_own(&mut queue.commands, shape, &[]) }?;
+        queue.commands.flush();
         queue.progress.wait_idle()
+    }
+
+    /// Queues a launch that the core has not checked, and does not track.
+    ///
+    /// # Safety
+    ///
+    /// The kernel is sound to run like this on `queue`, and stays loaded until it has.
+    pub unsafe fn dispatch_own(
+        &self,
+        queue: &mut QueueCommands,
+        shape: Shape,
+        arguments: &[Argument<'_>],
+    ) -> Result<()> {
+        let code = Code {
+            private_bytes: self.private_bytes(),
+            ..self.code
+        };
+        // SAFETY: the caller's promise.
+        unsafe { queue.dispatch(code, &self.layout, shape, arguments, &[]) }
     }
 
     /// The private memory of each item, with the stack that it has now.
@@ -160,7 +176,7 @@ impl RawKernel {
     /// # Safety
     ///
     /// As [`Hal::dispatch`](backend::Hal::dispatch), with `private_bytes` for each item.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn dispatch(
         &self,
         private_bytes: u32,

@@ -39,6 +39,7 @@ extern crate offload_core;
 mod functions;
 
 mod arguments;
+mod caches;
 mod commands;
 mod context;
 mod copy_backlog;
@@ -67,6 +68,7 @@ mod raw_signal;
 mod reader;
 mod ring;
 mod signal;
+mod transfer;
 mod watchdog;
 
 pub use context::Context;

@@ -66,7 +66,7 @@ impl RawExecutable {
     /// # Safety
     ///
     /// The readers are of `context`, all different, and their code is trusted.
-    unsafe fn load(context: &Arc<RawContext>, readers: &[&CodeObjectReader]) -> Result<Self> {
+    pub unsafe fn load(context: &Arc<RawContext>, readers: &[&CodeObjectReader]) -> Result<Self> {
         // The loader waits for the agent, and no fault ends that wait.
         watchdog::check_for_unreported_fault(context)?;
         let record = context.agent.record;
@@ -96,6 +96,7 @@ impl RawExecutable {
         }
         // SAFETY: the executable is live.
         unsafe { call!(context, hsa_executable_freeze(raw, no_options)) }?;
+        context.note_outside_writes();
         Ok(executable)
     }
 
@@ -241,8 +242,7 @@ impl Context {
     /// of those that come before it.
     ///
     /// Calls `hsa_executable_create_alt`, `hsa_executable_load_agent_code_object` for each reader,
-    /// and `hsa_executable_freeze`. The loader shares a queue with the agent's copies on the device,
-    /// so this waits for those. It also runs the constructors of global variables. Their destructors
+    /// and `hsa_executable_freeze`. It also runs the constructors of global variables. Their destructors
     /// run at unloading.
     ///
     /// # Errors
@@ -293,6 +293,7 @@ impl Context {
             let mut executable = RawExecutable::new(self.0.driver(), raw, Ownership::Borrowed);
             readers.iter().for_each(|reader| executable.hold(reader));
             executable.destructors = RawKernel::find_all(&executable, Role::Fini)?;
+            executable.context.note_outside_writes();
             executable.is_borrowed = (ownership == Ownership::Borrowed).into();
             Ok(executable)
         })

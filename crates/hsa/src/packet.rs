@@ -11,6 +11,9 @@ use offload_core::backend::Shape;
 
 use crate::memory;
 
+const AGENT: Scope = Scope::HSA_FENCE_SCOPE_AGENT;
+const SYSTEM: Scope = Scope::HSA_FENCE_SCOPE_SYSTEM;
+
 /// A packet of any type.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -30,12 +33,14 @@ pub(crate) struct Code {
 
 impl Packet {
     /// Runs a kernel. `shape` is within the limits of the agent and the kernel.
-    #[inline]
-    pub fn dispatch(code: Code, shape: &Shape, kernargs: u64, completion: hsa_signal_t) -> Self {
+    ///
+    /// It signals nothing, and releases only to the agent. A later barrier does the rest.
+    #[inline(always)]
+    pub fn dispatch(code: Code, shape: &Shape, kernargs: u64, acquire: Scope) -> Self {
         let [x, y, z] = shape.group_size.map(|size| size as u16);
         let items: [u32; 3] = array::from_fn(|axis| shape.groups[axis] * shape.group_size[axis]);
         let packet = hsa_kernel_dispatch_packet_t {
-            header: header(Type::HSA_PACKET_TYPE_KERNEL_DISPATCH),
+            header: header(Type::HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, AGENT),
             setup: dimensions(shape),
             workgroup_size_x: x,
             workgroup_size_y: y,
@@ -49,16 +54,26 @@ impl Packet {
             kernel_object: code.kernel_object,
             kernarg_address: memory::pointer(kernargs),
             reserved2: 0,
-            completion_signal: completion,
+            completion_signal: hsa_signal_t::default(),
         };
         // SAFETY: both are 64 bytes without padding, and any bits are a valid `Packet`.
         unsafe { mem::transmute::<hsa_kernel_dispatch_packet_t, Self>(packet) }
     }
 
-    /// Completes once `awaited`, if there is one, is zero.
+    /// Completes once `awaited`, if there is one, is zero. Its fences are system-wide, because the
+    /// host, a copy engine or another agent may be at the other end of either signal.
     pub fn barrier(awaited: Option<hsa_signal_t>, completion: hsa_signal_t) -> Self {
+        Self::barrier_and(awaited, completion, SYSTEM)
+    }
+
+    /// Waits for a barrier on another queue of the same agent, and signals nothing.
+    pub fn follow(awaited: hsa_signal_t) -> Self {
+        Self::barrier_and(Some(awaited), hsa_signal_t::default(), AGENT)
+    }
+
+    fn barrier_and(awaited: Option<hsa_signal_t>, completion: hsa_signal_t, scope: Scope) -> Self {
         let mut packet = hsa_barrier_and_packet_t {
-            header: header(Type::HSA_PACKET_TYPE_BARRIER_AND),
+            header: header(Type::HSA_PACKET_TYPE_BARRIER_AND, scope, scope),
             completion_signal: completion,
             ..Default::default()
         };
@@ -70,7 +85,7 @@ impl Packet {
     /// Completes once any of `awaited` is zero.
     pub fn barrier_or(awaited: [hsa_signal_t; 3], completion: hsa_signal_t) -> Self {
         let mut packet = hsa_barrier_or_packet_t {
-            header: header(Type::HSA_PACKET_TYPE_BARRIER_OR),
+            header: header(Type::HSA_PACKET_TYPE_BARRIER_OR, SYSTEM, SYSTEM),
             completion_signal: completion,
             ..Default::default()
         };
@@ -92,12 +107,11 @@ pub(crate) fn dimensions(shape: &Shape) -> u16 {
     }
 }
 
-/// Every packet waits for those before it. Its fences are system-wide, because what comes before
-/// or after it may be the host, a copy engine or another agent.
-const fn header(kind: Type) -> u16 {
-    let system = Scope::HSA_FENCE_SCOPE_SYSTEM.0;
+/// Every packet waits for those before it.
+#[inline]
+const fn header(kind: Type, acquire: Scope, release: Scope) -> u16 {
     (kind.0 << Field::HSA_PACKET_HEADER_TYPE.0
         | 1 << Field::HSA_PACKET_HEADER_BARRIER.0
-        | system << Field::HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE.0
-        | system << Field::HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE.0) as u16
+        | acquire.0 << Field::HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE.0
+        | release.0 << Field::HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE.0) as u16
 }

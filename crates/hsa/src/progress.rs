@@ -1,11 +1,11 @@
 //! Tells how far a queue has come, with one signal for all of its packets.
 //!
-//! The signal starts high, and each *step* decrements it. A step is a packet that has it as its
-//! completion signal. Packets complete in order, and every piece of work ends in a step, so the
-//! value says which work is done.
+//! The signal starts high, and each *step* decrements it. A step is a barrier packet that has it as
+//! its completion signal. Packets complete in order, so the value says which work is done. Kernels
+//! are no steps: whoever has to wait for one *flushes* the queue, which adds a step after it.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,8 @@ pub(crate) struct QueueProgress {
     countdown: RawSignal,
     /// How many steps have been queued. Stored only under the queue's lock.
     queued: AtomicU64,
+    /// Whether any packet follows the newest step. Stored only under the queue's lock.
+    needs_flush: AtomicBool,
     /// The newest step that a wait or a poll has found done.
     seen: AtomicU64,
     /// Other signals that the queue uses, oldest first, each with the step that it is needed until.
@@ -39,6 +41,7 @@ impl QueueProgress {
         let progress = Arc::new(Self {
             countdown: RawSignal::pooled(context, START)?,
             queued: AtomicU64::new(0),
+            needs_flush: AtomicBool::new(false),
             seen: AtomicU64::new(0),
             in_use: Mutex::default(),
             is_open: OnceLock::new(),
@@ -63,7 +66,20 @@ impl QueueProgress {
     #[inline]
     pub fn next_step(&self) -> hsa_signal_t {
         self.queued.store(self.queued() + 1, Ordering::Release);
+        self.needs_flush.store(false, Ordering::Release);
         self.countdown.raw()
+    }
+
+    /// Read it before [`queued`](Self::queued).
+    #[inline]
+    pub fn needs_flush(&self) -> bool {
+        self.needs_flush.load(Ordering::Acquire)
+    }
+
+    /// Notes that the next packet is no step.
+    #[inline]
+    pub fn expect_flush(&self) {
+        self.needs_flush.store(true, Ordering::Release);
     }
 
     #[inline]
@@ -149,9 +165,13 @@ fn value_after(step: u64) -> i64 {
     START - step.cast_signed()
 }
 
-// SAFETY: all work ends in a step, which is counted before the work is reported as queued. A step
-// releases at system scope, and the host acquires its signal.
+// SAFETY: a step, or the need for one, is noted before work is reported as queued. A step releases at
+// system scope, and the host acquires its signal.
 unsafe impl Progress for QueueProgress {
+    fn pending_flush(&self) -> Option<u64> {
+        self.needs_flush().then(|| self.queued())
+    }
+
     fn is_idle(&self) -> Result<bool> {
         self.has_done(self.queued())
     }
@@ -194,8 +214,9 @@ impl QueueList {
 
     /// Whether a fault that is reported now may come from the work of these queues.
     pub fn may_have_faulted(&self) -> bool {
-        let is_busy =
-            |queue: Arc<QueueProgress>| queue.seen.load(Ordering::Acquire) < queue.queued();
+        let is_busy = |queue: Arc<QueueProgress>| {
+            queue.needs_flush() || queue.seen.load(Ordering::Acquire) < queue.queued()
+        };
         let is_any_busy = (lock(&self.queues).iter())
             .filter_map(Weak::upgrade)
             .any(is_busy);

@@ -12,6 +12,7 @@ use crate::info::{self, AgentQuery};
 use crate::memory::{self, Grants};
 use crate::progress::QueueList;
 use crate::raw_signal::SignalPool;
+use crate::transfer::{SharedTransfers, Transfers};
 use crate::{Agent, DeviceInfo, Error, ErrorKind, MemoryUsage, Result, query};
 
 #[derive(Debug)]
@@ -21,6 +22,7 @@ pub(crate) struct RawContext {
     pub signals: SignalPool,
     pub grants: Grants,
     pub queues: QueueList,
+    pub transfers: SharedTransfers,
 }
 
 impl RawContext {
@@ -31,6 +33,7 @@ impl RawContext {
             signals: SignalPool::default(),
             grants: Grants::default(),
             queues: QueueList::default(),
+            transfers: SharedTransfers::default(),
         }))
     }
 
@@ -45,6 +48,12 @@ impl RawContext {
         let destroyed = result.is_ok();
         self.health.note_cleanup(result);
         destroyed
+    }
+
+    /// Has the next kernel on every queue see what others than its agent have written so far.
+    #[inline]
+    pub fn note_outside_writes(&self) {
+        self.agent.runtime.0.epoch.advance();
     }
 
     /// Loses the agent, and returns the first cause.
@@ -131,6 +140,10 @@ unsafe impl ContextDriver for RawContext {
         usage.total = self.info().total_memory;
         usage.free = free.min(usage.total);
         Ok(usage)
+    }
+
+    fn always_fills(&self, _: u64, len: usize) -> bool {
+        self.agent.record.transfer_image.is_some() && Transfers::takes_pattern(len)
     }
 
     fn reaches(&self, other: &dyn ContextDriver) -> bool {

@@ -106,6 +106,7 @@ impl RawSignal {
     pub fn load(&self) -> Result<i64> {
         // SAFETY: the signal is live, by the invariant.
         let value = unsafe { invoke!(self.context, hsa_signal_load_scacquire(self.raw)) };
+        self.context.note_outside_writes();
         self.context.health.check().map(|()| value)
     }
 
@@ -149,6 +150,7 @@ impl RawSignal {
                     hsa_signal_wait_scacquire(self.raw, comparison, bound, timeout, state)
                 )
             };
+            self.context.note_outside_writes();
             self.context.health.check()?;
             if condition.holds_for(value) {
                 return Ok(value);

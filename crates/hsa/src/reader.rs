@@ -7,7 +7,7 @@ use std::{fmt, mem};
 use hsa_sys::hsa_code_object_reader_t;
 use offload_core::backend::{Deferrable, Symbols};
 use offload_core::bytemuck;
-use offload_image::amdgpu::{KernelInfo, Selected};
+use offload_image::amdgpu::KernelInfo;
 
 use crate::raw_context::RawContext;
 use crate::{Context, Result};
@@ -28,7 +28,9 @@ pub(crate) struct RawReader {
 }
 
 impl RawReader {
-    fn create(context: Arc<RawContext>, image: Selected<'_>) -> Result<Self> {
+    pub fn create(context: &Arc<RawContext>, image: &[u8]) -> Result<CodeObjectReader> {
+        let image = context.agent.select(image)?;
+        context.health.check()?;
         let len = image.bytes.len();
         let words: Vec<u64> = bytemuck::pod_collect_to_vec(&image.bytes);
         let (start, mut raw) = (words.as_ptr().cast(), hsa_code_object_reader_t::default());
@@ -39,14 +41,15 @@ impl RawReader {
                 hsa_code_object_reader_create_from_memory(start, len, &mut raw)
             )
         }?;
-        Ok(Self {
+        let reader = Self {
             raw,
             words,
             symbols: Symbols::from(&image.description),
             kernels: image.kernels,
             is_leaked: AtomicBool::new(false),
-            context,
-        })
+            context: Arc::clone(context),
+        };
+        Ok(CodeObjectReader(Deferrable::new(Arc::new(reader))))
     }
 
     /// Keeps the reader for ever, for an executable that could not be destroyed.
@@ -92,10 +95,7 @@ impl Context {
     /// Those of [`check_image`](crate::Agent::check_image), or [any call's errors](crate::Error).
     #[doc(alias = "hsa_code_object_reader_create_from_memory")]
     pub fn code_object_reader(&self, image: impl AsRef<[u8]>) -> Result<CodeObjectReader> {
-        let (image, context) = (self.device().select(image.as_ref())?, self.0.driver());
-        context.health.check()?;
-        let reader = RawReader::create(Arc::clone(context), image)?;
-        Ok(CodeObjectReader(Deferrable::new(Arc::new(reader))))
+        RawReader::create(self.0.driver(), image.as_ref())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The owner of an `hsa_queue_t`, and the only writer of its ring of packets.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{ptr, thread};
@@ -16,16 +17,20 @@ use crate::{Priority, Result, loss};
 
 /// How far the host can run ahead of the agent.
 const PACKETS: u32 = 1024;
+const QUARTERS: usize = 4;
 
 /// # Invariants
 ///
 /// `raw` is a live queue that only this value destroys or writes to. `written` is its write index,
-/// and `read` is at most its read index.
+/// and the slots from there up to `limit` are free. While the queue needs a flush, one slot is.
 #[derive(Debug)]
 pub(crate) struct Ring {
     raw: *mut hsa_queue_t,
     written: u64,
-    read: u64,
+    limit: u64,
+    /// A step from each of the newest quarters of the ring, oldest first. The host can sleep until
+    /// one is done, which it cannot do for the read index.
+    checkpoints: VecDeque<u64>,
     /// Whether the user destroys the queue, once this value is gone.
     pub is_borrowed: bool,
     context: Arc<RawContext>,
@@ -61,7 +66,8 @@ impl Ring {
         let ring = Self {
             raw,
             written: 0,
-            read: 0,
+            limit: (size / QUARTERS as u32).into(),
+            checkpoints: VecDeque::with_capacity(QUARTERS),
             is_borrowed: false,
             context,
         };
@@ -96,35 +102,43 @@ impl Ring {
     /// Waits until `N` slots are free. All that can fail is over before any is claimed.
     #[inline]
     pub fn reserve<const N: usize>(&mut self, progress: &QueueProgress) -> Result<Room<'_, N>> {
-        if !self.has_room(N as u64) {
+        if self.written + N as u64 > self.limit {
             self.wait_for_room(N as u64, progress)?;
         }
         Ok(Room(self))
     }
 
-    /// The read index can pass a kernel that is still running, and that reads its own packet. Only
-    /// one runs at a time, so one slot is left to it.
-    #[inline]
-    fn has_room(&self, slots: u64) -> bool {
-        let (_, size, _) = self.layout();
-        self.written - self.read + slots < size
+    /// Queues a step, unless the newest packet is one.
+    pub fn flush(&mut self, progress: &QueueProgress) {
+        if progress.needs_flush() {
+            // SAFETY: the slot is free by the invariant, and the signal outlives the ring.
+            unsafe { Room::<1>(self).push(Packet::barrier(None, progress.next_step())) };
+        }
     }
 
+    /// Moves `limit` on by about a quarter of the ring, and by at least `slots`.
     #[cold]
     fn wait_for_room(&mut self, slots: u64, progress: &QueueProgress) -> Result<()> {
+        self.flush(progress);
+        if self.checkpoints.len() == QUARTERS {
+            self.checkpoints.pop_front();
+        }
+        self.checkpoints.push_back(progress.queued());
         let (_, size, _) = self.layout();
-        // A step is one or two packets. With this many left, at least half of the ring is free.
-        let mut backlog = size / 4;
+        let quarter = (size / QUARTERS as u64).max(slots);
         loop {
             // SAFETY: the queue is live, by the invariant.
-            self.read =
+            let read =
                 unsafe { invoke!(self.context, hsa_queue_load_read_index_scacquire(self.raw)) };
-            if self.has_room(slots) {
+            // The read index can pass a kernel that is still running, and that reads its own packet.
+            // Only one runs at a time, so one slot is left to it.
+            self.limit = (read + size - 1).min(self.written + quarter);
+            if self.written + slots <= self.limit {
                 return Ok(());
             }
-            // The read index cannot be waited for, and can lag behind the signal.
-            progress.wait(progress.queued().saturating_sub(backlog), Purpose::Fence)?;
-            backlog /= 2;
+            let step = self.checkpoints.pop_front().unwrap_or(progress.queued());
+            progress.wait(step, Purpose::Fence)?;
+            // The read index can lag behind the signal.
             thread::yield_now();
         }
     }
@@ -163,7 +177,20 @@ impl<'a> Room<'a, 2> {
         Room(self.0)
     }
 
+    /// Queues a packet that is no step, and leaves the other slot for the flush.
+    ///
+    /// # Safety
+    ///
+    /// As for a single slot.
+    #[inline(always)]
+    pub unsafe fn push_unsignalled(self, packet: Packet, progress: &QueueProgress) {
+        progress.expect_flush();
+        // SAFETY: the caller's promise.
+        unsafe { self.skip().push(packet) };
+    }
+
     /// Gives up one of the slots.
+    #[inline]
     pub fn skip(self) -> Room<'a, 1> {
         Room(self.0)
     }
@@ -175,7 +202,7 @@ impl Room<'_, 1> {
     /// # Safety
     ///
     /// The packet is sound to run, and all that it names lives until it has completed.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn push(self, packet: Packet) {
         let Self(ring) = self;
         let ((packets, size, doorbell), index) = (ring.layout(), ring.written);

@@ -264,8 +264,7 @@ impl Queue {
     /// queue's work.
     ///
     /// Whatever waits for the later work blocks until another thread or queue brings the signal to
-    /// zero. That includes adding work to a full queue, and [loading](Context::load) code while a
-    /// copy is held back.
+    /// zero. That includes adding work to a full queue.
     ///
     /// # Errors
     ///

@@ -109,16 +109,15 @@ fn without_copy_engines_a_fault_ends_a_long_run_of_uploads() {
 
 #[test]
 #[ignore = "needs ROCr over the stand-in: run `cargo xtask test-drivers hsa`"]
-fn a_fault_ends_a_load_that_is_behind_a_copy() {
+fn a_load_does_not_wait_for_a_copy_that_is_behind_a_fault() {
     in_child(&[], || {
         let queue = queue_on(0);
         let (mut target, source) = (queue.alloc::<u8>(1).unwrap(), queue.alloc(1).unwrap());
         doom(&queue, MEMORY_FAULT);
-        let outcome = queue.copy(&mut target, &source).and_then(|()| {
-            // SAFETY: the image is our own.
-            unsafe { queue.context().load(conformance::HSACO_GFX90A) }
-        });
-        assert_lost(&queue, outcome, "0xbad000");
+        queue.copy(&mut target, &source).unwrap();
+        // SAFETY: the image is our own.
+        unsafe { queue.context().load(conformance::HSACO_GFX90A) }.unwrap();
+        assert_lost(&queue, queue.synchronize(), "0xbad000");
     });
 }
 

@@ -273,10 +273,12 @@ fn a_kernel_that_needs_hostcall_is_refused_at_lookup() {
 #[test]
 fn code_for_another_gpu_is_refused_with_both_targets() {
     rig::run(rig::builder().hsa_isas(&["gfx1100"]), |sim, queue| {
+        let before = sim.calls();
         let result: hsa::Result<Kernel> = rig::find(queue.context(), VERSION_5, "geometry");
         assert_fails(result, ErrorKind::IncompatibleImage, &["gfx90a", "gfx1100"]);
         assert_eq!(
             sim.calls()
+                .since(&before)
                 .count("hsa_code_object_reader_create_from_memory"),
             0
         );

@@ -105,7 +105,7 @@ fn a_producer_that_waits_for_room_is_woken_by_a_fault() {
         });
         assert_eq!(
             rig::write_index(queue),
-            7,
+            6,
             "no slot is left claimed but unwritten"
         );
     });
@@ -114,31 +114,34 @@ fn a_producer_that_waits_for_room_is_woken_by_a_fault() {
 #[test]
 fn the_runtimes_own_queue_of_copies_is_never_filled_so_a_fault_ends_the_wait_for_it() {
     const COPY: &str = "hsa_amd_memory_async_copy";
-    rig::run(rig::builder(), |sim, queue| {
-        let other = queue.context().device().create_context().unwrap();
-        let other = other.queue().unwrap();
-        let mut lanes = [queue, &other].map(|queue| {
-            (
-                queue,
-                queue.upload(&[1u8]).unwrap(),
-                queue.alloc(1).unwrap(),
-            )
-        });
-        let before = sim.calls();
-        sim.hold(0);
-        let mut copy = |round: usize| {
-            let (queue, source, target) = &mut lanes[round % 2];
-            queue.copy(target, &*source)
-        };
-        thread::scope(|scope| {
-            let producer = scope.spawn(|| (0..40).try_for_each(&mut copy));
-            rig::eventually(|| producer.is_finished() || sim.blocked_threads() > 0);
-            sim.fail_hsa_queues(0);
-            assert_fails(producer.join().unwrap(), ErrorKind::DeviceLost, &[]);
-        });
-        // That queue has 64 packets, and a copy takes two.
-        assert!(sim.calls().since(&before).count(COPY) <= 32);
-    });
+    rig::run(
+        rig::builder().hsa_isas(&[rig::UNKNOWN_GPU]),
+        |sim, queue| {
+            let other = queue.context().device().create_context().unwrap();
+            let other = other.queue().unwrap();
+            let mut lanes = [queue, &other].map(|queue| {
+                (
+                    queue,
+                    queue.upload(&[1u8]).unwrap(),
+                    queue.alloc(1).unwrap(),
+                )
+            });
+            let before = sim.calls();
+            sim.hold(0);
+            let mut copy = |round: usize| {
+                let (queue, source, target) = &mut lanes[round % 2];
+                queue.copy(target, &*source)
+            };
+            thread::scope(|scope| {
+                let producer = scope.spawn(|| (0..40).try_for_each(&mut copy));
+                rig::eventually(|| producer.is_finished() || sim.blocked_threads() > 0);
+                sim.fail_hsa_queues(0);
+                assert_fails(producer.join().unwrap(), ErrorKind::DeviceLost, &[]);
+            });
+            // That queue has 64 packets, and a copy takes two.
+            assert!(sim.calls().since(&before).count(COPY) <= 32);
+        },
+    );
 }
 
 #[test]

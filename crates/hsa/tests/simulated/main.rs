@@ -8,6 +8,7 @@ mod copies;
 mod example;
 mod executables;
 mod faults;
+mod fences;
 mod interop;
 mod language;
 mod pools;

@@ -17,6 +17,9 @@ pub const VERSION_4: &[u8] = include_bytes!("../fixtures/dispatch-v4.hsaco");
 pub const VERSION_5: &[u8] = include_bytes!("../fixtures/dispatch-v5.hsaco");
 pub const VERSION_6: &[u8] = include_bytes!("../fixtures/dispatch-v6.hsaco");
 
+/// A processor for which the crate has no fill and copy kernels.
+pub const UNKNOWN_GPU: &str = "gfx9999";
+
 fn do_nothing(_: &Group, _: &[u64]) {}
 
 fn wide(_: &Group, out: &[AtomicU32], index: u32, values: [u32; 1000]) {

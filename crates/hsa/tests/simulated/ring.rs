@@ -42,8 +42,9 @@ fn a_full_ring_holds_the_producer_back_and_then_wraps_around() {
             sim.wait_until_blocked(1);
             let (held_at, written) = (launched.load(Ordering::Relaxed), rig::write_index(queue));
             sim.release(0);
-            // One slot is left to the kernel that may be running, and reading its packet.
-            assert_eq!((held_at, written), (SLOTS - 1, u64::from(SLOTS - 1)));
+            // So small a ring is flushed after each launch, and the next needs two slots. One more is
+            // left to the kernel that may be running, and reading its packet.
+            assert_eq!((held_at, written), (3, u64::from(SLOTS - 2)));
             assert_eq!(producer.join().unwrap(), 50 * SLOTS);
         });
     });

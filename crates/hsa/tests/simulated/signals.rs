@@ -329,7 +329,8 @@ fn a_loss_ends_every_wait_and_the_abandoned_queue_destroys_nothing() {
 fn a_failed_copy_ends_the_wait_for_a_signal_behind_it() {
     rig::run(rig::builder(), |sim, queue| {
         let done = queue.context().signal(1).unwrap();
-        let (source, mut target) = (queue.alloc::<u8>(1).unwrap(), queue.alloc(1).unwrap());
+        let source = queue.context().alloc_pinned::<u8>(1).unwrap();
+        let mut target = queue.alloc(1).unwrap();
         sim.fail_next_hsa_copy();
         queue.copy(&mut target, &source).unwrap();
         queue.complete_signal(&done).unwrap();

@@ -105,6 +105,9 @@ pub unsafe trait Commands: Any + Send + Debug {
         Ok(())
     }
 
+    /// Lets [`Progress`] see all work so far. It never blocks.
+    fn flush(&mut self) {}
+
     /// Whether a call that fails has always queued nothing. If not, whatever it named counts as in
     /// use, and is leaked should the next wait fail too.
     fn submission_is_atomic(&self) -> bool {
@@ -129,8 +132,14 @@ pub enum Purpose {
 /// # Safety
 ///
 /// Success must prove that all work queued before the call has ended, and that the host sees its
-/// results.
+/// results. Work that still needs a [flush](Self::pending_flush) does not count.
 pub unsafe trait Progress: Send + Sync + Debug {
+    /// If some work needs [`Commands::flush`] before it can be waited for, a number that changes when
+    /// it gets that. [`Commands`] flush by themselves before they block.
+    fn pending_flush(&self) -> Option<u64> {
+        None
+    }
+
     /// Whether all work has ended.
     fn is_idle(&self) -> Result<bool>;
 

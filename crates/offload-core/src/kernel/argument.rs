@@ -33,8 +33,9 @@ pub struct Argument<'a> {
 #[repr(u8)]
 enum Content<'a> {
     Value(&'a [u8]),
-    /// Memory that a graph tracks, or that needs no tracking: its address and its size.
-    Recorded(&'a [u8], usize),
+    /// Memory that a graph tracks, or that needs no tracking: its address, its size, and whether it
+    /// is on the device.
+    Recorded(&'a [u8], usize, bool),
     /// This many bytes of each group's shared memory.
     Local(usize),
     Memory {
@@ -144,6 +145,7 @@ impl<'a> Argument<'a> {
         }
     }
 
+    /// Host memory that needs no tracking.
     #[inline]
     pub(crate) fn untracked(
         address: &'a u64,
@@ -151,7 +153,7 @@ impl<'a> Argument<'a> {
         describe: fn() -> ParameterType,
     ) -> Self {
         Self {
-            content: Content::Recorded(bytemuck::bytes_of(address), bytes),
+            content: Content::Recorded(bytemuck::bytes_of(address), bytes, false),
             describe,
             not_sync: PhantomData,
         }
@@ -163,7 +165,7 @@ impl<'a> Argument<'a> {
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         match &self.content {
-            Content::Value(bytes) | Content::Recorded(bytes, _) => bytes,
+            Content::Value(bytes) | Content::Recorded(bytes, ..) => bytes,
             Content::Memory { address, .. } => bytemuck::bytes_of(address),
             Content::Local(_) => &[],
         }
@@ -185,7 +187,25 @@ impl<'a> Argument<'a> {
     pub fn memory_size(&self) -> Option<usize> {
         match self.content {
             Content::Value(_) | Content::Local(_) => None,
-            Content::Memory { bytes, .. } | Content::Recorded(_, bytes) => Some(bytes),
+            Content::Memory { bytes, .. } | Content::Recorded(_, bytes, _) => Some(bytes),
+        }
+    }
+
+    /// The address and the size, if this is memory that the host can write.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn host_memory(&self) -> Option<(u64, usize)> {
+        match self.content {
+            Content::Memory {
+                resource,
+                address,
+                bytes,
+                ..
+            } if !resource.block().kind.is_on_device() => Some((address, bytes)),
+            Content::Recorded(address, bytes, false) => {
+                Some((u64::from_ne_bytes(address.try_into().ok()?), bytes))
+            }
+            _ => None,
         }
     }
 
@@ -207,6 +227,7 @@ impl<'a> Argument<'a> {
         RecordedArgument {
             bytes: self.as_bytes().into(),
             memory_size: self.memory_size(),
+            is_on_device: self.host_memory().is_none(),
             local_size: self.local_size(),
             describe: self.describe,
         }
@@ -217,6 +238,7 @@ impl<'a> Argument<'a> {
 pub(crate) struct RecordedArgument {
     bytes: Box<[u8]>,
     memory_size: Option<usize>,
+    is_on_device: bool,
     local_size: Option<usize>,
     describe: fn() -> ParameterType,
 }
@@ -224,7 +246,7 @@ pub(crate) struct RecordedArgument {
 impl RecordedArgument {
     pub fn lend(&self) -> Argument<'_> {
         let content = match (self.memory_size, self.local_size) {
-            (Some(size), _) => Content::Recorded(&self.bytes, size),
+            (Some(size), _) => Content::Recorded(&self.bytes, size, self.is_on_device),
             (_, Some(size)) => Content::Local(size),
             (None, None) => Content::Value(&self.bytes),
         };

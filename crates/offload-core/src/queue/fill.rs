@@ -16,7 +16,7 @@ impl AnyQueue {
     /// Queues setting each element of `target` to `value`.
     ///
     /// Calls `cuMemsetD8Async`, `cuMemsetD16Async`, `cuMemsetD32Async` or
-    /// `zeCommandListAppendMemoryFill`. A pattern that the driver does not take is uploaded and
+    /// `zeCommandListAppendMemoryFill`. On HSA it is a kernel. A pattern that the driver does not take is uploaded and
     /// then doubled by copies.
     ///
     /// # Errors

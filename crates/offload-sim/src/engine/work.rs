@@ -284,7 +284,7 @@ impl Work {
     }
 
     /// Whether, for all that the application knows, the command can still run.
-    pub(super) fn is_in_flight(&self, point: Point) -> bool {
+    pub fn is_in_flight(&self, point: Point) -> bool {
         self.queues
             .get(&point.queue)
             .is_some_and(|it| !it.dead && it.observed < point.count)

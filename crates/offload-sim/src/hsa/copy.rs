@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use hsa_sys::{hsa_agent_t, hsa_signal_t};
 
 use super::agent::Agent;
+use super::fence::Extent;
 use super::memory::can_reach;
 use super::pointer::List;
 use super::runtime::Runtime;
@@ -26,6 +27,7 @@ const FAULT: Code = status::code(MEMORY_FAULT);
 #[derive(Clone, Copy)]
 struct End {
     address: u64,
+    len: u64,
     allocation: Option<Handle>,
     /// The GPU whose memory it is.
     owner: Option<usize>,
@@ -39,11 +41,19 @@ impl End {
         Ok((
             Self {
                 address,
+                len,
                 allocation: found.map(|it| it.handle),
                 owner: found.and_then(|it| it.device),
             },
             span,
         ))
+    }
+
+    fn extent(self) -> Option<Extent> {
+        Some(Extent {
+            allocation: self.allocation?,
+            addresses: self.address..self.address + self.len,
+        })
     }
 
     fn is_reached_by(self, state: &State, gpu: usize) -> bool {
@@ -65,14 +75,14 @@ fn lane(state: &mut State, device: usize, after: &Clock) -> QueueId {
 
 /// Copy engines bypass the caches that kernels write to.
 fn cross_fences(state: &mut State, target: End, source: Option<End>) {
-    for allocation in [Some(target), source]
+    for extent in [Some(target), source]
         .into_iter()
-        .filter_map(|end| end?.allocation)
+        .filter_map(|end| end?.extent())
     {
-        fence::check_visible(state, allocation, None);
+        fence::check_visible(state, &extent, None);
     }
-    if let Some(allocation) = target.allocation {
-        state.hsa().fences.copy_wrote(allocation);
+    if let Some(extent) = target.extent() {
+        state.hsa().fences.copy_wrote(&extent);
     }
 }
 

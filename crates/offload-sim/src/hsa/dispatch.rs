@@ -7,18 +7,21 @@ use offload_image::ParamKind;
 use offload_image::amdgpu::{HiddenKind, KernelInfo};
 use offload_interpreter::Grid;
 
-use super::fence::{self, Scope};
+use super::fence::{self, Extent, Scope};
 use super::interpreter::{self, Origin};
 use super::isa::MAX_GROUP_SIZE;
 use super::memory::can_reach;
 use super::packet::{Rejection, ensure};
 use super::pool::GROUP_SEGMENT_SIZE;
 use super::queue::{PRIVATE_BASE, SHARED_BASE};
+use super::runtime::Runtime;
 use super::status::{
     self, EXCEPTION, INCOMPATIBLE_ARGUMENTS, INVALID_ALLOCATION, INVALID_ARGUMENT,
     INVALID_CODE_OBJECT, MEMORY_FAULT,
 };
 use super::symbol::{Definition, Kernel, Symbol};
+use super::transfer::Transfer;
+use crate::engine::bounds::Bounds;
 use crate::engine::launch::Launch;
 use crate::engine::memory::Place;
 use crate::engine::{Handle, Point, QueueId, State};
@@ -33,15 +36,17 @@ pub(super) struct Dispatch {
     kernarg_address: u64,
     /// The argument block when the doorbell rang.
     kernarg: Vec<u8>,
-    /// The allocations that its arguments point into, and its variables.
+    /// `None` unless it is one of the `hsa` crate's own kernels.
+    transfer: Option<Transfer>,
+    bounds: Vec<Bounds>,
+    /// The memory that it is given, and its variables.
     buffers: Vec<Buffer>,
 }
 
-#[derive(Clone, Copy)]
 struct Buffer {
-    handle: Handle,
-    address: u64,
+    extent: Extent,
     is_on_host: bool,
+    is_written: bool,
 }
 
 struct Shape {
@@ -82,8 +87,16 @@ impl Dispatch {
             shape,
             kernarg_address,
             kernarg,
+            transfer: None,
+            bounds: state.take_bounds(),
             buffers: Vec::new(),
         };
+        let numbers: Vec<_> = dispatch.arguments().map(number).collect();
+        if let Some(transfer) = Transfer::decode(&dispatch.kernel.info.name, &numbers) {
+            let is_interpreted = state.driver::<Runtime>().settings.interprets_transfers;
+            dispatch.transfer = (!is_interpreted).then_some(transfer);
+            dispatch.bounds = transfer.bounds();
+        }
         dispatch.find_buffers(state);
         Ok(dispatch)
     }
@@ -113,12 +126,18 @@ impl Dispatch {
                 self.kernel.variables.to_vec(),
             ),
         };
-        let pointers = self.arguments().zip(is_pointer).filter(|&(_, is)| is);
+        let pointers = (0..).zip(self.arguments()).zip(is_pointer);
+        let pointers = pointers.filter(|&(_, is)| is).map(|((index, bytes), _)| {
+            let bounds = self.bounds.iter().find(|it| it.argument == index);
+            (number(bytes), bounds.copied())
+        });
+        let reached = (self.bounds.iter()).filter(|it| it.argument == Bounds::REACHED);
         let addresses: Vec<_> = pointers
-            .map(|(bytes, _)| number(bytes))
-            .chain(variables)
+            .chain(reached.map(|&bounds| (bounds.address, Some(bounds))))
+            .chain(variables.into_iter().map(|address| (address, None)))
+            .filter(|&(address, bounds)| address != 0 && bounds.is_none_or(|it| it.len > 0))
             .collect();
-        for address in addresses.into_iter().filter(|&address| address != 0) {
+        for (address, bounds) in addresses {
             let Some(found) = state
                 .memory
                 .find_with_end(address)
@@ -130,20 +149,24 @@ impl Dispatch {
                 }
                 continue;
             };
-            let buffer = Buffer {
-                handle: found.handle,
-                address: found.base,
+            let whole = found.base..found.base + found.len;
+            self.buffers.push(Buffer {
+                extent: Extent {
+                    allocation: found.handle,
+                    addresses: bounds.map_or(whole, |it| address..address.saturating_add(it.len)),
+                },
                 is_on_host: found.place == Place::Host,
-            };
-            if buffer.is_on_host {
-                state.hsa().fences.host_may_have_written(buffer.handle);
-            }
-            self.buffers.push(buffer);
+                is_written: bounds.is_none_or(|it| it.writable),
+            });
         }
     }
 
     pub fn submit(&self, state: &mut State, lane: QueueId) -> Result<(), Rejection> {
         let device = self.origin.device;
+        if let Some(transfer) = self.transfer {
+            state.mark_used(self.executable, state.work.next_point(lane));
+            return transfer.submit(state, device, lane);
+        }
         let launch = Launch {
             name: &self.kernel.info.name,
             module: self.executable,
@@ -153,7 +176,7 @@ impl Dispatch {
                 shared_bytes: self.shape.shared_bytes,
             },
             args: &self.arguments().collect::<Vec<_>>(),
-            bounds: &state.take_bounds(),
+            bounds: &self.bounds,
             can_reach: Arc::new(move |allocation| can_reach(device, allocation)),
             image: &|| interpreter::runner(&self.kernel, self.origin, &self.kernarg),
             status_of: |fault| match interpreter::is_memory_fault(fault) {
@@ -169,6 +192,9 @@ impl Dispatch {
 
     /// Notes that the arguments are in use until `end`. The engine does so for what they point to.
     pub fn mark_used(&self, state: &mut State, end: Point) {
+        for buffer in self.buffers.iter().filter(|it| it.is_on_host) {
+            fence::lend(state, &buffer.extent, end);
+        }
         if let Some(allocation) = state
             .memory
             .find(self.kernarg_address)
@@ -181,7 +207,7 @@ impl Dispatch {
     pub fn start(&self, state: &mut State, acquire: Scope) {
         state.hsa().fences.acquire(self.origin.device, acquire);
         for buffer in &self.buffers {
-            fence::check_visible(state, buffer.handle, Some(self.origin.device));
+            fence::check_visible(state, &buffer.extent, Some(self.origin.device));
         }
     }
 
@@ -197,21 +223,22 @@ impl Dispatch {
             );
         }
         for buffer in &self.buffers {
+            let address = buffer.extent.addresses.start;
             if state
                 .memory
-                .find(buffer.address)
+                .find(address)
                 .is_some_and(|it| !can_reach(self.origin.device, it))
             {
-                let what = format!(
-                    "`{name}` lost its access to {:#x} before it completed",
-                    buffer.address
-                );
+                let what = format!("`{name}` lost its access to {address:#x} before it completed");
                 state.violation(ViolationKind::FreedWhileInUse, what);
             }
-            state
-                .hsa()
-                .fences
-                .kernel_wrote(buffer.handle, self.origin.device, buffer.is_on_host);
+            if buffer.is_written {
+                let fences = &mut state.hsa().fences;
+                fences.kernel_wrote(&buffer.extent, self.origin.device, buffer.is_on_host);
+            }
+            if buffer.is_on_host {
+                fence::take_back(state, &buffer.extent);
+            }
         }
     }
 }
@@ -258,7 +285,7 @@ fn check_kernarg(
 }
 
 /// Copies part of a live allocation.
-fn read(state: &State, address: u64, len: usize) -> Option<Vec<u8>> {
+pub(super) fn read(state: &State, address: u64, len: usize) -> Option<Vec<u8>> {
     let found = state
         .memory
         .find(address)

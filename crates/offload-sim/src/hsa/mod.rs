@@ -22,6 +22,7 @@ mod settings;
 mod signal;
 mod status;
 mod symbol;
+mod transfer;
 mod wait;
 
 use hsa_sys::hsa_status_t as Status;
@@ -84,6 +85,12 @@ impl Builder {
     /// What is reported for each axis of a grid. Newer runtimes say 2³¹ − 1, 65,535 and 65,535.
     pub fn hsa_grid_dim(self, [x, y, z]: [u32; 3]) -> Self {
         self.with(format!("hsa grid-dim {x} {y} {z}"))
+    }
+
+    /// Runs the `hsa` crate's own fill and copy kernels from their image, like any other kernel. That
+    /// is slow, and serves to test them.
+    pub fn hsa_interpret_transfers(self) -> Self {
+        self.with("hsa interpret-transfers".to_owned())
     }
 
     /// Whether a GPU can be granted a peer's fine-grained memory. ROCr allows that only within one

@@ -21,6 +21,7 @@ pub(super) struct Settings {
     pub fine_grained_peers: bool,
     /// Whether the next asynchronous copy fails.
     pub fail_copy: bool,
+    pub interprets_transfers: bool,
 }
 
 impl Default for Settings {
@@ -34,6 +35,7 @@ impl Default for Settings {
             max_grid_dim: [u32::MAX; 3],
             fine_grained_peers: true,
             fail_copy: false,
+            interprets_transfers: false,
         }
     }
 }
@@ -91,6 +93,7 @@ pub(super) fn command(call: &mut Call, words: &[&str]) -> Reply {
         }
         ["fine-grained-peers", possible] => settings.fine_grained_peers = possible.parse().ok()?,
         ["fail-copy"] => settings.fail_copy = true,
+        ["interpret-transfers"] => settings.interprets_transfers = true,
         ["users"] => return Some(Ok(runtime.users.to_string())),
         _ => return None,
     }

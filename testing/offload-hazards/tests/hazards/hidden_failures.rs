@@ -79,7 +79,7 @@ fn work_that_the_driver_refused_holds_on_to_nothing(rig: &Rig) -> Result<()> {
     let (device, queue) = rig.open()?;
     let vendor = rig.vendor();
     let target = queue.alloc::<u8>(8)?;
-    let source = queue.alloc::<u8>(8)?;
+    let source = device.alloc_pinned::<u8>(8)?;
     rig.fail(vendor.copy, Mode::Once);
     assert_fails(queue.copy(target, source), Driver, &[vendor.copy]);
     assert_eq!(used_bytes(&device), 0);

@@ -52,7 +52,7 @@ fn a_subscriber_that_calls_the_library_is_refused_and_what_it_drops_is_released(
     rig.in_child(|| {
         let (device, queue) = rig.open()?;
         let vendor = rig.vendor();
-        let source = queue.upload(&[1u8; 8])?;
+        let source = queue.device().alloc_pinned::<u8>(8)?;
         let mut target = queue.alloc(8)?;
         let queue = Arc::new(queue);
         let (sender, answers) = mpsc::channel();

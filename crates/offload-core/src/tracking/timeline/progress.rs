@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 
 use super::Timeline;
 use crate::backend::Progress;
-use crate::sync::lock;
+use crate::sync::{lock, try_lock};
 use crate::tracking::lane::Point;
 use crate::{Error, Result, cleanup};
 
@@ -40,8 +40,17 @@ impl Timeline {
     #[inline]
     pub fn wait_idle(&self) -> Result<Point> {
         let newest = self.newest();
-        let idle =
-            (self.health.check()).and_then(|()| self.ask_driver((), |queue| queue.wait_idle()));
+        let idle = self.health.check().and_then(|()| {
+            self.ask_driver((), |queue| {
+                if let Some(pending) = queue.pending_flush() {
+                    // Whoever has the lock may be about to block, so it is not waited for.
+                    while !self.try_flush() && queue.pending_flush() == Some(pending) {
+                        std::thread::yield_now();
+                    }
+                }
+                queue.wait_idle()
+            })
+        });
         idle.map_err(|cause| self.failed(cause))?;
         self.complete(newest.serial);
         Ok(newest)
@@ -70,13 +79,29 @@ impl Timeline {
                     drop(marker);
                     self.complete(serial);
                 }
-                None if self.ask_driver(true, |queue| queue.is_idle())? => {
+                None if self.ask_driver(true, |queue| self.is_idle(queue))? => {
                     self.complete(newest.serial)
                 }
                 _ => break,
             }
         }
         Ok(())
+    }
+
+    fn is_idle(&self, queue: &dyn Progress) -> Result<bool> {
+        let is_flushed = queue.pending_flush().is_none() || self.try_flush();
+        Ok(queue.is_idle()? && is_flushed)
+    }
+
+    /// Returns `false` if someone else is adding work.
+    fn try_flush(&self) -> bool {
+        let Some(mut submit_state) = try_lock(&self.submit_state) else {
+            return false;
+        };
+        if let Some(commands) = &mut submit_state.commands {
+            commands.flush();
+        }
+        true
     }
 
     /// Gives `if_closed` once the queue has closed, which it does only when it is idle.
