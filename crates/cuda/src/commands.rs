@@ -207,6 +207,7 @@ unsafe impl Commands for StreamCommands {
         if !capabilities.ordered_allocation || self.stream.is_legacy() {
             return Ok(None);
         }
+        self.stream.context.default_pool()?;
         memory::ordered(&self.stream, None, bytes).map(Some)
     }
 }

@@ -1,7 +1,7 @@
 //! The driver's pools, from which streams allocate in their own order.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::{fmt, ptr};
 
 use cuda_sys::{
@@ -39,6 +39,62 @@ impl Drop for RawMemoryPool {
             self.context
                 .free(|| unsafe { call!(self.context, cuMemPoolDestroy(self.raw)) });
         }
+    }
+}
+
+/// The address of the device's default pool, once a context has used it.
+#[derive(Debug, Default)]
+pub(crate) struct DefaultPool(OnceLock<usize>);
+
+impl DefaultPool {
+    fn get(&self) -> Option<CUmemoryPool> {
+        (self.0.get().copied()).map(ptr::with_exposed_provenance_mut)
+    }
+
+    pub fn is_used(&self) -> bool {
+        self.get().is_some()
+    }
+}
+
+impl RawContext {
+    /// The default pool. The driver would give its memory back at every wait, so the first call
+    /// lifts the release threshold, unless someone has set one.
+    pub fn default_pool(&self) -> Result<CUmemoryPool> {
+        if let Some(raw) = self.default_pool.get() {
+            return Ok(raw);
+        }
+        self.bind()?;
+        let (mut raw, mut bytes) = (ptr::null_mut(), 0_u64);
+        let threshold = Attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        // SAFETY: the device is this driver's, its default pool is never destroyed, the pointers
+        // are valid, and this attribute is a `u64`.
+        unsafe {
+            call!(
+                self,
+                cuDeviceGetDefaultMemPool(&mut raw, self.device.as_raw())
+            )?;
+            call!(
+                self,
+                cuMemPoolGetAttribute(raw, threshold, (&raw mut bytes).cast())
+            )?;
+            if bytes == 0 {
+                bytes = u64::MAX;
+                call!(
+                    self,
+                    cuMemPoolSetAttribute(raw, threshold, (&raw mut bytes).cast())
+                )?;
+            }
+        }
+        self.default_pool.0.get_or_init(|| raw.expose_provenance());
+        Ok(raw)
+    }
+
+    /// A pool belongs to its device, so this needs no current context.
+    pub fn trim_default_pool(&self) -> Result<()> {
+        // SAFETY: the pool is never destroyed, and the driver releases nothing that is allocated.
+        (self.default_pool.get()).map_or(Ok(()), |raw| unsafe {
+            call!(self, cuMemPoolTrimTo(raw, 0))
+        })
     }
 }
 
@@ -91,17 +147,17 @@ impl Context {
     /// The device's default pool, which the whole process shares and nobody destroys.
     ///
     /// [`alloc_ordered`](crate::AnyQueue::alloc_ordered) uses it, unless another library has called
-    /// `cuDeviceSetMemPool`. Calls `cuDeviceGetDefaultMemPool`.
+    /// `cuDeviceSetMemPool`. A context's first use of it lifts a
+    /// [release threshold](MemoryPool::set_release_threshold) of zero. Calls
+    /// `cuDeviceGetDefaultMemPool`.
     ///
     /// # Errors
     ///
     /// As [`create_memory_pool`](Self::create_memory_pool).
     #[doc(alias = "cuDeviceGetDefaultMemPool")]
     pub fn default_memory_pool(&self) -> Result<MemoryPool> {
-        self.raw().bind()?;
-        let (mut raw, device) = (ptr::null_mut(), self.device().as_raw());
-        // SAFETY: the device is this driver's, and the pointer is valid.
-        unsafe { call!(self.raw(), cuDeviceGetDefaultMemPool(&mut raw, device)) }?;
+        self.raw().health.check()?;
+        let raw = self.raw().default_pool()?;
         // SAFETY: the pool is of this device, and cannot be destroyed.
         Ok(unsafe { MemoryPool::new(self, raw, Ownership::Borrowed) })
     }

@@ -13,6 +13,7 @@ use offload_core::backend::{
 use crate::functions::Library;
 use crate::graph::RawGraphExec;
 use crate::hal::Cuda;
+use crate::memory_pool::DefaultPool;
 use crate::peer::Peers;
 use crate::{Device, DeviceInfo, Error, ErrorKind, MemoryUsage, Ownership, Result, memory};
 
@@ -25,6 +26,7 @@ pub(crate) struct RawContext {
     pub device: Device,
     pub health: Arc<Health>,
     pub peers: Peers,
+    pub default_pool: DefaultPool,
     origin: Origin,
 }
 
@@ -57,6 +59,7 @@ impl RawContext {
                 device,
                 health,
                 peers: Peers::default(),
+                default_pool: DefaultPool::default(),
                 origin: Origin::Retained { id: None },
             };
             if context.library().cuCtxGetId.is_some() {
@@ -83,6 +86,7 @@ impl RawContext {
                 device,
                 health,
                 peers: Peers::default(),
+                default_pool: DefaultPool::default(),
                 origin: Origin::Other {
                     is_owned: true.into(),
                 },
@@ -107,6 +111,7 @@ impl RawContext {
             device,
             health: Arc::default(),
             peers: Peers::default(),
+            default_pool: DefaultPool::default(),
             origin: Origin::Other { is_owned },
         })
     }
@@ -256,6 +261,9 @@ impl RawContext {
 
 impl Drop for RawContext {
     fn drop(&mut self) {
+        if self.default_pool.is_used() {
+            self.free(|| self.trim_default_pool());
+        }
         // A fault or a reset leaves our hold on the context in place, so this is never skipped.
         self.note_unless_lost(|| match self.origin {
             // SAFETY: this releases our own retain, by the invariant.
@@ -336,6 +344,14 @@ unsafe impl ContextDriver for RawContext {
 
     fn always_fills(&self, address: u64, len: usize) -> bool {
         matches!(len, 1 | 2 | 4) && address.is_multiple_of(len as u64)
+    }
+
+    fn is_simulated(&self) -> bool {
+        self.device.driver.0.bounds.is_simulator()
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.trim_default_pool()
     }
 
     fn check_host_memory(&self) -> Result<()> {

@@ -209,3 +209,20 @@ fn only_another_device_with_a_link_is_a_peer() {
         });
     }
 }
+
+#[test]
+fn ordered_memory_stays_reserved_over_waits_until_it_is_trimmed() {
+    on(machine(), |_, context, stream| {
+        let round = || {
+            drop(stream.alloc_ordered::<u8>(1000).unwrap());
+            stream.synchronize().unwrap();
+            used_and_reserved(&context.default_memory_pool().unwrap())
+        };
+        assert_eq!(round(), (0, 1000));
+        let default = context.default_memory_pool().unwrap();
+        context.trim_pool().unwrap();
+        assert_eq!(used_and_reserved(&default), (0, 0));
+        default.set_release_threshold(0).unwrap();
+        assert_eq!(round(), (0, 0));
+    });
+}

@@ -151,6 +151,10 @@ unsafe impl ContextDriver for RawContext {
             .is_some_and(|other| other.agent == self.agent || self.agent.reaches(other.agent))
     }
 
+    fn is_simulated(&self) -> bool {
+        self.agent.runtime.0.bounds.is_simulator()
+    }
+
     fn frees_nothing_once_lost(&self) -> bool {
         true
     }

@@ -4,14 +4,14 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
-use crate::backend::{ContextDriver, Deferrable, Hal, Health, Queue, QueueDriver};
+use crate::backend::{ContextDriver, Deferrable, Hal, Health, Queue, QueueDriver, Request};
 use crate::memory::directory::Directory;
 use crate::memory::pool::{Pool, PoolStats};
 use crate::sync::{Mutex, lock};
 use crate::tracking::gates::Gates;
 use crate::tracking::queue_set::QueueSet;
 use crate::tracking::timeline::Timeline;
-use crate::{DeviceInfo, Error, Priority, Result, cleanup};
+use crate::{DeviceInfo, Error, MemoryKind, Priority, Result, cleanup};
 
 /// What a context's handles, buffers and queues all keep alive.
 pub(crate) struct SharedContext {
@@ -24,6 +24,7 @@ pub(crate) struct SharedContext {
     pub gates: Gates,
     // Declared before the driver, so that idle blocks go before the context does.
     pub pool: Pool,
+    pub pinned_pool: Pool,
     pub create_queue: Box<dyn Fn() -> Result<QueueDriver> + Send + Sync>,
     pub driver: Arc<dyn ContextDriver>,
 }
@@ -32,6 +33,20 @@ impl SharedContext {
     /// Lists a queue that may hold deferred drops of this context's memory.
     pub fn adopt(&self, queue: &Arc<Timeline>) {
         lock(&self.queue_set).add(queue);
+    }
+
+    #[inline]
+    pub fn pool_of(&self, kind: MemoryKind) -> &Pool {
+        match kind {
+            MemoryKind::Pinned => &self.pinned_pool,
+            _ => &self.pool,
+        }
+    }
+
+    /// Frees the idle memory of both pools and of the driver's own, and returns what failed.
+    pub fn trim_pools(&self) -> Vec<Error> {
+        let ours = [&self.pool, &self.pinned_pool].map(Pool::trim);
+        (ours.into_iter().flatten().chain(self.driver.trim().err())).collect()
     }
 
     pub fn queues(&self) -> Vec<Arc<Timeline>> {
@@ -92,19 +107,22 @@ impl AnyContext {
         self.0.health.take_cleanup_failures()
     }
 
-    /// What the pool of device memory holds.
+    /// What the pool holds.
     ///
     /// # Errors
     ///
     /// `DeviceLost`, `InCallback` or `Forked`, as for [any call](crate::Error).
     pub fn pool_stats(&self) -> Result<PoolStats> {
         self.0.health.check()?;
-        Ok(self.0.pool.stats())
+        let (mut stats, pinned) = (self.0.pool.stats(), self.0.pinned_pool.stats());
+        stats.pinned_bytes = pinned.used_bytes + pinned.idle_bytes;
+        Ok(stats)
     }
 
-    /// Gives the pool's idle blocks back to the driver.
+    /// Gives the pool's idle memory back to the driver, except where a buffer has another part of
+    /// the same allocation. It covers pinned and stream-ordered memory too.
     ///
-    /// Calls `cuMemFree`, `hsa_amd_memory_pool_free` or `zeMemFree`.
+    /// Calls `cuMemFree`, `cuMemFreeHost`, `cuMemPoolTrimTo`, `hsa_amd_memory_pool_free` or `zeMemFree`.
     ///
     /// # Errors
     ///
@@ -117,17 +135,25 @@ impl AnyContext {
             .queues()
             .iter()
             .for_each(|queue| queue.release_finished());
-        cleanup::merge(self.0.pool.trim())
+        cleanup::merge(self.0.trim_pools())
     }
 
-    /// Lets the pool keep at most `bytes` of idle blocks. Zero turns the pool off.
+    /// Lets the pool keep at most `bytes` of idle device memory, and as much pinned memory, as far
+    /// as [`trim_pool`](Self::trim_pool) could free the rest. Zero turns the pool off, so that each
+    /// new buffer is an allocation of the driver's.
     ///
     /// # Errors
     ///
     /// As [`trim_pool`](Self::trim_pool).
     pub fn set_pool_limit(&self, bytes: usize) -> Result<()> {
         self.0.health.check()?;
-        cleanup::merge(self.0.pool.set_limit(bytes))
+        let pools = [&self.0.pool, &self.0.pinned_pool];
+        cleanup::merge(
+            pools
+                .iter()
+                .flat_map(|pool| pool.set_limit(bytes))
+                .collect(),
+        )
     }
 }
 
@@ -163,7 +189,8 @@ impl<H: Hal> Context<H> {
             directory: Directory::default(),
             queue_set: Mutex::default(),
             gates: Gates::default(),
-            pool: Pool::new(Arc::clone(&health)),
+            pool: Pool::new(&*driver, Request::Device, MemoryKind::Device),
+            pinned_pool: Pool::new(&*driver, Request::Pinned, MemoryKind::Pinned),
             health,
             create_queue: Box::new(move || {
                 H::create_queue(Arc::clone(&for_queues), Priority::Normal.into())

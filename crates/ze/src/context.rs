@@ -123,6 +123,15 @@ unsafe impl ContextDriver for ContextParts {
         len == 1
     }
 
+    /// Only a module that was built for such memory can address it.
+    fn huge_bytes(&self) -> usize {
+        (u32::MAX as usize).saturating_add(1)
+    }
+
+    fn is_simulated(&self) -> bool {
+        self.context.device.driver.record.bounds.is_simulator()
+    }
+
     fn frees_nothing_once_lost(&self) -> bool {
         true
     }

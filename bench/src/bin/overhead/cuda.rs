@@ -103,6 +103,39 @@ pub fn allocate(meter: &Meter) -> Result<Figures> {
     meter.compare(our_allocation(&device()?.queue()?), peer)
 }
 
+pub fn temporary(meter: &Meter) -> Result<Figures> {
+    let device = device()?;
+    let (add, adder) = (load_add(&device)?, Adder::new(&device)?);
+    let ours = Side::each(|| {
+        let (queue, n) = (&adder.queue, black_box(ITEMS));
+        let mut sum = queue.alloc(n as usize)?;
+        let arguments = (&adder.a, &adder.b, &mut sum, n);
+        // SAFETY: `add` touches the first `n` elements of each buffer, and writes only `sum`.
+        unsafe { queue.launch(&add, Launch::linear(n, GROUP_SIZE), arguments) }
+    });
+
+    let stream = cudarc_stream()?;
+    let module = stream.context().load_module(Ptx::from_binary(ptx()?))?;
+    let add = module.load_function("add")?;
+    let buffer = || stream.alloc_zeros::<f32>(ITEMS as usize);
+    let (a, b) = (buffer()?, buffer()?);
+    let peer = Side::each(|| {
+        let n = black_box(ITEMS);
+        let shape = LaunchConfig {
+            grid_dim: (n.div_ceil(GROUP_SIZE), 1, 1),
+            block_dim: (GROUP_SIZE, 1, 1),
+            shared_mem_bytes: 0,
+        };
+        // SAFETY: as above, and the kernel does not read `sum`.
+        unsafe {
+            let mut sum = stream.alloc::<f32>(n as usize)?;
+            let mut launch = stream.launch_builder(&add);
+            launch.arg(&a).arg(&b).arg(&mut sum).arg(&n).launch(shape).map(drop)
+        }
+    });
+    meter.compare(ours, peer)
+}
+
 pub fn upload(meter: &Meter) -> Result<Figures> {
     let (device, stream) = (device()?, cudarc_stream()?);
     let (queue, source) = (device.queue()?, device.alloc_pinned::<u8>(SMALL)?);

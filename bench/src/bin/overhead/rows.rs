@@ -132,6 +132,7 @@ pub const ROWS: &[Row] = &[
     Row::new("Safe launch of that kernel in Rust", "cudarc", Ratio(0.35), cuda::safe_launch),
     Row::new("Safe launch of that kernel in Rust", "offload, unsafe", Ratio(1.0), cuda::safe_launch_beside_unsafe),
     Row::new("Allocate and free 64 B", "cudarc", Ratio(0.75), cuda::allocate),
+    Row::new("Allocate a temporary, launch on it, drop it", "cudarc", Ratio(0.6), cuda::temporary),
     Row::new("Queue a 64 B upload from pinned memory", "cudarc", Ratio(0.75), cuda::upload),
     Row::new("Empty launch and wait", "liboffload", Ratio(0.6), cuda::launch_and_wait),
     Row::new("Allocate and free 64 B", "liboffload", Ratio(0.4), cuda::allocate_beside_liboffload),

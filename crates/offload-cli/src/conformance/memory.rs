@@ -259,9 +259,14 @@ fn pool(rig: &Rig) -> Result<()> {
         "a freed block was not reused: {before:?}, then {after:?}"
     );
 
+    // The rest of a live buffer's segment stays, so this needs one of its own.
+    drop(context.alloc::<u8>(after.idle_bytes + (2 << 20))?);
     context.trim_pool()?;
     let idle = context.pool_stats()?.idle_bytes;
-    ensure!(idle == 0, "{idle} bytes are idle after trimming");
+    ensure!(
+        idle <= after.idle_bytes,
+        "{idle} bytes are idle after trimming"
+    );
     same(
         "a block in use during trimming",
         &rig.queue.download(&reused)?,

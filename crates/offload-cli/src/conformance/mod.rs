@@ -184,7 +184,8 @@ impl Suite {
                 .transpose()?;
             let context = self.device.context()?;
             context.trim_pool()?;
-            let used = context.pool_stats()?.used_bytes;
+            let stats = context.pool_stats()?;
+            let used = stats.used_bytes + stats.idle_bytes;
             ensure!(
                 used == 0,
                 "{used} bytes are still in use, with every buffer dropped"

@@ -48,6 +48,11 @@ impl BoundsSink {
         })
     }
 
+    /// Whether the driver is a simulator.
+    pub fn is_simulator(self) -> bool {
+        self.0.is_some()
+    }
+
     /// Call it just before the driver is given a launch with these.
     #[inline]
     pub fn announce(self, arguments: &[Argument<'_>], reached: &[Argument<'_>]) {

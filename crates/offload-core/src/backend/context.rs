@@ -90,6 +90,22 @@ pub unsafe trait ContextDriver: Any + Send + Sync + Debug {
         false
     }
 
+    /// The size from which an allocation changes how kernels can use it. The pool never cuts a
+    /// smaller block from one.
+    fn huge_bytes(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Whether the driver is a simulator, whose sanitizer needs gaps between buffers.
+    fn is_simulated(&self) -> bool {
+        false
+    }
+
+    /// Frees what the driver keeps idle for [`Commands::allocate`].
+    fn trim(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Fails if someone else has taken away this context's host-visible memory.
     fn check_host_memory(&self) -> Result<()> {
         Ok(())

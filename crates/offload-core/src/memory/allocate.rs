@@ -6,12 +6,12 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::ALIGNMENT;
-use super::pool::SizeClass;
 use crate::backend::{Allocation, Context, ErrorExt, Hal, Request};
 use crate::context::SharedContext;
 use crate::error::invalid;
 use crate::sync::lock;
-use crate::tracking::resource::{Block, Release, Resource};
+use crate::tracking::resource::{Block, Resource};
+use crate::tracking::timeline::Timeline;
 use crate::user_code::trace;
 use crate::{AnyContext, Buffer, Error, ErrorKind, HostBuffer, MemoryKind, Result};
 
@@ -21,7 +21,7 @@ const MAX_DEFERRED_BYTES: u64 = 1 << 30;
 impl AnyContext {
     /// Allocates `len` elements of device memory, from the pool. Their values are unspecified.
     ///
-    /// If the pool has no such block, this may wait for dropped buffers, and then calls
+    /// No work is pending on the memory. If the pool has no room, this may wait for dropped buffers, and then calls
     /// `cuMemAlloc`, `hsa_amd_memory_pool_allocate` or `zeMemAllocDevice`.
     ///
     /// # Errors
@@ -33,12 +33,28 @@ impl AnyContext {
     #[doc(alias = "zeMemAllocDevice")]
     #[inline]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let context = &*self.0;
+        self.alloc_for(None, len)
+    }
+
+    /// With a `queue`, that queue's work may be pending on the memory.
+    #[inline(always)]
+    pub(crate) fn alloc_for<T: Pod>(
+        &self,
+        queue: Option<&Timeline>,
+        len: usize,
+    ) -> Result<Buffer<T>> {
+        let (context, pool) = (&*self.0, &self.0.pool);
         context.health.check()?;
         let bytes = size_of_elements::<T>(len)?;
-        let block = match SizeClass::of(bytes).and_then(|class| context.pool.take(class)) {
+        let size = pool.size_for(bytes);
+        if let Some((queue, size)) = queue.zip(size)
+            && let Some(resource) = pool.take_busy(context, size, queue)
+        {
+            return Ok(Buffer::whole(resource, len));
+        }
+        let block = match size.and_then(|size| pool.take(size)) {
             Some(block) => block,
-            None => context.device_block(bytes)?,
+            None => pool.supply(context, bytes, queue)?.0,
         };
         Ok(Buffer::whole(Resource::new(context, block), len))
     }
@@ -69,7 +85,7 @@ impl AnyContext {
     /// Allocates `len` zeroed elements of page-locked host memory. Copies from and to it run at
     /// full speed without blocking the host, and kernels can use it directly.
     ///
-    /// Calls `cuMemHostAlloc`, `hsa_amd_memory_pool_allocate` or `zeMemAllocHost`.
+    /// If the pool has no room, this calls `cuMemHostAlloc`, `hsa_amd_memory_pool_allocate` or `zeMemAllocHost`.
     ///
     /// # Errors
     ///
@@ -77,31 +93,40 @@ impl AnyContext {
     #[doc(alias = "cuMemHostAlloc", alias = "hsa_amd_memory_pool_allocate")]
     #[doc(alias = "zeMemAllocHost")]
     pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
-        self.alloc_host(Request::Pinned, MemoryKind::Pinned, len)
+        let (buffer, zeroed) = self.alloc_pinned_as_left::<T>(len)?;
+        if let Some(host) = buffer.resource.block().host.filter(|_| !zeroed) {
+            self.0.driver.check_host_memory()?;
+            // SAFETY: the block holds `len` elements, and neither work nor another handle has it.
+            unsafe { host.cast::<T>().write_bytes(0, len) };
+        }
+        Ok(buffer)
+    }
+
+    /// Pinned memory with what its last owner left in it, and whether that is known to be zeros.
+    pub(crate) fn alloc_pinned_as_left<T: Pod>(&self, len: usize) -> Result<(HostBuffer<T>, bool)> {
+        let (context, pool) = (&*self.0, &self.0.pinned_pool);
+        context.health.check()?;
+        let bytes = size_of_elements::<T>(len)?;
+        let (block, zeroed) = match pool.size_for(bytes).and_then(|size| pool.take(size)) {
+            Some(block) => (block, false),
+            None => pool.supply(context, bytes, None)?,
+        };
+        Ok((Buffer::whole(Resource::new(context, block), len), zeroed))
     }
 
     /// Allocates `len` zeroed elements that both the host and kernels use directly, and that the
     /// driver moves to whichever is using them. CUDA calls this managed memory.
     ///
     /// Calls `cuMemAllocManaged` or `zeMemAllocShared`. Where pages cannot move, it is pinned
-    /// memory.
+    /// memory. It is never pooled, because a driver moves whole pages or whole allocations.
     ///
     /// # Errors
     ///
     /// As [`alloc`](Self::alloc).
     #[doc(alias = "cuMemAllocManaged", alias = "zeMemAllocShared")]
     pub fn alloc_shared<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
-        self.alloc_host(Request::Shared, MemoryKind::Shared, len)
-    }
-
-    fn alloc_host<T: Pod>(
-        &self,
-        request: Request,
-        kind: MemoryKind,
-        len: usize,
-    ) -> Result<HostBuffer<T>> {
-        let allocate = |bytes| Arc::clone(&self.0.driver).allocate(request, bytes);
-        self.alloc_unpooled(kind, len, allocate)
+        let allocate = |bytes| Arc::clone(&self.0.driver).allocate(Request::Shared, bytes);
+        self.alloc_unpooled(MemoryKind::Shared, len, allocate)
     }
 
     fn alloc_unpooled<T: Pod, Location>(
@@ -171,10 +196,6 @@ pub(crate) fn host_is_full(len: usize) -> Error {
     Error::new(ErrorKind::OutOfMemory, message)
 }
 
-fn is_for_lack_of_room(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::TooLarge)
-}
-
 impl SharedContext {
     pub(crate) fn max_deferred_bytes(&self) -> usize {
         MAX_DEFERRED_BYTES.min(self.info.total_memory / 8) as usize
@@ -194,34 +215,6 @@ impl SharedContext {
         }
     }
 
-    #[cold]
-    fn device_block(&self, bytes: usize) -> Result<Arc<Block>> {
-        let class = SizeClass::of(bytes);
-        if bytes > 0 {
-            self.check_fits(bytes)?;
-            self.reclaim();
-            self.health.check()?;
-        }
-        if let Some(block) = class.and_then(|class| self.pool.take(class)) {
-            return Ok(block);
-        }
-        let from_driver = |bytes| Arc::clone(&self.driver).allocate(Request::Device, bytes);
-        let allocate = |bytes| self.new_block(MemoryKind::Device, bytes, &from_driver);
-        let Some(class) = class.filter(|class| self.pool.make_room(*class)) else {
-            return allocate(bytes).map(Arc::new);
-        };
-        let mut block = match allocate(class.bytes) {
-            // Rounding up must not be what makes a request fail.
-            Err(error) if is_for_lack_of_room(&error) && bytes < class.bytes => {
-                return allocate(bytes).map(Arc::new);
-            }
-            block => block?,
-        };
-        self.pool.count_miss(class);
-        block.release = Release::Pool(class);
-        Ok(Arc::new(block))
-    }
-
     pub(crate) fn check_fits(&self, bytes: usize) -> Result<()> {
         let (device, total) = (self.info, self.info.total_memory);
         if bytes as u64 <= total {
@@ -231,7 +224,7 @@ impl SharedContext {
         Err(Error::new(ErrorKind::TooLarge, message))
     }
 
-    fn new_block(
+    pub(super) fn new_block(
         &self,
         kind: MemoryKind,
         bytes: usize,
@@ -241,12 +234,17 @@ impl SharedContext {
             return Ok(Block::without_memory(kind, Box::new(())));
         }
         let allocation = self.retry_when_full(bytes, || allocate(bytes))?;
+        Ok(self.listed_block(kind, bytes, Self::prepare(kind, bytes, allocation)))
+    }
+
+    /// Logs a new allocation of `bytes`, and zeroes it if the host can reach it.
+    pub(super) fn prepare(kind: MemoryKind, bytes: usize, allocation: Allocation) -> Allocation {
         trace(&|| tracing::trace!(?kind, bytes, address = allocation.address, "allocated"));
         if let Some(host) = allocation.host.filter(|_| !allocation.zeroed) {
             // SAFETY: the allocation is valid for `bytes`, and nobody else knows of it yet.
             unsafe { host.write_bytes(0, bytes) };
         }
-        Ok(self.listed_block(kind, bytes, allocation))
+        allocation
     }
 
     pub(crate) fn listed_block(
@@ -282,8 +280,7 @@ impl SharedContext {
                 break;
             }
         }
-        self.pool
-            .trim()
+        self.trim_pools()
             .into_iter()
             .for_each(|failure| self.health.keep(failure));
         self.health

@@ -20,7 +20,7 @@ pub struct AllocationInfo {
     pub kind: MemoryKind,
 }
 
-/// A context's blocks by address. It changes only when the driver allocates or frees.
+/// A context's blocks by address. It changes only when a block is made or merged.
 #[derive(Clone, Default)]
 pub(crate) struct Directory(Arc<Mutex<BTreeMap<u64, Arc<Occupant>>>>);
 

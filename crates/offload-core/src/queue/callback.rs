@@ -42,6 +42,11 @@ impl Callback {
         lock(&self.function).as_ref().map(|(_, point)| *point)
     }
 
+    /// Whether releasing it also releases handles that the function dropped.
+    pub(crate) fn has_put_off_drops(&self) -> bool {
+        !lock(&self.deferred).is_empty()
+    }
+
     /// Drops what the callback owns, and leaks its shell: the driver may yet call it.
     pub(crate) fn abandon(self: Arc<Self>) {
         let function = lock(&self.function).take();

@@ -20,8 +20,7 @@ pub struct Download<T> {
 impl AnyQueue {
     /// Queues a copy of `source` to the host, and returns its elements as a future.
     ///
-    /// Each call takes new pinned memory, which is slow. In a loop, [`copy`](Self::copy) into a
-    /// [`HostBuffer`] of your own and await a [`fence`](Self::fence).
+    /// The copy lands in pinned memory from the pool.
     ///
     /// # Errors
     ///
@@ -29,7 +28,7 @@ impl AnyQueue {
     pub fn download_async<T: Pod>(&self, source: impl Source<T>) -> Result<Download<T>> {
         let source = source.view();
         self.context.0.health.with_rollback(|| {
-            let mut landing = self.context.alloc_pinned(source.len())?;
+            let (mut landing, _) = self.context.alloc_pinned_as_left(source.len())?;
             self.copy(&mut landing, source)?;
             Ok(Download {
                 arrival: self.fence()?.into_future(),

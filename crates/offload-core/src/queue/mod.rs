@@ -80,14 +80,18 @@ impl AnyQueue {
         }
     }
 
-    /// Allocates `len` elements of device memory, as [`AnyContext::alloc`] does.
+    /// Allocates `len` elements of device memory, as [`AnyContext::alloc`] does, but in the order
+    /// of this queue: it may be the memory of a dropped buffer that earlier work here still uses.
+    ///
+    /// Any queue can use the buffer, and waits for that work if need be. Work that is not tracked
+    /// does not, so give that memory from [`AnyContext::alloc`].
     ///
     /// # Errors
     ///
     /// As [`AnyContext::alloc`].
     #[inline]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.context.alloc(len)
+        self.context.alloc_for(Some(&self.timeline), len)
     }
 
     /// Allocates `len` elements of device memory, and queues a fill with zeros.

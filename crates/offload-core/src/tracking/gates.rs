@@ -37,6 +37,10 @@ impl State {
 }
 
 impl Gates {
+    pub fn any_is_shut(&self) -> bool {
+        lock(&self.0).any_is_shut()
+    }
+
     pub fn add(&self, point: Point, gate: &Arc<dyn Gate>) {
         let gates = &mut lock(&self.0).gates;
         gates.retain(|(_, gate)| gate.strong_count() > 0);
@@ -59,7 +63,7 @@ impl Gates {
 
     fn close_or_keep(&self, queue: Arc<Timeline>, may_keep: bool) {
         let was_lost = queue.health.is_lost();
-        let may_block = lock(&self.0).any_is_shut();
+        let may_block = self.any_is_shut();
         if may_keep && may_block && !queue.is_known_idle() && !queue.health.is_lost() {
             // Asked again under the lock, so that the drop of the gate's queue finds this one.
             let mut state = lock(&self.0);

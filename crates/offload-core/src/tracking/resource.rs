@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::mem::{self, ManuallyDrop};
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::sync::{Arc, Weak};
@@ -13,7 +14,7 @@ use crate::backend::hal::assume_type;
 use crate::backend::{Allocation, Owner, Place};
 use crate::context::SharedContext;
 use crate::memory::directory::Listing;
-use crate::memory::pool::SizeClass;
+use crate::memory::pool::Origin;
 use crate::user_code::trace;
 use crate::{MemoryKind, Result, graph, process};
 
@@ -42,7 +43,7 @@ pub(crate) enum Release {
     /// Its owner is dropped, once it is idle.
     Direct,
     /// It returns to the pool, once it is idle.
-    Pool(SizeClass),
+    Pool(Origin),
     /// Its owner frees it in the order of this queue, so only other queues are waited for.
     InOrderOf(Weak<Timeline>),
 }
@@ -85,6 +86,18 @@ impl Block {
     /// Whether its first handle has been dropped, so that the host can hold no slice of it.
     pub fn is_disowned(&self) -> bool {
         self.disowned.load(Ordering::Acquire)
+    }
+
+    pub fn addresses(&self) -> Range<u64> {
+        self.address..self.address + self.bytes as u64
+    }
+
+    /// Forgets all of its last owner but the work that is pending.
+    #[inline]
+    fn reset(&self) {
+        self.usage.clear();
+        self.set_aliased(false);
+        self.disowned.store(false, Ordering::Relaxed);
     }
 
     /// Notes which part of the block a buffer has.
@@ -198,6 +211,28 @@ impl Resource {
         ManuallyDrop::into_inner(self.into_parts()).abandon();
     }
 
+    /// Makes the last handle of a block the first of its next owner.
+    #[inline]
+    pub fn renew(mut self) -> Self {
+        self.0.block.reset();
+        self.0.is_first = true;
+        self
+    }
+
+    /// Takes the block from its last handle, busy or not.
+    pub fn into_block(self) -> Arc<Block> {
+        ManuallyDrop::into_inner(self.into_parts()).block
+    }
+
+    /// Whether dropping this last handle would do no more than put its block in a pool.
+    pub fn only_returns_to_pool(&self) -> bool {
+        let Parts { block, context, .. } = &*self.0;
+        matches!(block.release, Release::Pool(_))
+            && block.usage.is_idle()
+            && !context.pool.has_limit()
+            && Arc::strong_count(context) > 1
+    }
+
     fn into_parts(self) -> ManuallyDrop<Parts> {
         // SAFETY: the field is read once, out of a value that is never dropped.
         unsafe { ptr::read(&ManuallyDrop::new(self).0) }
@@ -286,10 +321,11 @@ impl Parts {
 
     #[inline(always)]
     fn free(self) {
-        if let Release::Pool(class) = self.block.release {
-            self.block.usage.clear();
-            self.block.set_aliased(false);
-            self.context.pool.put(class, self.block);
+        if let Release::Pool(origin) = self.block.release {
+            self.block.reset();
+            self.context
+                .pool_of(self.block.kind)
+                .put(origin, self.block);
         }
     }
 

@@ -38,6 +38,8 @@ struct Node {
     /// Only in the first node too. See [`Usage::note_split`].
     is_split: AtomicBool,
     last_write: AtomicU64,
+    /// The last write for the memory's earlier owners. It is waited for, but its failure is not ours.
+    inherited_write: AtomicU64,
     last_use: OwnCacheLine,
 }
 
@@ -60,6 +62,12 @@ impl LaneUsage<'_> {
     }
 
     #[inline]
+    fn last_write_of_any_owner(self) -> Point {
+        let inherited = self.node.inherited_write.load(Ordering::Acquire);
+        self.lane.at(self.last_write().serial.max(inherited))
+    }
+
+    #[inline]
     fn last_use(self) -> Point {
         self.lane.at(self.node.last_use.0.load(Ordering::Acquire))
     }
@@ -67,7 +75,7 @@ impl LaneUsage<'_> {
     #[inline]
     fn last_conflict(self, access: Access) -> Point {
         match access {
-            Access::Read => self.last_write(),
+            Access::Read => self.last_write_of_any_owner(),
             Access::Write => self.last_use(),
         }
     }
@@ -110,6 +118,26 @@ impl Usage {
         let listed = self.lanes().map(move |usage| usage.last_conflict(access));
         let further = self.overflow().into_iter();
         listed.chain(further.flat_map(move |overflow| overflow.conflicts(access)))
+    }
+
+    /// The writes whose failure would spoil the resource. Some of them may have ended.
+    pub fn writes(&self) -> impl Iterator<Item = Point> {
+        let further = self.overflow().into_iter();
+        (self.lanes().map(LaneUsage::last_write))
+            .chain(further.flat_map(|overflow| overflow.conflicts(Access::Read)))
+    }
+
+    /// Whether the work of all other lanes has ended.
+    #[inline]
+    pub fn is_pending_only_on(&self, lane: &Lane) -> bool {
+        self.overflow().is_none()
+            && (self.lanes()).all(|usage| ptr::eq(usage.lane, lane) || usage.last_use().has_ended())
+    }
+
+    /// Orders a new resource after `point`, up to which its memory was another's.
+    pub fn inherit(&self, point: Point) {
+        self.record(point, Access::Write);
+        self.clear();
     }
 
     /// Fails if work that was to write the resource has.
@@ -190,11 +218,15 @@ impl Usage {
         Some(node)
     }
 
-    /// Forgets an idle resource's past, so that a failed write does not taint its next owner.
+    /// Readies it for its next owner, whom a failed write must not taint. Work may be pending, but
+    /// not in the overflow.
     #[inline]
     pub fn clear(&self) {
-        self.lanes()
-            .for_each(|usage| usage.node.last_write.store(0, Ordering::Release));
+        for usage in self.lanes() {
+            let serial = usage.last_write_of_any_owner().serial;
+            usage.node.inherited_write.store(serial, Ordering::Release);
+            usage.node.last_write.store(0, Ordering::Release);
+        }
         self.first.is_split.store(false, Ordering::Relaxed);
         if let Some(overflow) = self.overflow() {
             overflow.clear();

@@ -184,8 +184,8 @@ fn free_memory_follows_the_allocations_of_every_context() {
             context.alloc::<u8>(1 << 20)?,
             context.alloc_pinned::<u8>(1 << 20)?,
         );
-        drop(other.alloc::<u8>(1 << 21)?);
-        assert_eq!(context.memory_usage()?.free, (1 << 30) - (3 << 20));
+        drop(other.alloc::<u8>(1 << 19)?);
+        assert_eq!(context.memory_usage()?.free, (1 << 30) - (3 << 19));
         other.close()?;
         assert_eq!(context.memory_usage()?.free, (1 << 30) - (1 << 20));
         let result = context.alloc_pinned::<u8>(2 << 30);

@@ -77,6 +77,7 @@ fn a_failed_destructor_is_kept_on_the_context_and_harms_nothing_else(rig: &Rig) 
 
 fn a_free_that_fails_during_a_wait_does_not_fail_the_wait(rig: &Rig) -> Result<()> {
     let (device, queue) = rig.open()?;
+    device.context()?.set_pool_limit(0)?;
     queue.fill(device.alloc_pinned(8)?, 1u8)?;
     rig.fail(rig.vendor().free_pinned, Mode::Once);
     queue.synchronize()?;
@@ -88,6 +89,7 @@ fn close_returns_the_failure_directly(rig: &Rig) -> Result<()> {
     let device = rig.device(0)?;
     let vendor = rig.vendor();
     let module = load(&device, saxpy::IMAGE)?;
+    device.context()?.set_pool_limit(0)?;
     let pinned = device.alloc_pinned::<u8>(8)?;
     rig.fail(vendor.unload, Mode::Once);
     assert_eq!(module.close().unwrap_err().call(), Some(vendor.unload));
@@ -106,7 +108,8 @@ fn a_failed_free_says_whether_the_pool_or_the_driver_was_releasing(rig: &Rig) ->
         rig.fail(vendor.free, Mode::Once);
         buffer
     };
-    let direct = with_failing_free(300 << 20).close().unwrap_err();
+    context.set_pool_limit(1 << 20)?;
+    let direct = with_failing_free(2 << 20).close().unwrap_err();
     drop(with_failing_free(8));
     let trimmed = context.trim_pool().unwrap_err();
     drop(with_failing_free(8));
@@ -126,6 +129,7 @@ fn a_failed_free_says_whether_the_pool_or_the_driver_was_releasing(rig: &Rig) ->
 
 fn the_list_of_cleanup_errors_is_bounded(rig: &Rig) -> Result<()> {
     let device = rig.device(0)?;
+    device.context()?.set_pool_limit(0)?;
     let buffers: Vec<_> = (0..100)
         .map(|_| device.alloc_pinned::<u8>(8).unwrap())
         .collect();

@@ -34,11 +34,11 @@ fn heap_allocations_and_driver_calls_are_counted(rig: &Rig) -> Result<()> {
     let zeroed = cost_of_rounds(rig, || drop(black_box(vec![0u8; 8])));
     assert_eq!(zeroed.heap_allocations, ROUNDS);
 
-    // Pinned memory is never pooled, so the driver allocates and frees each buffer.
-    let pinned = cost_of_rounds(rig, || drop(device.alloc_pinned::<u8>(8).unwrap()));
-    assert!(pinned.heap_allocations >= ROUNDS, "{pinned:?}");
+    // Shared memory is never pooled, so the driver allocates and frees each buffer.
+    let shared = cost_of_rounds(rig, || drop(device.alloc_shared::<u8>(8).unwrap()));
+    assert!(shared.heap_allocations >= ROUNDS, "{shared:?}");
     if rig.vendor.is_some() {
-        assert!(pinned.driver_calls >= 2 * ROUNDS, "{pinned:?}");
+        assert!(shared.driver_calls >= 2 * ROUNDS, "{shared:?}");
     }
     Ok(())
 }
@@ -85,7 +85,8 @@ fn a_steady_launch_makes_few_driver_calls_and_no_heap_allocation(rig: &Rig) -> R
 
 fn a_pooled_allocation_and_free_reach_neither_the_driver_nor_the_heap(rig: &Rig) -> Result<()> {
     let queue = rig.queue()?;
-    let churn = || drop([64, 4000, 1 << 20].map(|bytes| queue.alloc::<u8>(bytes).unwrap()));
+    let churn =
+        || drop([64, 4000, 1 << 20, 5 << 20].map(|bytes| queue.alloc::<u8>(bytes).unwrap()));
     churn();
     let cost = cost_of_rounds(rig, churn);
     assert_eq!((cost.driver_calls, cost.heap_allocations), (0, 0));

@@ -135,6 +135,7 @@ fn calls_and_drops_reach_their_own_context_whichever_is_current(rig: &Rig) -> Re
 
 fn a_destructor_is_tried_even_if_its_context_cannot_be_bound(rig: &Rig) -> Result<()> {
     let device = rig.device(0)?;
+    device.context()?.set_pool_limit(0)?;
     let pinned = device.alloc_pinned::<u8>(8)?;
     rig.fail("cuCtxPushCurrent", Mode::Once);
     assert_eq!(

@@ -9,7 +9,7 @@ use offload::{AnyQueue, cpu};
 use crate::rig::{Rig, assert_fails};
 
 /// Makes `queue` fail at this point, once the result is dropped.
-fn fail_later(queue: &AnyQueue) -> mpsc::Sender<()> {
+pub fn fail_later(queue: &AnyQueue) -> mpsc::Sender<()> {
     let (fail, told_to_fail) = mpsc::channel::<()>();
     let failure = move || panic!("on purpose: {:?}", told_to_fail.recv());
     queue.callback(failure).unwrap();

@@ -65,10 +65,11 @@ on_every_device!(freed_memory_leaves_nothing_on_the_heap);
 fn trimming_and_allocating_release_what_the_device_has_finished_with(rig: &Rig) -> Result<()> {
     let (device, queue) = rig.open()?;
     let context = device.context()?;
+    let beyond_the_pool = || context.pool_stats().unwrap().idle_bytes + 2 * MIB;
     let calls: [&dyn Fn(); 3] = [
         &|| context.trim_pool().unwrap(),
-        &|| drop(device.alloc_pinned::<u8>(8).unwrap()),
-        &|| drop(device.alloc::<u8>(300 * MIB).unwrap()),
+        &|| drop(device.alloc_shared::<u8>(8).unwrap()),
+        &|| drop(device.alloc::<u8>(beyond_the_pool()).unwrap()),
     ];
     for call in calls {
         queue.fill(queue.alloc(8)?, 0u8)?;
@@ -106,7 +107,7 @@ fn an_allocation_waits_once_an_eighth_of_the_device_is_dropped_but_busy(rig: &Ri
     let stall = rig.stall(&queue);
     queue.fill(large.slice_mut(..8)?, 0)?;
     drop(large);
-    assert_comes_to_wait(rig, stall, || drop(device.alloc_pinned::<u8>(8).unwrap()));
+    assert_comes_to_wait(rig, stall, || drop(device.alloc_shared::<u8>(8).unwrap()));
     Ok(())
 }
 

@@ -33,6 +33,7 @@ mod many_queues;
 mod memory;
 mod model;
 mod ordering;
+mod pool;
 mod process;
 mod reached;
 mod reclaiming;

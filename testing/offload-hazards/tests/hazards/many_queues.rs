@@ -100,7 +100,7 @@ fn an_allocation_polls_few_queues_and_each_in_its_turn(rig: &Rig) -> Result<()> 
     }
     rig.sim().run_pending();
     let deferred_after_an_allocation = || {
-        drop(device.alloc_pinned::<u8>(1).unwrap());
+        drop(device.alloc_shared::<u8>(1).unwrap());
         used_bytes(&device) / 256
     };
     assert_eq!([(); 3].map(|()| deferred_after_an_allocation()), [24, 8, 0]);
@@ -114,7 +114,7 @@ fn an_allocation_waits_for_an_overfull_queue_out_of_turn(rig: &Rig) -> Result<()
     let queues = queues(&device);
     for queue in &queues {
         queue.fill(device.alloc::<u8>(4 * MIB)?.slice_mut(..8)?, 0)?;
-        drop(device.alloc_pinned::<u8>(1)?);
+        drop(device.alloc_shared::<u8>(1)?);
         assert_eq!(used_bytes(&device), 0);
     }
     Ok(())

@@ -76,12 +76,12 @@ fn the_pool_holds_little_more_than_the_peak_under_a_random_mix(rig: &Rig) -> Res
         peak = peak.max(live.iter().map(|buffer| buffer.len()).sum());
         let stats = context.pool_stats()?;
         assert!(
-            stats.used_bytes + stats.idle_bytes <= peak * 13 / 10 + 32 * MIB,
+            stats.used_bytes + stats.idle_bytes <= peak * 5 / 4 + 96 * MIB,
             "{stats:?} for {peak}"
         );
     }
     let stats = context.pool_stats()?;
-    assert!(stats.hits > stats.misses, "{stats:?}");
+    assert!(stats.hits > 4 * stats.misses, "{stats:?}");
     Ok(())
 }
 
@@ -92,7 +92,7 @@ on_every_device!(
     the_pool_holds_little_more_than_the_peak_under_a_random_mix,
 );
 
-fn each_kind_of_memory_goes_back_its_own_way_and_never_to_the_pool(rig: &Rig) -> Result<()> {
+fn each_kind_of_memory_goes_back_its_own_way(rig: &Rig) -> Result<()> {
     let device = rig.device(0)?;
     let context = device.context()?;
     let live = || rig.sim().ledger().live.len();
@@ -105,8 +105,11 @@ fn each_kind_of_memory_goes_back_its_own_way_and_never_to_the_pool(rig: &Rig) ->
     ];
     assert_eq!(live(), before + 3);
     drop(hosts);
-    assert_eq!(live(), before);
-    assert_eq!(context.pool_stats()?.idle_bytes, 4096);
+    let stats = context.pool_stats()?;
+    assert_eq!(live(), before + 1);
+    assert_eq!((stats.idle_bytes, stats.pinned_bytes), (4096, 4096));
+    context.trim_pool()?;
+    assert_eq!(live(), before - 1);
     Ok(())
 }
 
@@ -117,7 +120,7 @@ fn the_pool_can_be_trimmed_limited_and_bypassed(rig: &Rig) -> Result<()> {
     let alloc = |size: &usize| device.alloc::<u8>(*size).unwrap();
     let churn = |sizes: &[usize]| drop(Vec::from_iter(sizes.iter().map(alloc)));
     churn(&[MIB, MIB, 300 * MIB]);
-    assert_eq!(on_device(), 2 * MIB);
+    assert_eq!(on_device(), 304 * MIB);
     context.trim_pool()?;
     assert_eq!(on_device(), 0);
     context.set_pool_limit(MIB)?;
@@ -153,7 +156,7 @@ fn a_block_that_fits_only_unrounded_is_still_allocated(rig: &Rig) -> Result<()> 
 }
 
 on_simulators!(
-    each_kind_of_memory_goes_back_its_own_way_and_never_to_the_pool,
+    each_kind_of_memory_goes_back_its_own_way,
     the_pool_can_be_trimmed_limited_and_bypassed,
     a_full_device_releases_idle_blocks_and_deferred_drops,
     a_block_that_fits_only_unrounded_is_still_allocated,

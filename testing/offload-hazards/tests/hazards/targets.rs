@@ -16,11 +16,12 @@ pub struct Vendor {
     /// The only name that the driver's library has in a container.
     pub versioned_name: &'static str,
     /// The driver functions that start it, read a device's name, allocate and free device memory,
-    /// free pinned memory, queue a copy and unload a module.
+    /// allocate and free pinned memory, queue a copy and unload a module.
     pub start: &'static str,
     pub read_name: &'static str,
     pub allocate: &'static str,
     pub free: &'static str,
+    pub allocate_pinned: &'static str,
     pub free_pinned: &'static str,
     pub copy: &'static str,
     pub unload: &'static str,
@@ -49,6 +50,7 @@ pub const CUDA: Vendor = Vendor {
     read_name: "cuDeviceGetName",
     allocate: "cuMemAlloc_v2",
     free: "cuMemFree_v2",
+    allocate_pinned: "cuMemHostAlloc",
     free_pinned: "cuMemFreeHost",
     copy: "cuMemcpyAsync",
     unload: "cuModuleUnload",
@@ -73,6 +75,7 @@ pub const HSA: Vendor = Vendor {
     read_name: "hsa_agent_get_info",
     allocate: "hsa_amd_memory_pool_allocate",
     free: "hsa_amd_memory_pool_free",
+    allocate_pinned: "hsa_amd_memory_pool_allocate",
     free_pinned: "hsa_amd_memory_pool_free",
     copy: "hsa_amd_memory_async_copy",
     unload: "hsa_executable_destroy",
@@ -98,6 +101,7 @@ pub const ZE: Vendor = Vendor {
     read_name: "zeDeviceGetProperties",
     allocate: "zeMemAllocDevice",
     free: "zeMemFree",
+    allocate_pinned: "zeMemAllocHost",
     free_pinned: "zeMemFree",
     copy: "zeCommandListAppendMemoryCopy",
     unload: "zeModuleDestroy",

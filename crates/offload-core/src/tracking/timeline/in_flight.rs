@@ -38,6 +38,15 @@ impl Held {
         }
     }
 
+    /// Whether dropping it is sure to free no memory and unload no module.
+    pub(super) fn is_released_quietly(&self) -> bool {
+        match self {
+            Self::Resource(resource) => resource.only_returns_to_pool(),
+            Self::Callback(callback) => !callback.has_put_off_drops(),
+            Self::Marker(_) | Self::Handle(_) => true,
+        }
+    }
+
     /// Lets go as far as is safe when the work may still be running. In a lost context, a
     /// handle's owner frees nothing.
     pub(super) fn abandon(self, is_lost: bool) {
@@ -62,14 +71,18 @@ impl InFlight {
 
     /// Takes one thing that was needed only up to `serial`.
     #[inline]
-    pub(super) fn pop_until(&mut self, serial: u64) -> Option<Held> {
+    pub(super) fn pop_until(
+        &mut self,
+        serial: u64,
+        may_release: impl Fn(&Held) -> bool,
+    ) -> Option<Held> {
         if self.markers.front().is_some_and(|(at, _)| *at <= serial) {
             return self
                 .markers
                 .pop_front()
                 .map(|(_, marker)| Held::Marker(marker));
         }
-        self.held.front().filter(|(at, _)| *at <= serial)?;
+        (self.held.front()).filter(|(at, held)| *at <= serial && may_release(held))?;
         let (_, held) = self.held.pop_front()?;
         self.held_bytes -= held.bytes();
         Some(held)

@@ -3,6 +3,7 @@
 mod in_flight;
 mod progress;
 mod retirement;
+mod reuse;
 mod submission;
 
 use std::mem;
@@ -11,6 +12,7 @@ use std::sync::{Arc, PoisonError};
 
 pub(crate) use self::in_flight::Held;
 use self::in_flight::InFlight;
+pub(crate) use self::reuse::Reusable;
 use self::submission::SubmitState;
 use super::frontier::Frontier;
 use super::lane::{Lane, Lease, Point};
@@ -34,6 +36,8 @@ pub(crate) struct Timeline {
     /// The newest work that the driver has been given. Stored only with `submit_state` locked.
     submitted: AtomicU64,
     in_flight: Mutex<InFlight>,
+    /// Set by each deferred drop, and cleared by an allocation that finds none.
+    has_deferred: atomic::AtomicBool,
     submit_state: Mutex<SubmitState>,
     /// Read for as long as the driver is being asked. [`close`](Self::close) takes it away.
     progress: RwLock<Option<Arc<dyn Progress>>>,
@@ -57,6 +61,7 @@ impl Timeline {
             progress: RwLock::new(Some(driver.progress)),
             panic_report: Default::default(),
             in_flight: Mutex::new(InFlight::default()),
+            has_deferred: false.into(),
             submit_state: Mutex::new(SubmitState {
                 awaited: Frontier::default(),
                 relied_on: Frontier::default(),
@@ -120,7 +125,7 @@ impl Timeline {
         }
         drop(submit_state);
         let mut in_flight = lock(&self.in_flight);
-        while let Some(held) = in_flight.pop_until(u64::MAX) {
+        while let Some(held) = in_flight.pop_until(u64::MAX, |_| true) {
             drop(in_flight);
             cleanup::unrelated(|| held.abandon(self.health.is_lost()));
             in_flight = lock(&self.in_flight);

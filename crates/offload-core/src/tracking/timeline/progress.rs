@@ -2,7 +2,7 @@
 
 use std::sync::PoisonError;
 
-use super::Timeline;
+use super::{Held, Timeline};
 use crate::backend::Progress;
 use crate::sync::{lock, try_lock};
 use crate::tracking::lane::Point;
@@ -57,6 +57,8 @@ impl Timeline {
     }
 
     /// Asks the driver how far it has come, and returns the newest work as of before the question.
+    ///
+    /// It frees nothing, since a driver's free can wait for the whole device.
     pub fn poll(&self) -> Result<Point> {
         let newest = self.newest();
         self.health
@@ -77,10 +79,10 @@ impl Timeline {
             match oldest {
                 Some((serial, marker)) if marker.is_done()? => {
                     drop(marker);
-                    self.complete(serial);
+                    self.complete_releasing(serial, Held::is_released_quietly);
                 }
                 None if self.ask_driver(true, |queue| self.is_idle(queue))? => {
-                    self.complete(newest.serial)
+                    self.complete_releasing(newest.serial, Held::is_released_quietly)
                 }
                 _ => break,
             }
@@ -118,10 +120,16 @@ impl Timeline {
     /// Notes that the work up to `serial` has ended, and releases what only it needed.
     #[inline]
     pub(super) fn complete(&self, serial: u64) {
+        self.complete_releasing(serial, |_| true);
+    }
+
+    /// Stops releasing at the first thing that `may_release` refuses.
+    #[inline]
+    fn complete_releasing(&self, serial: u64, may_release: impl Fn(&Held) -> bool) {
         self.lane.at(serial).look_for_panics();
         let mut in_flight = lock(&self.in_flight);
         self.lane.complete(serial);
-        while let Some(held) = in_flight.pop_until(serial) {
+        while let Some(held) = in_flight.pop_until(serial, &may_release) {
             // A release calls the driver, and may hand its resource to another queue.
             drop(in_flight);
             cleanup::unrelated(|| drop(held));

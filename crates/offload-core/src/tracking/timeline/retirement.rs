@@ -1,6 +1,7 @@
 //! Deferred drops: keeps what was dropped while busy until its work is done, and bounds how much that is.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::{Held, InFlight, Timeline};
 use crate::sync::{lock, try_lock};
@@ -39,6 +40,7 @@ impl Timeline {
                 lock(&context.queue_set).set_overfull(self);
             }
             in_flight.hold(serial, Held::Resource(resource));
+            self.has_deferred.store(true, Ordering::Relaxed);
             let due = in_flight.added_since_poll >= POLL_INTERVAL;
             drop(in_flight);
             if due {
@@ -65,7 +67,8 @@ impl Timeline {
         }
         self.run_housekeeping(|| {
             self.poll()?;
-            // Another thread can see work end before whoever added it has listed what it needs.
+            // A poll leaves what would call the driver. And another thread can see work end before
+            // whoever added it has listed what it needs.
             self.complete(self.lane.completed());
             // A queue that never drains shows its progress only through markers. If someone is
             // adding work right now, a later call adds the marker.
@@ -119,7 +122,7 @@ impl Timeline {
         let frees_in_order = in_flight.frees_in_order && !in_flight.closed;
         drop(in_flight);
         if let Some(serial) = newest {
-            self.run_housekeeping(|| self.wait(serial));
+            self.run_housekeeping(|| self.wait(serial).map(|()| self.complete(serial)));
         }
         if frees_in_order {
             self.run_housekeeping(|| self.wait_idle().map(drop));

@@ -12,7 +12,6 @@ use crate::sync::{MutexGuard, lock};
 use crate::tracking::frontier::Frontier;
 use crate::tracking::lane::Point;
 use crate::tracking::resource::Use;
-use crate::tracking::usage::Access;
 use crate::{Error, Result};
 
 /// What it takes to add work. Its lock is *the queue's lock*.
@@ -148,7 +147,7 @@ impl Timeline {
                 }
             }
             // Only a write leaves something behind. A read that fails is merely out of the way.
-            (usage.conflicts(Access::Read)).for_each(|write| submission.rely_on(write));
+            usage.writes().for_each(|write| submission.rely_on(write));
             usage.check_writes()?;
         }
         Ok(submission)
