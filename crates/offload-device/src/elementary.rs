@@ -51,22 +51,19 @@ fn scale(x: f32, exponent: i32) -> f32 {
 /// `e^r - 1`, for an `r` up to half of ln 2 in size.
 #[inline(always)]
 fn small_exp_m1(r: f32) -> f32 {
-    let rest = polynomial!(r; 0.001388251, 0.00836658, 0.0416672, 0.16666543, 0.49999997);
-    mul_add(r * r, rest, r)
-}
-
-/// An `n` and an `f` for which `e^x` is `2^n * (1 + f)`.
-#[inline(always)]
-fn split_exp(x: f32) -> (i32, f32) {
-    let (n, exponent) = nearest(x * LOG2_E);
-    let r = mul_add(n, -LN_2_LOW, mul_add(n, -LN_2_HIGH, x));
-    (exponent, small_exp_m1(r))
+    // The CPU computes the two halves at once.
+    let square = r * r;
+    let high = mul_add(square, 0.001388251, polynomial!(r; 0.00836658, 0.0416672));
+    let low = polynomial!(r; 0.16666543, 0.49999997);
+    r + mul_add(square * square, high, square * low)
 }
 
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    let (exponent, fraction) = split_exp(x.clamp(-105.0, 89.0));
-    scale(1.0 + fraction, exponent)
+    let x = x.clamp(-105.0, 89.0);
+    let (n, exponent) = nearest(x * LOG2_E);
+    let r = mul_add(n, -LN_2_LOW, mul_add(n, -LN_2_HIGH, x));
+    scale(1.0 + small_exp_m1(r), exponent)
 }
 
 #[inline(always)]
@@ -79,9 +76,10 @@ pub fn exp2(x: f32) -> f32 {
 #[inline(always)]
 pub fn tanh(x: f32) -> f32 {
     // From 9.1 on it rounds to 1.
-    let (exponent, fraction) = split_exp(2.0 * x.abs().clamp(0.0, 10.0));
-    let power = power_of_two(exponent);
-    let exp_m1 = mul_add(power, fraction, power - 1.0);
+    let size = x.abs().clamp(0.0, 10.0);
+    let (n, exponent) = nearest(size * (2.0 * LOG2_E));
+    let (power, r) = (power_of_two(exponent), mul_add(n, -LN_2, size + size));
+    let exp_m1 = mul_add(power, small_exp_m1(r), power - 1.0);
     (exp_m1 / (exp_m1 + 2.0)).copysign(x)
 }
 

@@ -136,7 +136,7 @@ impl f16 {
             // With its fields in an `f32`'s places, it is too small by the difference of the biases.
             let fields = (i32::from(self.0 as i16) << 13) as u32 & 0x8FFF_E000;
             let finite = f32::from_bits(fields) * f32::from_bits(1f32.to_bits() + REBIAS);
-            let is_special = fields & 0x0F80_0000 == 0x0F80_0000;
+            let is_special = finite.abs() >= 65536.0;
             f32::from_bits(finite.to_bits() | if is_special { 0x7F80_0000 } else { 0 })
         }
     }

@@ -73,7 +73,7 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
                 #[inline(always)]
                 |_| initial,
             );
-            self.fold_side_by_side(0, totals.all_mut(), slices, step);
+            self.fold_side_by_side(0, totals.all_mut(), slices, 0, &step);
             totals
         }
     }
@@ -100,20 +100,40 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
                 #[inline(always)]
                 |_| initial,
             );
-            for (subgroup, own) in totals.all_mut().chunks_exact_mut(LANES).enumerate() {
-                let blame = self.blame(subgroup * LANES);
-                let slices = slices_of(subgroup);
-                core::mem::forget(blame);
-                // A variable of its own stays in registers.
-                let mut lanes = [initial; LANES];
-                self.fold_side_by_side(subgroup * LANES, &mut lanes, slices, &step);
-                own.copy_from_slice(&lanes);
+            // Four subgroups take turns, so that a step need not wait for the last one's result.
+            let quarter = self.subgroups() / 4;
+            for first in 0..quarter {
+                macro_rules! in_turn {
+                    ($($way:literal)*) => {
+                        let subgroups = [$(first + $way * quarter),*];
+                        let slices = [$({
+                            let blame = self.blame(subgroups[$way] * LANES);
+                            let slices = slices_of(subgroups[$way]);
+                            core::mem::forget(blame);
+                            slices
+                        }),*];
+                        let rounds = usize::MAX $(.min(slices[$way].common_len() / LANES))*;
+                        // A variable of its own stays in registers.
+                        let mut lanes = [[initial; LANES]; 4];
+                        for round in 0..rounds {$(
+                            let (first, start) = (subgroups[$way] * LANES, round * LANES);
+                            // SAFETY: each of the slices has that many rounds.
+                            unsafe { self.fold_round(first, &mut lanes[$way], slices[$way], start, &step) };
+                        )*}
+                        $(totals.all_mut()[subgroups[$way] * LANES..][..LANES].copy_from_slice(&lanes[$way]);)*
+                        for (subgroup, slices) in subgroups.into_iter().zip(slices) {
+                            let own = &mut totals.all_mut()[subgroup * LANES..][..LANES];
+                            self.fold_side_by_side(subgroup * LANES, own, slices, rounds, &step);
+                        }
+                    };
+                }
+                in_turn!(0 1 2 3);
             }
             totals
         }
     }
 
-    /// `totals` are those of the items from `first` on.
+    /// Runs all rounds but the `done` first ones. `totals` are those of the items from `first` on.
     #[cfg(not(offload_gpu))]
     #[inline(always)]
     fn fold_side_by_side<S: Slices, T: Copy>(
@@ -121,26 +141,40 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
         first: usize,
         totals: &mut [T],
         slices: S,
-        step: impl Fn(T, S::Element) -> T,
+        done: usize,
+        step: &impl Fn(T, S::Element) -> T,
     ) {
         let (len, items) = (slices.common_len(), totals.len());
-        let whole = len - len % items;
-        macro_rules! round {
-            ($start:expr, $count:expr) => {
-                for index in 0..$count {
-                    let blame = self.blame(first + index);
-                    // SAFETY: a round ends at `whole`, or the last one at `len`.
-                    let element = unsafe { slices.element($start + index) };
-                    totals[index] = step(totals[index], element);
-                    core::mem::forget(blame);
-                }
-            };
+        for round in done..len / items {
+            // SAFETY: there are that many whole rounds.
+            unsafe { self.fold_round(first, totals, slices, round * items, step) };
         }
-        // Only the last round has a count that is not a constant.
-        for round in 0..len / items {
-            round!(round * items, items);
+        let rest = len % items;
+        // SAFETY: it ends at `len`.
+        unsafe { self.fold_round(first, &mut totals[..rest], slices, len - rest, step) };
+    }
+
+    /// Folds one element into each of `totals`.
+    ///
+    /// # Safety
+    ///
+    /// `slices` has that many from `start` on.
+    #[cfg(not(offload_gpu))]
+    #[inline(always)]
+    unsafe fn fold_round<S: Slices, T: Copy>(
+        &mut self,
+        first: usize,
+        totals: &mut [T],
+        slices: S,
+        start: usize,
+        step: &impl Fn(T, S::Element) -> T,
+    ) {
+        for (index, total) in totals.iter_mut().enumerate() {
+            let blame = self.blame(first + index);
+            // SAFETY: the caller's promise.
+            *total = step(*total, unsafe { slices.element(start + index) });
+            core::mem::forget(blame);
         }
-        round!(whole, len % items);
     }
 }
 

@@ -131,9 +131,9 @@ impl<const X: usize, const Y: usize, const Z: usize> Group<X, Y, Z> {
         for z in 0..Z {
             for y in 0..Y {
                 let first = (z * Y + y) * X;
-                for x in 0..view.row_len(self.item(first, [0, y, z])).min(X) {
+                for x in view.row_start()..view.row_len(self.item(first, [0, y, z])).min(X) {
                     let item = self.item(first + x, [x, y, z]);
-                    // SAFETY: the item is within its row's length, and gets its part once.
+                    // SAFETY: the item is between its row's start and end, and gets its part once.
                     if let Some(part) = unsafe { view.part(item) } {
                         let blame = self.blame(item.index);
                         body(item, part);

@@ -8,6 +8,7 @@ use crate::{Item, Pod};
 /// |---|---|
 /// | `()` | Nothing |
 /// | `&[T]`, `&Chunk`, `&Row` | A copy of the element at its index |
+/// | [`Window`](crate::Window) | A copy of the matrix's element beneath it |
 /// | `&mut PerItem` | `&mut T` |
 /// | The methods of [`GroupSlice`](crate::GroupSlice), [`Tile`](crate::Tile) and [`Atomics`](crate::Atomics) | See each |
 /// | A tuple of up to six views | A tuple of parts |
@@ -27,14 +28,21 @@ pub trait View: Sealed {
     #[inline(always)]
     fn check(&self, _group_size: [usize; 3]) {}
 
-    /// How many items may have a part, from `first` on in its row.
+    /// How many items at the start of each row have no part.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn row_start(&self) -> usize {
+        0
+    }
+
+    /// Where the items that may have a part end, counting from `first` in its row.
     #[doc(hidden)]
     #[inline(always)]
     fn row_len(&self, _first: Item) -> usize {
         usize::MAX
     }
 
-    /// Whether that is not zero. A GPU asks this, which can take fewer instructions to answer.
+    /// Whether the item is between those two. A GPU asks this, which can take fewer instructions to answer.
     #[doc(hidden)]
     #[inline(always)]
     fn covers(&self, item: Item) -> bool {
@@ -91,6 +99,11 @@ macro_rules! tuple_view {
             #[inline(always)]
             fn check(&self, group_size: [usize; 3]) {
                 $(self.$index.check(group_size);)*
+            }
+
+            #[inline(always)]
+            fn row_start(&self) -> usize {
+                0usize $(.max(self.$index.row_start()))*
             }
 
             #[inline(always)]

@@ -20,7 +20,7 @@ use proc_macro::{Literal, Span, TokenStream, TokenTree};
 /// | A `Pod` value, or a `Grid` | The same |
 /// | `&[T]`, `&Chunk<T, N>` | `&buffer`, or a view |
 /// | `&mut Chunk<T, N>`, `&mut Atomics<T>` | `&mut buffer`, or a mutable view |
-/// | `&Row<T>`, `&Tile<T, W, H>`, and their `&mut` | The same, with the width: `(&buffer, width)` |
+/// | `&Matrix<T>`, and `&` or `&mut` of `Row<T>` and `Tile<T, W, H>` | The same, with the width: `(&buffer, width)` |
 ///
 /// A generic kernel names the instances to compile: `#[kernel(<f32>, <u32>)]`.
 #[proc_macro_attribute]

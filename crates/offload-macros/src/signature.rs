@@ -198,7 +198,7 @@ impl Parameter {
                 let (path, arguments) = ty.split_at(open);
                 parameter.has_extent = path
                     .last()
-                    .is_some_and(|name| is(name, "Row") || is(name, "Tile"));
+                    .is_some_and(|name| ["Matrix", "Row", "Tile"].iter().any(|it| is(name, it)));
                 parameter.element = split_at_commas(split_brackets(arguments).0)
                     .next()
                     .map(text)

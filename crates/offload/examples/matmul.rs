@@ -45,9 +45,8 @@ fn run(m: u32, n: u32, k: u32) -> Result<()> {
     let start = queue.event()?;
     matmul.launch(
         &queue,
-        k as usize,
-        &left,
-        &right,
+        (&left, k as usize),
+        (&right, n as usize),
         (&mut product, n as usize),
     )?;
     let time = queue.event()?.duration_since(&start)?;

@@ -62,9 +62,8 @@ fn tiles(rig: &Rig) -> Result<()> {
     let (a, b, mut c) = (floats(m * k), floats(k * n), queue.alloc(m * n)?);
     Matmul::load(rig.device)?.launch(
         queue,
-        k,
-        queue.upload(&a)?,
-        queue.upload(&b)?,
+        (queue.upload(&a)?, k),
+        (queue.upload(&b)?, n),
         (&mut c, n),
     )?;
     let element = |i: usize| {

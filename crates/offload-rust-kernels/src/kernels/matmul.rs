@@ -1,40 +1,26 @@
 //! Tiles in shared memory.
 
-use offload::kernel::{Group, Tile, kernel};
+use offload::kernel::{Group, Matrix, Tile, kernel};
 
 const TILE: usize = 16;
 
-/// `c = a * b`, where `a` has `k` columns and all are stored row by row.
+/// `c = a * b`, where all are stored row by row.
 #[kernel]
 pub fn matmul(
     group: &mut Group<TILE, TILE>,
-    k: usize,
-    a: &[f32],
-    b: &[f32],
+    a: &Matrix<f32>,
+    b: &Matrix<f32>,
     c: &mut Tile<f32, TILE, TILE>,
 ) {
-    let [n, m, _] = c.extent();
+    let [left, top, _] = c.origin();
     let mut a_tile = group.shared::<f32, { TILE * TILE }>(|_| 0.0);
     let mut b_tile = group.shared::<f32, { TILE * TILE }>(|_| 0.0);
     let mut sums = group.map(|_| 0.0);
 
-    for start in (0..k).step_by(TILE) {
-        group.each(
-            (a_tile.per_item(), b_tile.per_item()),
-            |item, (from_a, from_b)| {
-                let ([x, y, _], [column, row, _]) = (item.place(), item.global_place());
-                *from_a = if row < m && start + x < k {
-                    a[row * k + start + x]
-                } else {
-                    0.0
-                };
-                *from_b = if start + y < k && column < n {
-                    b[(start + y) * n + column]
-                } else {
-                    0.0
-                };
-            },
-        );
+    for start in (0..a.width()).step_by(TILE) {
+        let (a, b) = (a.window([start, top]), b.window([left, start]));
+        group.each((a.or(0.0), a_tile.per_item()), |_, (a, own)| *own = a);
+        group.each((b.or(0.0), b_tile.per_item()), |_, (b, own)| *own = b);
         group.each(&mut sums, |item, sum| {
             let [x, y, _] = item.place();
             for i in 0..TILE {

@@ -8,9 +8,9 @@ mod submit;
 pub use launch::Instance;
 #[doc(inline)]
 pub use offload_device::{
-    Atomic, AtomicValue, Atomics, Chunk, Extent, Grid, Group, GroupSlice, Item, PerItem, Pod, Row,
-    Shared, Slices, Strided, Tile, TilePart, Vector, View, bf16, f16, kernel, math, println,
-    vectors,
+    Atomic, AtomicValue, Atomics, Chunk, Extent, Grid, Group, GroupSlice, Item, Matrix, PerItem,
+    Pod, Row, Shared, Slices, Strided, Tile, TilePart, Vector, View, Window, bf16, f16, kernel,
+    math, println, vectors,
 };
 pub use submit::Submit;
 

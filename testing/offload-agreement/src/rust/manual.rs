@@ -32,7 +32,8 @@ fn saxpy(device: &Device) -> Result<()> {
 fn matmul(device: &Device) -> Result<()> {
     let (queue, [m, n, k]) = (device.queue()?, [19, 21, 35]);
     let (a, b, mut c) = (floats(m * k), floats(k * n), queue.alloc(m * n)?);
-    Matmul::load(device)?.launch(&queue, k, queue.upload(&a)?, queue.upload(&b)?, (&mut c, n))?;
+    let (left, right) = ((queue.upload(&a)?, k), (queue.upload(&b)?, n));
+    Matmul::load(device)?.launch(&queue, left, right, (&mut c, n))?;
     let element = |i: usize| (0..k).map(|j| a[i / n * k + j] * b[j * n + i % n]).sum();
     same(
         &queue.download(&c)?,

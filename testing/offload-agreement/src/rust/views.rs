@@ -19,6 +19,7 @@ pub const CASES: &[Case] = &[
     }),
     ("large tiles", large_tiles),
     ("rows", rows),
+    ("windows", windows),
     ("values", values),
     ("vectors", wide),
     ("gaps between variables", gaps),
@@ -223,4 +224,46 @@ fn gaps(device: &Device) -> Result<()> {
     let mut answers = queue.alloc(64)?;
     EndsMeet::load(device)?.launch(&queue, 1, &mut answers)?;
     same(&queue.download(&answers)?, &[0; 64])
+}
+
+fn windows(device: &Device) -> Result<()> {
+    let (queue, kernel) = (device.queue()?, Windows::load(device)?);
+    let mut output = queue.alloc(29 * 14)?;
+    let shifts = [
+        [0, 0],
+        [-1, 2],
+        [3, -5],
+        [-20, -9],
+        [isize::MAX, 0],
+        [isize::MIN, 0],
+        [0, isize::MIN],
+    ];
+    for (shift, [width, height]) in shifts
+        .into_iter()
+        .zip([[25, 13]; 7])
+        .chain([([0, 0], [usize::MAX, 0])])
+    {
+        let input = Vec::from_iter((100..).take(width * height));
+        kernel.launch(
+            &queue,
+            shift,
+            (queue.upload(&input)?, width),
+            (&mut output, 29),
+        )?;
+        let at = |x: usize, y: usize| (x < width && y < height).then(|| input[y * width + x]);
+        let expected = (0..29 * 14_usize).map(|i| {
+            let found = at(
+                (i % 29).wrapping_add_signed(shift[0]),
+                (i / 29).wrapping_add_signed(shift[1]),
+            );
+            [
+                found.unwrap_or(7),
+                found.unwrap_or(0),
+                at(0, i / 29).unwrap_or(0),
+            ]
+        });
+        same(&queue.download(&output)?, &Vec::from_iter(expected))
+            .with_context(|| format!("shifted by {shift:?}"))?;
+    }
+    Ok(())
 }

@@ -174,3 +174,22 @@ pub fn ends_meet(group: &mut Group<64>, pick: usize, answers: &mut Chunk<u32, 64
     let answer = u32::from(meet(pick) || meet(pick + 2));
     group.each(answers.per_item(), |_, own| *own = answer);
 }
+
+/// What each item finds in a shifted window with padding, in one without, and at the start of its row.
+#[kernel]
+pub fn windows(
+    group: &mut Group<8, 4>,
+    shift: [isize; 2],
+    input: &Matrix<u32>,
+    output: &mut Tile<[u32; 3], 8, 4>,
+) {
+    let [left, top, _] = output.origin();
+    let window = input.window([left, top]).shifted(shift);
+    group.each((window.or(7), output.per_item()), |item, (found, own)| {
+        let row = input.row(item.global_place()[1]);
+        *own = [found, 0, row.first().map_or(0, |first| *first)];
+    });
+    group.each((window, output.per_item()), |_, (found, own)| {
+        own[1] = found
+    });
+}
