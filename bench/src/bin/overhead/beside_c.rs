@@ -9,7 +9,7 @@ use offload_bench::Side;
 use crate::cpu::{A, N, REDUCED, input};
 use crate::kernels;
 use crate::meter::{Figures, Meter};
-use crate::rust_kernels::{MatmulWithGet, Reduce, matmul::Matmul, saxpy::Saxpy};
+use crate::rust_kernels::{Reduce, matmul::Matmul, saxpy::Saxpy};
 
 type Launcher<'a> = &'a dyn Fn(&mut Buffer<f32>) -> offload::Result<()>;
 
@@ -66,27 +66,10 @@ pub fn reduce(meter: &Meter) -> Result<Figures> {
 const SIZE: usize = 512;
 
 pub fn matmul(meter: &Meter) -> Result<Figures> {
-    let rust = Matmul::load(&Device::named("cpu")?)?;
-    product(meter, |queue, [a, b], c| {
-        rust.launch(queue, SIZE, a, b, (c, SIZE))
-    })
-}
-
-pub fn matmul_with_get(meter: &Meter) -> Result<Figures> {
-    let rust = MatmulWithGet::load(&Device::named("cpu")?)?;
-    product(meter, |queue, [a, b], c| {
-        rust.launch(queue, SIZE, a, b, (c, SIZE))
-    })
-}
-
-fn product(
-    meter: &Meter,
-    rust: impl Fn(&Queue, [&Buffer<f32>; 2], &mut Buffer<f32>) -> offload::Result<()>,
-) -> Result<Figures> {
     use offload_kernels::matmul::{IMAGE, MATMUL};
 
     let device = Device::named("cpu")?;
-    let queue = device.queue()?;
+    let (queue, rust) = (device.queue()?, Matmul::load(&device)?);
     // SAFETY: the image is our own build output.
     let c = unsafe { device.load(IMAGE) }?.kernel(MATMUL)?;
     let [a, b] =
@@ -98,7 +81,7 @@ fn product(
     let (a, b) = (queue.upload(&a)?, queue.upload(&b)?);
     let (launch, n) = (Launch::groups([SIZE / 16; 2], [16; 2]), SIZE as u32);
     let sides: [Launcher<'_>; 2] = [
-        &|product| rust(&queue, [&a, &b], product),
+        &|product| rust.launch(&queue, (&a, SIZE), (&b, SIZE), (product, SIZE)),
         // SAFETY: all three are `n` by `n`, and the groups are matmul's tiles.
         &|product| unsafe { queue.launch(&c, launch, (&a, &b, product, n, n, n)) },
     ];

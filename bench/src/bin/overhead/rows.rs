@@ -4,9 +4,9 @@ use anyhow::Result;
 use offload_bench::Plan;
 
 use crate::meter::{Figures, Meter};
-use crate::rust_kernels::{MatmulWithGet, Reduce, matmul::Matmul, saxpy::Saxpy};
+use crate::rust_kernels::{Reduce, matmul::Matmul, saxpy::Saxpy};
 use crate::sass::beside_nvrtc;
-use crate::{algorithms, beside_c, cpu, cuda, hsa, process, workloads, ze};
+use crate::{algorithms, beside_c, cpu, cuda, gpt2, hsa, in_rust, process, workloads, ze};
 
 pub struct Row {
     pub name: &'static str,
@@ -125,6 +125,10 @@ const IN_C: Mean = Mean {
     name: "Geometric mean of those six in C",
     target: 0.9,
 };
+const IN_RUST: Mean = Mean {
+    name: "Geometric mean of those six in Rust",
+    target: 0.9,
+};
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
@@ -157,10 +161,19 @@ pub const ROWS: &[Row] = &[
     Row::beside_opencl("Five-point stencil on 4096 by 4096 in C", 1.0, |meter| workloads::stencil().in_c(meter)).part_of(&IN_C),
     Row::beside_opencl("Tiled product of 512 by 512 matrices in C", 1.0, |meter| workloads::matmul().in_c(meter)).part_of(&IN_C),
     Row::beside_opencl("GELU of 4 M floats in C", 1.0, |meter| workloads::gelu().in_c(meter)).part_of(&IN_C),
+    Row::beside_opencl("Copy of 16 M floats in Rust", 1.1, in_rust::copy),
+    Row::beside_opencl("Mul of 16 M floats in Rust", 1.1, in_rust::mul),
+    Row::beside_opencl("Add of 16 M floats in Rust", 1.1, in_rust::add),
+    Row::beside_opencl("Reduction of 16 M floats in Rust", 0.5, in_rust::reduce),
+    Row::beside_opencl("Triad of 16 M floats in Rust", 1.1, in_rust::triad).part_of(&IN_RUST),
+    Row::beside_opencl("Grid-stride dot product of 16 M floats in Rust", 1.25, in_rust::dot_product).part_of(&IN_RUST),
+    Row::beside_opencl("Scan of 4 M floats in shared memory in Rust", 0.5, in_rust::scan).part_of(&IN_RUST),
+    Row::beside_opencl("Five-point stencil on 4096 by 4096 in Rust", 1.0, in_rust::stencil).part_of(&IN_RUST),
+    Row::beside_opencl("Tiled product of 512 by 512 matrices in Rust", 1.0, in_rust::matmul).part_of(&IN_RUST),
+    Row::beside_opencl("GELU of 4 M floats in Rust", 1.0, in_rust::gelu).part_of(&IN_RUST),
     Row::new("saxpy of 16 M floats in Rust", "the kernel in C", Ratio(1.1), beside_c::saxpy).on_the_cpu(),
     Row::new("Reduction of 16 M floats in Rust", "the kernel in C", Ratio(1.1), beside_c::reduce).on_the_cpu(),
     Row::new("Product of 512 by 512 matrices in Rust", "the kernel in C", Ratio(1.1), beside_c::matmul).on_the_cpu(),
-    Row::new("Product of 512 by 512 matrices in Rust with `get`", "the kernel in C", Ratio(1.1), beside_c::matmul_with_get).on_the_cpu(),
     Row::new("`Reduce` of 16 M integers", "rayon", Ratio(1.0), algorithms::reduce).on_the_cpu(),
     Row::new("`Scan` of 16 M integers", "rayon", Ratio(1.0), algorithms::scan).on_the_cpu(),
     Row::new("`Select` of half of 16 M integers", "rayon", Ratio(1.0), algorithms::select).on_the_cpu(),
@@ -172,8 +185,10 @@ pub const ROWS: &[Row] = &[
         .of_processes(Unit::Instructions, Plan::new(1, 0)),
     Row::new("Matrix product in Rust, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<Matmul>(meter, "matmul"))
         .of_processes(Unit::Instructions, Plan::new(1, 0)),
-    Row::new("Matrix product in Rust with `get`, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<MatmulWithGet>(meter, "matmul"))
-        .of_processes(Unit::Instructions, Plan::new(1, 0)),
+    Row::new("A token of distilgpt2 on the CPU", "numpy", Ratio(0.66), gpt2::beside_numpy)
+        .of_processes(Unit::Seconds, Plan::new(5, 0)),
+    Row::new("A token of distilgpt2 on the CPU", "llama.cpp", Ratio(1.0), gpt2::beside_llama_cpp)
+        .of_processes(Unit::Seconds, Plan::new(5, 0)),
     Row::new("Whole process that lists devices, time", "liboffload", Ratio(0.2), process::listing_time)
         .of_processes(Unit::Seconds, Plan::new(41, 1)),
     Row::new("Whole process that lists devices, memory", "liboffload", Ratio(0.2), process::listing_memory)
