@@ -33,7 +33,7 @@ impl HostModule {
                 .map(|global| global.name().into())
                 .collect(),
             writable_globals: !image.host_globals().is_empty(),
-            partial: false,
+            ..Symbols::default()
         };
         let mut seen = HashSet::new();
         if let Some(name) = symbols

@@ -16,6 +16,8 @@ pub struct Description {
     pub kernels: Vec<Kernel>,
     /// Its variables.
     pub globals: Vec<Global>,
+    /// The kernels that may write a variable, be it in `globals` or private. `None` means that any may.
+    pub global_writers: Option<Vec<String>>,
     /// False when the contents cannot be read, as in an Intel native binary. A name that is missing
     /// from `kernels` or `globals` may then still exist.
     pub complete: bool,
@@ -31,6 +33,7 @@ impl Description {
             version: None,
             kernels: Vec::new(),
             globals: Vec::new(),
+            global_writers: None,
             complete: false,
         }
     }

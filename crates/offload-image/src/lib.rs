@@ -47,6 +47,8 @@ mod description;
 mod elf;
 mod error;
 mod file;
+#[cfg(any(feature = "cuda", feature = "spirv"))]
+mod pointer_flow;
 mod reader;
 mod sniff;
 

@@ -143,11 +143,17 @@ fn input() -> Vec<u32> {
     [0, u32::MAX, 49 << 8].into_iter().chain(random).collect()
 }
 
-fn compile(device: &Device, (gpu, option): (&str, &str)) -> Module {
-    let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"));
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"))
+}
+
+fn compiler() -> Compiler {
     // SAFETY: this is NVIDIA's library.
-    let compiler = unsafe { Compiler::open(variable("REAL_LIBNVRTC")) }.unwrap();
-    let program = compiler.program("ordinary.cu", SOURCE).option(option);
+    unsafe { Compiler::open(variable("REAL_LIBNVRTC")) }.unwrap()
+}
+
+fn compile(device: &Device, (gpu, option): (&str, &str)) -> Module {
+    let program = compiler().program("ordinary.cu", SOURCE).option(option);
     let program = program.option("--device-int128");
     let program = program.option(format!("-I{}", variable("CUDA_INCLUDE")));
     device.load(program.compile(gpu).unwrap().ptx())
@@ -230,4 +236,35 @@ fn a_report_points_into_the_cuda_source() {
             "{report}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs NVIDIA's NVRTC"]
+fn only_kernels_that_write_a_variable_keep_streams_apart() {
+    const SOURCE: &str = r#"
+        __device__ const double table[4] = {1, 2, 3, 4};
+        static __device__ int calls;
+        extern "C" __global__ void reads(double *x) {
+            x[0] = sin(x[0]) + table[(int)x[1]] + calls;
+            if (x[0] < 0) printf("%s %f\n", "negative", x[0]);
+            assert(x[1] < 4);
+        }
+        extern "C" __global__ void writes(double *x) { x[0] = calls++; }"#;
+    let device = Device::simulated(Builder::cuda());
+    let program = compiler().program("tables.cu", SOURCE);
+    let module = device.load(program.compile("compute_80").unwrap().ptx());
+    let waits = |name| {
+        let kernel = module.kernel::<(InOut<f64>,)>(name).unwrap();
+        let streams = [(); 2].map(|()| device.context.queue().unwrap());
+        let mut buffers = (streams.each_ref()).map(|stream| stream.alloc_zeroed(2).unwrap());
+        let sim = device.sim.as_ref().unwrap();
+        let before = sim.calls();
+        for turn in (0..2).cycle().take(10) {
+            let arguments = (&mut buffers[turn],);
+            // SAFETY: both kernels stay within two elements.
+            unsafe { streams[turn].launch(&kernel, Launch::linear(1, 1), arguments) }.unwrap();
+        }
+        sim.calls().since(&before).count("cuStreamWaitEvent")
+    };
+    assert_eq!([waits("reads"), waits("writes")], [0, 9]);
 }

@@ -27,8 +27,10 @@ pub struct Symbols {
     pub kernels: Vec<String>,
     /// The global variables.
     pub globals: Vec<String>,
-    /// Whether a kernel might write a global.
+    /// Whether any kernel might write a global, be it listed or private.
     pub writable_globals: bool,
+    /// The kernels that might do so all the same.
+    pub writers: HashSet<String>,
     /// Whether there may be more than is listed, which only the driver can find.
     pub partial: bool,
 }
@@ -39,6 +41,7 @@ impl Symbols {
         self.kernels.extend_from_slice(&other.kernels);
         self.globals.extend_from_slice(&other.globals);
         self.writable_globals |= other.writable_globals;
+        self.writers.extend(other.writers.iter().cloned());
         self.partial |= other.partial;
     }
 }
@@ -49,7 +52,8 @@ impl From<&offload_image::Description> for Symbols {
         Self {
             kernels: kernels.map(|kernel| kernel.name.clone()).collect(),
             globals: globals.map(|global| global.name.clone()).collect(),
-            writable_globals: !image.complete || image.globals.iter().any(|global| global.writable),
+            writable_globals: !image.complete || image.global_writers.is_none(),
+            writers: image.global_writers.iter().flatten().cloned().collect(),
             partial: !image.complete,
         }
     }
@@ -97,7 +101,8 @@ impl<H: Hal> Module<H> {
         let (device, kernels) = (context.info(), &symbols.kernels);
         trace(&|| tracing::debug!(%device, ?kernels, "loaded a module"));
         let block = Block::without_memory(MemoryKind::Global, Box::new(owner));
-        block.set_aliased(symbols.partial || !symbols.globals.is_empty());
+        let is_written = symbols.writable_globals || !symbols.writers.is_empty();
+        block.set_aliased(symbols.partial || !symbols.globals.is_empty() || is_written);
         let kernels = (kernels.iter()).map(|name| (SymbolKind::Kernel, name.clone()));
         let globals = (symbols.globals.iter()).map(|name| (SymbolKind::Global, name.clone()));
         Ok(Self {
@@ -127,7 +132,8 @@ impl<H: Hal> Module<H> {
             if S::TYPED {
                 info.expected.check(name, S::parameters().into_iter())?;
             }
-            let access = match self.symbols.writable_globals {
+            let writes = self.symbols.writable_globals || self.symbols.writers.contains(name);
+            let access = match writes {
                 true => Access::Write,
                 false => Access::Read,
             };

@@ -83,6 +83,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<CodeObject> {
             });
         }
     }
+    description.global_writers = (!has_variables(&elf, &description)).then(Vec::new);
     let services_are_unused = kernels.iter().any(lists_every_service) && !may_call_services(&elf);
     for kernel in &mut kernels {
         kernel.lists_unused_services = services_are_unused && lists_every_service(kernel);
@@ -108,6 +109,24 @@ pub(super) fn read(bytes: &[u8]) -> Result<CodeObject> {
         description,
         kernels,
     })
+}
+
+/// Whether there is memory that a kernel can write. Private variables have no dynamic symbol, so this
+/// goes by the sections, less the byte that clang puts into every HIP module to identify it.
+fn has_variables(elf: &Elf<'_>, description: &Description) -> bool {
+    const LOADERS: [&[u8]; 6] = [
+        b".dynamic",
+        b".got",
+        b".relro_padding",
+        b".data.rel.ro",
+        b".init_array",
+        b".fini_array",
+    ];
+    let writable = (elf.sections.iter())
+        .filter(|section| section.flags & SHF_WRITE != 0 && !LOADERS.contains(&section.name));
+    let identifiers = (description.globals.iter())
+        .filter(|global| global.writable && global.name.starts_with("__hip_cuid_"));
+    writable.fold(0, |sum, section| section.size.saturating_add(sum)) > identifiers.count() as u64
 }
 
 /// A compiler that sees what a kernel calls lists only what it uses, and hardly a kernel uses both.

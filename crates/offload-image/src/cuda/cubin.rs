@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::Image;
 use super::arch::{Arch, Scope};
+use super::ptx_writes::is_compilers_constant;
 use crate::elf::{Elf, SHT_SYMTAB, STT_OBJECT, Symbol};
 use crate::error::{Result, ensure, error, quote};
 use crate::reader::{self, Reader};
@@ -62,6 +63,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
 
     let mut description = Description::opaque(Format::Cubin, arch.to_string());
     description.complete = true;
+    description.global_writers = Some(Vec::new());
     for symbol in elf.symbols(SHT_SYMTAB)? {
         if symbol.kind == STT_FUNC && symbol.other & STO_CUDA_ENTRY != 0 {
             if defining_section(&elf, &symbol)?.is_some() {
@@ -80,6 +82,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
                 _ => continue,
             };
             defining_section(&elf, &symbol)?;
+            if writable && !is_compilers_constant(symbol.name) {
+                description.global_writers = None;
+            }
             description.globals.push(Global {
                 name: reader::name(symbol.name)?,
                 size: reader::size(symbol.size)?,

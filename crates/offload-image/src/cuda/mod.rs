@@ -6,6 +6,7 @@ mod fatbin;
 mod ptx;
 mod ptx_text;
 mod ptx_tokens;
+mod ptx_writes;
 mod target;
 
 use std::borrow::Cow;

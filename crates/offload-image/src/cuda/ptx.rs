@@ -1,11 +1,15 @@
 //! Reads the declarations of a PTX module. Instructions are left to the driver's compiler, which
 //! reports its own errors well.
 
+use std::collections::HashSet;
+
 use super::Image;
 use super::arch::Arch;
 use super::ptx_text;
 use super::ptx_tokens::Tokens;
+use super::ptx_writes::{is_compilers_constant, read_body};
 use crate::error::{Result, ensure, quote};
+use crate::pointer_flow::Writers;
 use crate::{Description, Format, Global, Kernel, Param, ParamKind};
 
 /// The newest version whose directives and types are all known here. In a later one, those that are
@@ -47,6 +51,8 @@ pub(super) fn read(bytes: &[u8], sm: Option<(u32, u32)>) -> Result<Image> {
         tokens,
         kernels: Vec::new(),
         globals: Vec::new(),
+        mutable: HashSet::new(),
+        writers: Some(Vec::new()),
         complete: true,
     };
     while !module.tokens.peek().is_empty() {
@@ -60,6 +66,7 @@ pub(super) fn read(bytes: &[u8], sm: Option<(u32, u32)>) -> Result<Image> {
             version: Some(version),
             kernels: module.kernels,
             globals: module.globals,
+            global_writers: module.writers,
             complete: module.complete,
         },
     })
@@ -83,6 +90,9 @@ struct Module<'a> {
     sm: Option<(u32, u32)>,
     kernels: Vec<Kernel>,
     globals: Vec<Global>,
+    /// The variables that code is allowed to write.
+    mutable: HashSet<&'a [u8]>,
+    writers: Option<Vec<String>>,
     complete: bool,
 }
 
@@ -129,8 +139,13 @@ impl Module<'_> {
             b".entry" => self.entry()?,
             b".func" => self.function()?,
             b".global" | b".const" if !is_extern => self.variables(directive == b".global")?,
-            b".global" | b".const" | b".shared" | b".local" | b".tex" | b".reg" | b".pragma"
-            | b".alias" => {
+            // It is another module's variable.
+            b".global" => {
+                self.writers = None;
+                self.skip_until(b";")?;
+                self.tokens.advance()?;
+            }
+            b".const" | b".shared" | b".local" | b".tex" | b".reg" | b".pragma" | b".alias" => {
                 self.skip_until(b";")?;
                 self.tokens.advance()?;
             }
@@ -141,6 +156,7 @@ impl Module<'_> {
             b".file" => self.file()?,
             b".loc" => (0..3).try_for_each(|_| self.tokens.integer().map(drop))?,
             _ if self.version > LAST_KNOWN_VERSION => {
+                self.writers.take_if(|_| !self.mutable.is_empty());
                 if !self.skip_rest_of_statement()? {
                     return Err(self.tokens.unexpected("the end of the directive"));
                 }
@@ -187,7 +203,13 @@ impl Module<'_> {
             match self.tokens.peek() {
                 b"" => return Ok(false),
                 b";" => return self.tokens.eat(";"),
-                b"{" => return self.tokens.skip_group("{", "}").map(|()| true),
+                b"{" => {
+                    // Any kernel may call a function.
+                    if read_body(&mut self.tokens, &self.mutable)? != Writers::None {
+                        self.writers = None;
+                    }
+                    return Ok(true);
+                }
                 b"(" => self.tokens.skip_group("(", ")")?,
                 b"}" | b")" => return Err(self.tokens.unexpected("the end of the declaration")),
                 token if starts_statement(token) => return Ok(true),
@@ -229,7 +251,11 @@ impl Module<'_> {
             }
         }
         if !self.tokens.eat(";")? {
-            self.tokens.skip_group("{", "}")?;
+            match read_body(&mut self.tokens, &self.mutable)? {
+                Writers::None => {}
+                Writers::Callers => self.writers.iter_mut().for_each(|it| it.push(name.clone())),
+                Writers::Any => self.writers = None,
+            }
             self.kernels.push(Kernel {
                 name,
                 params,
@@ -302,7 +328,16 @@ impl Module<'_> {
         self.dimensions()?;
         let element = self.type_()?;
         loop {
+            let token = self.tokens.peek();
             let name = self.tokens.name()?;
+            if writable && !is_compilers_constant(token) {
+                self.mutable.insert(token);
+            }
+            // An initial value may be the address of a variable.
+            let is_mutable = |token: &[u8]| self.mutable.contains(token);
+            if self.writers.is_some() && self.tokens.any_in_declarator(is_mutable)? {
+                self.writers = None;
+            }
             // `name<N>` declares N numbered variables. Compilers use that only for registers.
             let is_single = self.tokens.peek() != b"<";
             self.complete &= is_single;

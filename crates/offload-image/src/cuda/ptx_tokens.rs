@@ -19,6 +19,10 @@ fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%')
 }
 
+pub(super) fn is_name(token: &[u8]) -> bool {
+    (token.first()).is_some_and(|first| is_word(*first) && !first.is_ascii_digit())
+}
+
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a [u8]) -> Result<Self> {
         let mut tokens = Self {
@@ -81,6 +85,21 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// Whether `matches` holds for a token before the end of one variable's declaration. The cursor stays.
+    pub fn any_in_declarator(&self, matches: impl Fn(&[u8]) -> bool) -> Result<bool> {
+        let (mut ahead, mut depth) = (Self { ..*self }, 0_isize);
+        loop {
+            match ahead.advance()? {
+                b"" | b";" => return Ok(false),
+                b"," if depth <= 0 => return Ok(false),
+                b"{" | b"(" => depth += 1,
+                b"}" | b")" => depth -= 1,
+                token if matches(token) => return Ok(true),
+                _ => {}
+            }
+        }
+    }
+
     /// Moves past the current token if it is `token`.
     pub fn eat(&mut self, token: &str) -> Result<bool> {
         let found = self.current == token.as_bytes();
@@ -106,9 +125,7 @@ impl<'a> Tokens<'a> {
 
     pub fn name(&mut self) -> Result<String> {
         self.parse("a name", |token| {
-            let first = *token.first()?;
-            (is_word(first) && !first.is_ascii_digit())
-                .then(|| String::from_utf8_lossy(token).into_owned())
+            is_name(token).then(|| String::from_utf8_lossy(token).into_owned())
         })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::module::{Instruction, Module, string};
-use super::{Capability, Details, SpecConstant, op};
+use super::{Capability, Details, SpecConstant, op, writes};
 use crate::error::{Result, ensure};
 use crate::reader::{self, Budget};
 use crate::{Description, Format, Global, Kernel, Param, ParamKind};
@@ -97,6 +97,21 @@ pub(super) fn read(module: &Module<'_>, bytes: &[u8]) -> Result<(Description, De
             _ => {}
         }
     }
+    let variables = module
+        .all(op::VARIABLE)
+        .chain(module.all(op::UNTYPED_VARIABLE));
+    let mutable = variables.filter(|at| {
+        let decorations = interface.decorations(at.id);
+        at.operands[0] == STORAGE_CROSS_WORKGROUP
+            && !decorations.is_constant
+            && !decorations.is_built_in
+    });
+    let writers = writes::writers(module, &mutable.map(|at| at.id).collect())?;
+    description.global_writers = writers.map(|writers| {
+        let kernels = module.all(op::ENTRY_POINT).zip(&description.kernels);
+        let writing = kernels.filter(|(entry, _)| writers.contains(&entry.operands[1]));
+        writing.map(|(_, kernel)| kernel.name.clone()).collect()
+    });
     ensure!(
         !description.kernels.is_empty()
             || !details.exports.is_empty()

@@ -12,6 +12,7 @@ mod module;
 mod native;
 mod op;
 mod operands;
+mod writes;
 
 use std::borrow::Cow;
 

@@ -9,3 +9,4 @@ mod fixture;
 mod ptx;
 mod spirv;
 mod spirv_forms;
+mod writers;
