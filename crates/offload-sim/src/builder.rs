@@ -91,6 +91,12 @@ impl Builder {
         self.with(format!("watchdog {instructions}"))
     }
 
+    /// Has a poll find done exactly what has ended by [`Simulator::now`], and not a seeded amount.
+    /// Use it to measure overlap: a poll that runs ahead makes the host's clock jump.
+    pub fn paced(self) -> Self {
+        self.with("paced".into())
+    }
+
     /// Acts as the stub that a toolkit ships for linking, which fails every call.
     pub fn stub(self) -> Self {
         self.with("stub".into())

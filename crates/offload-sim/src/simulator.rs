@@ -181,6 +181,11 @@ impl Simulator {
         self.ask("call-count")
     }
 
+    /// The host's simulated time, which is the end of all the work that it has seen to complete.
+    pub fn now(&self) -> Duration {
+        Duration::from_nanos(self.ask("now"))
+    }
+
     /// What is live, and what was done wrong, so far.
     pub fn ledger(&self) -> Ledger {
         Ledger::decode(&self.command("ledger")).expect("the library is of this version")

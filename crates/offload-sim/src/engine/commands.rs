@@ -53,6 +53,7 @@ fn run(call: &mut Call, words: &[&str]) -> Result<String, String> {
         ["concurrent-managed-access", on] => call.config.concurrent_managed_access = switch(on)?,
         ["sanitizer", on] => call.config.checks.sanitize = switch(on)?,
         ["watchdog", instructions] => call.config.checks.watchdog = number(instructions)?,
+        ["paced"] => call.config.paced = true,
         ["stub"] => call.config.stub = true,
         ["fail-build"] => call.config.build_fails = true,
         ["fail", target, mode, status] => {
@@ -79,6 +80,7 @@ fn run(call: &mut Call, words: &[&str]) -> Result<String, String> {
         ["is-lost", index] => {
             return Ok(call.lost(call.device_index(index)?).is_some().to_string());
         }
+        ["now"] => return Ok(call.work.now.to_string()),
         ["blocked"] => return Ok(call.blocked.to_string()),
         ["call-count"] => return Ok(call.history.total.to_string()),
         ["calls"] => return Ok(call.history.snapshot().encode()),

@@ -14,6 +14,8 @@ pub(crate) struct Config {
     pub hidden: Vec<String>,
     pub peer_access: bool,
     pub concurrent_managed_access: bool,
+    /// Whether a poll runs exactly what has ended by the host's simulated time.
+    pub paced: bool,
     /// Whether to act as the vendor's link-time stub.
     pub stub: bool,
     /// The compiler's log for the next build.
@@ -33,6 +35,7 @@ impl Default for Config {
             hidden: Vec::new(),
             peer_access: true,
             concurrent_managed_access: true,
+            paced: false,
             stub: false,
             build_log: String::new(),
             build_fails: false,

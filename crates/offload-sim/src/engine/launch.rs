@@ -11,6 +11,7 @@ use super::cpu_launch::CpuLaunch;
 use super::globals::Globals;
 use super::image_launch::{ImageLaunch, Runner};
 use super::memory::Allocation;
+use super::timing::Cost;
 use super::{Call, Code, Handle, Op, QueueId, Refused, State};
 use crate::ledger::ViolationKind;
 
@@ -47,6 +48,7 @@ pub(crate) struct ReadyLaunch {
     module: Handle,
     status_of: fn(FaultKind) -> Code,
     body: Body,
+    pub(super) cost: Cost,
 }
 
 enum Body {
@@ -68,7 +70,9 @@ impl State {
             None => Body::Image(self.prepare_image_launch(launch, globals, point)?),
         };
         self.mark_used(launch.module, point);
+        let extents = launch.grid.groups.into_iter().chain(launch.grid.group_size);
         let ready = ReadyLaunch {
+            cost: Cost::of_kernel(extents.map(u64::from).fold(1, u64::saturating_mul)),
             name: launch.name.into(),
             module: launch.module,
             status_of: launch.status_of,

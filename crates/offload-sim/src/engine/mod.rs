@@ -29,6 +29,7 @@ pub(crate) mod objects;
 mod progress;
 mod state;
 pub(crate) mod thread;
+mod timing;
 pub(crate) mod transfer;
 pub(crate) mod work;
 

@@ -1,5 +1,6 @@
 //! Running pending commands: only those that something waits for, and only then.
 
+use std::mem;
 use std::time::{Duration, Instant};
 
 use super::clock::Point;
@@ -11,7 +12,8 @@ const QUEUE_DEPTH: usize = 4096;
 /// How long a call that must not block gives a host function. Nearly all finish in time, which
 /// keeps a run repeatable, and one that is waiting for the caller causes no deadlock.
 const HOST_FUNCTION_GRACE: Duration = Duration::from_millis(100);
-const NANOSECONDS_PER_COMMAND: u64 = 2000;
+/// In simulated nanoseconds. A host that only polls must get on in time too.
+const PACED_POLL: u64 = 1000;
 
 /// Why a wait ended early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +54,7 @@ impl Call {
                     self.observe(&clock);
                     return Ok(());
                 }
-                Readiness::Needs(queue) => self.step(queue),
+                Readiness::Needs(queue) => self.step(queue, u64::MAX),
                 Readiness::Blocked => Step::Stuck,
             };
             if matches!(step, Step::Stuck) && !self.sleep(deadline) {
@@ -66,7 +68,11 @@ impl Call {
         &mut self,
         mut condition: impl FnMut(&mut Self) -> Result<Readiness, Code>,
     ) -> Result<(), Stopped> {
-        let mut budget = None;
+        let (mut budget, mut until) = (None, u64::MAX);
+        if self.config.paced {
+            self.work.now += PACED_POLL;
+            (budget, until) = (Some(u64::MAX), self.work.now);
+        }
         loop {
             let queue = match condition(self).map_err(Stopped::Lost)? {
                 Readiness::Ready(clock) => {
@@ -77,7 +83,7 @@ impl Call {
                 Readiness::Blocked => return Err(Stopped::NotReady),
             };
             let left = budget.get_or_insert_with(|| self.poll_budget());
-            if *left == 0 || !self.step_without_blocking(queue) {
+            if *left == 0 || !self.step_without_blocking(queue, until) {
                 return Err(Stopped::NotReady);
             }
             *left -= 1;
@@ -91,7 +97,7 @@ impl Call {
             .queues
             .get(&queue)
             .is_some_and(|it| it.pending.len() > QUEUE_DEPTH)
-            && self.step_without_blocking(queue)
+            && self.step_without_blocking(queue, u64::MAX)
         {}
     }
 
@@ -101,7 +107,7 @@ impl Call {
             let queues = self.work.everything().0;
             let ran = queues
                 .iter()
-                .filter(|end| self.step_without_blocking(end.queue))
+                .filter(|end| self.step_without_blocking(end.queue, u64::MAX))
                 .count();
             if ran == 0 {
                 return;
@@ -118,8 +124,8 @@ impl Call {
         }
     }
 
-    fn step_without_blocking(&mut self, queue: QueueId) -> bool {
-        match self.step(queue) {
+    fn step_without_blocking(&mut self, queue: QueueId, until: u64) -> bool {
+        match self.step(queue, until) {
             Step::Ran => true,
             Step::Stuck => false,
             Step::Started(queue) => {
@@ -139,8 +145,8 @@ impl Call {
         }
     }
 
-    /// Runs the queue's next command, or one that it is waiting for.
-    fn step(&mut self, mut id: QueueId) -> Step {
+    /// Runs the queue's next command, or one that it is waiting for, unless that would end after `until`.
+    fn step(&mut self, mut id: QueueId, until: u64) -> Step {
         // A longer chain than this is a cycle.
         for _ in 0..self.work.queues.len() {
             let state = &mut **self;
@@ -151,15 +157,34 @@ impl Call {
             if queue.running || state.held.contains(&device) || state.lost.contains_key(&device) {
                 break;
             }
-            let Some(mut op) = queue.pending.pop_front() else {
+            let Some((submitted, mut op)) = queue.pending.pop_front() else {
                 break;
             };
+            let mut ready = submitted.max(queue.end_times.before(0));
+            let cost = op.cost();
+            let times = state.work.engines.plan(device, cost, ready);
+            let is_wait = matches!(op, Op::Wait(_) | Op::Gate(_) | Op::KnownGate(..));
+            if !is_wait && times[1] > until {
+                queue.pending.push_front((submitted, op));
+                break;
+            }
             state.work.backlog -= 1;
             let readiness = match &mut op {
                 Op::Wait(clock) => self.readiness(clock),
-                Op::Gate(condition) | Op::KnownGate(condition) => Ok(condition(self)),
-                _ => return self.run(id, device, op),
+                Op::Gate(condition) | Op::KnownGate(_, condition) => Ok(condition(self)),
+                _ => {
+                    self.work.engines.book(device, cost, times);
+                    return self.run(id, device, op, times);
+                }
             };
+            if let Ok(Readiness::Ready(clock)) = &readiness {
+                ready = ready.max(self.work.end_of(clock)).max(match &op {
+                    Op::KnownGate(cause, _) => self.work.end_of(cause),
+                    // The host may have opened it, at any time until now.
+                    Op::Gate(_) => self.work.now,
+                    _ => 0,
+                });
+            }
             let queue = self.work.queues.get_mut(&id);
             let Some(queue) = queue.filter(|queue| !queue.dead) else {
                 return Step::Ran;
@@ -169,16 +194,16 @@ impl Call {
                     if let Op::Gate(_) = op {
                         queue.passed_gates.push_back((queue.completed + 1, clock));
                     }
-                    self.complete(id);
+                    self.complete(id, ready);
                     return Step::Ran;
                 }
                 Ok(Readiness::Needs(other)) => {
-                    queue.pending.push_front(op);
+                    queue.pending.push_front((submitted, op));
                     self.work.backlog += 1;
                     id = other;
                 }
                 Ok(Readiness::Blocked) => {
-                    queue.pending.push_front(op);
+                    queue.pending.push_front((submitted, op));
                     self.work.backlog += 1;
                     break;
                 }
@@ -192,14 +217,18 @@ impl Call {
         Step::Stuck
     }
 
-    fn run(&mut self, id: QueueId, device: usize, op: Op) -> Step {
+    fn run(&mut self, id: QueueId, device: usize, op: Op, [start, end]: [u64; 2]) -> Step {
         self.work
             .queues
             .entry(id)
             .and_modify(|queue| queue.running = true);
         match op {
-            Op::Wait(_) | Op::Gate(_) | Op::KnownGate(_) => {}
-            Op::Effect(effect) => effect(self),
+            Op::Wait(_) | Op::Gate(_) | Op::KnownGate(..) => {}
+            Op::Effect(effect) => {
+                let hosts = mem::replace(&mut self.work.now, start);
+                effect(self);
+                self.work.now = hosts;
+            }
             Op::Transfer(transfer) => transfer.run(self, device),
             Op::Launch(launch) => launch.run(self, device),
             Op::Host(function) => {
@@ -210,19 +239,19 @@ impl Call {
                     let mut call = Self::lock();
                     call.work.host_functions_running -= 1;
                     call.guard_exclusive_memory();
-                    call.complete(id);
+                    call.complete(id, end);
                 });
                 return Step::Started(id);
             }
         }
-        self.complete(id);
+        self.complete(id, end);
         Step::Ran
     }
 
-    fn complete(&mut self, id: QueueId) {
-        self.work.now += NANOSECONDS_PER_COMMAND;
+    fn complete(&mut self, id: QueueId, end: u64) {
         if let Some(queue) = self.work.queues.get_mut(&id) {
             queue.running = false;
+            queue.end_times.push(end);
             queue.completed += u64::from(!queue.dead);
         }
         self.wake_sleepers();

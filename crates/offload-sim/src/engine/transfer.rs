@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::clock::Point;
 use super::memory::{Memory, Place};
+use super::timing::{Cost, Engine};
 use super::{Code, Handle, Op, QueueId, Refused, State};
 use crate::ledger::ViolationKind;
 
 /// Unobserved transfers remembered for each allocation.
 const ACCESSES_KEPT: usize = 32;
-const BYTES_PER_NANOSECOND: u64 = 16;
 
 /// One end of a transfer.
 #[derive(Debug)]
@@ -242,6 +242,14 @@ impl State {
 }
 
 impl Transfer {
+    pub(super) fn cost(&self) -> Cost {
+        let engine = match self.source {
+            Source::Copy { .. } => Engine::Copy,
+            Source::Pattern(_) => Engine::Compute,
+        };
+        Cost::of_transfer(engine, self.len)
+    }
+
     pub(super) fn run(self, state: &mut State, device: usize) {
         if self.try_run(state).is_none() {
             state.device_fault(
@@ -250,7 +258,6 @@ impl Transfer {
                 "a transfer reached freed memory".into(),
             );
         }
-        state.work.now += self.len / BYTES_PER_NANOSECOND;
     }
 
     fn try_run(&self, state: &mut State) -> Option<()> {

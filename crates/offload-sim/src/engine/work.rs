@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::clock::Point;
 use super::launch::ReadyLaunch;
+use super::timing::{Cost, EndTimes, Engines, REMEMBERED};
 use super::transfer::Transfer;
 use super::{Clock, QueueId, State};
 
@@ -18,7 +19,7 @@ pub(crate) enum Op {
     /// Holds the queue until a condition is met whose cause may not be submitted yet.
     Gate(Box<dyn FnMut(&mut State) -> Readiness + Send>),
     /// A gate whose cause is known, so that it hides no order. Made by [`Work::push_gate_after`].
-    KnownGate(Box<dyn FnMut(&mut State) -> Readiness + Send>),
+    KnownGate(Clock, Box<dyn FnMut(&mut State) -> Readiness + Send>),
     /// Changes the driver's state, under the lock: signals an event, for instance.
     Effect(Box<dyn FnOnce(&mut State) + Send>),
     /// Runs the application's code on a thread of the driver's, without the lock.
@@ -27,6 +28,16 @@ pub(crate) enum Op {
     Transfer(Transfer),
     /// Made by [`State::submit_launch`].
     Launch(Box<ReadyLaunch>),
+}
+
+impl Op {
+    pub(super) fn cost(&self) -> Cost {
+        match self {
+            Self::Transfer(transfer) => transfer.cost(),
+            Self::Launch(launch) => launch.cost,
+            _ => Cost::BOOKKEEPING,
+        }
+    }
 }
 
 /// The answer of an [`Op::Gate`] or of the condition of [`Call::wait_until`](super::Call::wait_until).
@@ -41,10 +52,12 @@ pub(crate) enum Readiness {
 
 pub(super) struct Queue {
     pub device: usize,
-    pub pending: VecDeque<Op>,
+    /// Each with the time at which it was submitted.
+    pub pending: VecDeque<(u64, Op)>,
     /// Whether a command has left `pending` and is running without the lock.
     pub running: bool,
     pub completed: u64,
+    pub end_times: EndTimes,
     submitted: u64,
     observed: u64,
     /// As `observed`, but only by waits on this very queue. An application need not work out what
@@ -71,8 +84,12 @@ pub(crate) struct Work {
     gated: BTreeSet<QueueId>,
     /// The queues on which a kernel may be running.
     launching: BTreeSet<QueueId>,
-    /// Simulated nanoseconds. Every command that runs takes some.
+    /// Simulated nanoseconds. For the host, that is the end of all that it has seen to complete.
+    /// While an [`Op::Effect`] runs, it is the start of that.
     pub now: u64,
+    pub(super) engines: Engines,
+    /// When the newest of the queues that are gone ended their work, which others may still follow.
+    final_times: BTreeMap<QueueId, u64>,
     pub(super) host_functions_running: usize,
     /// The last commands that may write host memory which the simulator does not track.
     pub(super) untracked_writers: Clock,
@@ -88,6 +105,7 @@ impl Work {
             pending: VecDeque::new(),
             running: false,
             completed: 0,
+            end_times: EndTimes::default(),
             submitted: 0,
             observed: 0,
             awaited: 0,
@@ -114,7 +132,13 @@ impl Work {
 
     /// Removes a queue with its pending commands, which then count as completed.
     pub fn discard(&mut self, id: QueueId) {
-        self.backlog -= self.queues.remove(&id).map_or(0, |it| it.pending.len());
+        if let Some(queue) = self.queues.remove(&id) {
+            self.backlog -= queue.pending.len();
+            self.final_times.insert(id, queue.end_times.before(0));
+            if self.final_times.len() > REMEMBERED {
+                self.final_times.pop_first();
+            }
+        }
         self.gated.remove(&id);
         self.launching.remove(&id);
     }
@@ -175,7 +199,7 @@ impl Work {
             _ => {}
         }
         if let Some(queue) = self.queues.get_mut(&id).filter(|queue| !queue.dead) {
-            queue.pending.push_back(op);
+            queue.pending.push_back((self.now, op));
             self.backlog += 1;
         }
         point
@@ -202,7 +226,7 @@ impl Work {
         condition: Box<dyn FnMut(&mut State) -> Readiness + Send>,
     ) -> Point {
         self.order_after(id, cause);
-        self.push(id, Op::KnownGate(condition))
+        self.push(id, Op::KnownGate(cause.clone(), condition))
     }
 
     /// Notes that later commands on the queue follow `clock`, and gives the part of it that is new.
@@ -277,6 +301,20 @@ impl Work {
             .is_none_or(|queue| queue.completed >= point.count)
     }
 
+    /// When the completed commands in `clock` ended.
+    pub(super) fn end_of(&self, clock: &Clock) -> u64 {
+        let end_of = |point: &Point| self.end_of_point(*point);
+        clock.0.iter().map(end_of).max().unwrap_or(0)
+    }
+
+    fn end_of_point(&self, point: Point) -> u64 {
+        match self.queues.get(&point.queue) {
+            _ if point.count == 0 => 0,
+            Some(queue) => (queue.end_times).before(queue.completed.saturating_sub(point.count)),
+            None => self.final_times.get(&point.queue).copied().unwrap_or(0),
+        }
+    }
+
     fn is_unobserved(&self, point: Point) -> bool {
         self.queues
             .get(&point.queue)
@@ -328,6 +366,7 @@ impl Work {
     }
 
     fn observe(&mut self, point: Point, directly: bool) {
+        self.now = self.now.max(self.end_of_point(point));
         let Some(queue) = self.queues.get_mut(&point.queue) else {
             return;
         };
