@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cuda_sys::{CU_DEVICE_CPU, CUevent_flags, CUstream};
 use offload_core::backend::{Allocation, Callback, Commands, Marker, Place, Purpose};
 
-use crate::event::RawEvent;
+use crate::event::{EventPool, RawEvent};
 use crate::graph::{RawGraph, RawGraphExec};
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
@@ -22,6 +22,8 @@ pub(crate) struct StreamCommands {
     pub argument_pointers: Vec<*const u8>,
     /// While a graph is being built, it takes the copies, fills and launches in place of the stream.
     pub graph: Option<RawGraph>,
+    /// One for each [`Purpose`].
+    markers: [EventPool; 2],
 }
 
 // SAFETY: the argument pointers mean something only during the launch that stored them. Any
@@ -34,6 +36,7 @@ impl StreamCommands {
             stream,
             argument_pointers: Vec::new(),
             graph: None,
+            markers: Default::default(),
         }
     }
 
@@ -44,12 +47,21 @@ impl StreamCommands {
         Ok((&self.stream.context, self.stream.raw))
     }
 
-    pub fn record(&mut self, flags: CUevent_flags) -> Result<Arc<RawEvent>> {
+    /// Records `spare`, which has these flags and no other owner, or else a new event.
+    #[inline]
+    pub fn record(
+        &mut self,
+        flags: CUevent_flags,
+        spare: Option<Arc<RawEvent>>,
+    ) -> Result<Arc<RawEvent>> {
         let (context, stream) = self.bind()?;
-        let event = RawEvent::create(Arc::clone(&self.stream.context), flags)?;
+        let event = match spare {
+            Some(event) => event,
+            None => Arc::new(RawEvent::create(Arc::clone(&self.stream.context), flags)?),
+        };
         // SAFETY: the event and the stream are live, and of one context.
         unsafe { call!(context, cuEventRecord(event.raw, stream)) }?;
-        Ok(Arc::new(event))
+        Ok(event)
     }
 }
 
@@ -133,9 +145,10 @@ unsafe impl Commands for StreamCommands {
             Purpose::Tracking => CUevent_flags::CU_EVENT_DEFAULT,
             Purpose::Fence => CUevent_flags::CU_EVENT_BLOCKING_SYNC,
         };
-        Ok(self.record(CUevent_flags(
-            waiting.0 | CUevent_flags::CU_EVENT_DISABLE_TIMING.0,
-        ))?)
+        let flags = CUevent_flags(waiting.0 | CUevent_flags::CU_EVENT_DISABLE_TIMING.0);
+        let spare = self.markers[purpose as usize].take();
+        let event = self.record(flags, spare)?;
+        Ok(self.markers[purpose as usize].lend(event))
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<bool> {

@@ -1,8 +1,10 @@
 //! Events.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
 use std::time::Duration;
 
 use cuda_sys::CUresult;
@@ -17,7 +19,8 @@ use crate::raw_context::RawContext;
 ///
 /// # Invariants
 ///
-/// `raw` is a live event of `context` that only this value destroys. It is recorded at most once.
+/// `raw` is a live event of `context` that only this value destroys. It is recorded again only
+/// while nobody else has it.
 #[derive(Debug)]
 pub(crate) struct RawEvent {
     pub raw: CUevent,
@@ -44,6 +47,40 @@ impl Drop for RawEvent {
         // SAFETY: the event is live and ours, by the invariant.
         self.context
             .destroy(|| unsafe { call!(self.context, cuEventDestroy_v2(self.raw)) });
+    }
+}
+
+/// The events that one stream has lent out for one purpose, oldest first.
+///
+/// They come back in that order, so reusing one takes no lock and no allocation. A stream that waits
+/// for an event is not affected when it is recorded again.
+#[derive(Debug, Default)]
+pub(crate) struct EventPool(VecDeque<Arc<RawEvent>>);
+
+impl EventPool {
+    /// A queue lets no more markers than this pile up. Any further ones are in the user's hands.
+    const MAX_EVENTS: usize = 8192;
+
+    /// An event that nobody else has.
+    #[inline]
+    pub fn take(&mut self) -> Option<Arc<RawEvent>> {
+        // There are no weak references, so a count of one cannot rise behind our back.
+        let is_back = |event: &Arc<RawEvent>| Arc::strong_count(event) == 1;
+        // The user may keep a fence for ever. It then leaves the pool, and destroys its own event.
+        while !is_back(self.0.front()?) {
+            if !self.0.get(1).is_some_and(is_back) && self.0.len() < Self::MAX_EVENTS {
+                return None;
+            }
+            self.0.pop_front();
+        }
+        fence(Ordering::Acquire);
+        self.0.pop_front()
+    }
+
+    #[inline]
+    pub fn lend(&mut self, event: Arc<RawEvent>) -> Arc<RawEvent> {
+        self.0.push_back(Arc::clone(&event));
+        event
     }
 }
 

@@ -41,7 +41,7 @@ unsafe impl Hal for Cuda {
     }
 
     unsafe fn record_event(commands: &mut StreamCommands) -> Result<Arc<RawEvent>> {
-        commands.record(CUevent_flags::CU_EVENT_BLOCKING_SYNC)
+        commands.record(CUevent_flags::CU_EVENT_BLOCKING_SYNC, None)
     }
 
     fn find_kernel(module: &RawModule, name: &CStr) -> Result<(RawFunction, KernelInfo)> {

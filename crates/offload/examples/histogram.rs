@@ -38,9 +38,6 @@ fn histogram(path: &Path) -> Result<Vec<u64>> {
         // `write` waits until the device has taken what this buffer held before.
         let len = read_chunk(&mut file, filling.write()?).with_context(cannot_read)?;
         queue.copy(chunk.slice_mut(..len)?, filling.slice(..len)?)?;
-        // That wait will end at this fence. Without it, it would last until the queue is empty.
-        queue.fence()?;
-
         count.launch(&queue, chunk.slice(..len)?, &mut counts)?;
         flush.launch(&queue, &mut counts, &mut totals)?;
         if len < CHUNK_BYTES {

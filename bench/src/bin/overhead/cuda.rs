@@ -59,11 +59,11 @@ fn our_safe_launch(device: &Device) -> Result<Side<'static>> {
 }
 
 pub fn launch(meter: &Meter) -> Result<Figures> {
-    beside_cudarc(meter, our_launch(&device()?)?)
+    beside_cudarc::<1>(meter, our_launch(&device()?)?)
 }
 
 pub fn safe_launch(meter: &Meter) -> Result<Figures> {
-    beside_cudarc(meter, our_safe_launch(&device()?)?)
+    beside_cudarc::<1>(meter, our_safe_launch(&device()?)?)
 }
 
 pub fn safe_launch_beside_unsafe(meter: &Meter) -> Result<Figures> {
@@ -71,8 +71,21 @@ pub fn safe_launch_beside_unsafe(meter: &Meter) -> Result<Figures> {
     meter.compare(our_safe_launch(&device)?, our_launch(&device)?)
 }
 
-fn beside_cudarc(meter: &Meter, ours: Side<'_>) -> Result<Figures> {
+pub fn alternating_launches(meter: &Meter) -> Result<Figures> {
+    let device = device()?;
+    let (add, mut adder, other) = (load_add(&device)?, Adder::new(&device)?, device.queue()?);
+    let mut turn = 0;
+    let ours = Side::each(|| {
+        turn ^= 1;
+        adder.launch_on(Some(&other).filter(|_| turn == 1), &add)
+    });
+    beside_cudarc::<2>(meter, ours)
+}
+
+/// The peer's launches take turns on its streams.
+fn beside_cudarc<const STREAMS: usize>(meter: &Meter, ours: Side<'_>) -> Result<Figures> {
     let stream = cudarc_stream()?;
+    let (streams, mut turn) = ([stream.clone(), stream.context().new_stream()?], 0);
     let add = stream
         .context()
         .load_module(Ptx::from_binary(ptx()?))?
@@ -86,7 +99,8 @@ fn beside_cudarc(meter: &Meter, ours: Side<'_>) -> Result<Figures> {
             block_dim: (GROUP_SIZE, 1, 1),
             shared_mem_bytes: 0,
         };
-        let mut launch = stream.launch_builder(&add);
+        turn = (turn + 1) % STREAMS;
+        let mut launch = streams[turn].launch_builder(&add);
         // SAFETY: `add` touches the first `n` elements of each buffer, and writes only `sum`.
         unsafe { launch.arg(&a).arg(&b).arg(&mut sum).arg(&n).launch(shape) }.map(drop)
     });
@@ -147,6 +161,16 @@ pub fn upload(meter: &Meter) -> Result<Figures> {
     meter.compare(
         Side::each(|| queue.copy(&mut target, &source)),
         Side::each(|| stream.memcpy_htod(&peer_source, &mut peer_target)),
+    )
+}
+
+pub fn upload_slice(meter: &Meter) -> Result<Figures> {
+    let (device, stream, source) = (device()?, cudarc_stream()?, [7u8; SMALL]);
+    let (queue, mut target) = (device.queue()?, device.alloc(SMALL)?);
+    let mut peer_target = stream.alloc_zeros(SMALL)?;
+    meter.compare(
+        Side::each(|| queue.copy_from_slice(&mut target, black_box(&source[..]))),
+        Side::each(|| stream.memcpy_htod(black_box(&source[..]), &mut peer_target)),
     )
 }
 

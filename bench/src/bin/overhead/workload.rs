@@ -44,14 +44,18 @@ impl Adder {
 
     #[inline]
     pub fn launch(&mut self, add: &AddKernel) -> offload::Result<()> {
+        self.launch_on(None, add)
+    }
+
+    /// Launches on `queue` in place of the adder's own.
+    #[inline]
+    pub fn launch_on(&mut self, queue: Option<&Queue>, add: &AddKernel) -> offload::Result<()> {
+        let queue = queue.unwrap_or(&self.queue);
         // A size that is known only at run time keeps the compiler from folding our checks away.
         let n = black_box(ITEMS);
         let arguments = (&self.a, &self.b, &mut self.sum, n);
         // SAFETY: `add` touches the first `n` elements of each buffer, and writes only `sum`.
-        unsafe {
-            self.queue
-                .launch(add, Launch::linear(n, GROUP_SIZE), arguments)
-        }
+        unsafe { queue.launch(add, Launch::linear(n, GROUP_SIZE), arguments) }
     }
 }
 

@@ -72,6 +72,7 @@ struct LaunchUses<'a> {
 impl<'a> Iterator for LaunchUses<'a> {
     type Item = Use<'a>;
 
+    #[inline]
     fn next(&mut self) -> Option<Use<'a>> {
         (self.module.take())
             .or_else(|| self.arguments.find_map(Argument::used))

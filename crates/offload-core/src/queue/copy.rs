@@ -95,11 +95,20 @@ impl AnyQueue {
         self.copy_bytes(target.as_bytes(), source.as_bytes())
     }
 
+    #[inline]
     fn copy_bytes(&self, target: Span<'_, u8>, source: Span<'_, u8>) -> Result<()> {
         if target.len == 0 {
             return Ok(());
         }
         check_disjoint(target, source)?;
+        if self.owns(target.resource) && self.owns(source.resource) {
+            return self.copy_directly(target, source);
+        }
+        self.copy_between_contexts(target, source)
+    }
+
+    #[inline(never)]
+    fn copy_between_contexts(&self, target: Span<'_, u8>, source: Span<'_, u8>) -> Result<()> {
         if self.reaches(target.resource)? && self.reaches(source.resource)? {
             self.copy_directly(target, source)
         } else {
@@ -122,7 +131,7 @@ impl AnyQueue {
     }
 
     /// The spans are equally long, not empty, disjoint and within reach, and `target` is ours to write.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy_directly(&self, target: Span<'_, u8>, source: Span<'_, u8>) -> Result<()> {
         let uses = [
             (source.resource, Access::Read),
@@ -130,7 +139,7 @@ impl AnyQueue {
         ];
         // SAFETY: recording the uses keeps both spans alive, and others off them, until the copy
         // is done. The rest is the caller's part.
-        self.submit(uses, |queue, _| unsafe {
+        self.submit(uses.iter().copied(), |queue, _| unsafe {
             queue.copy(target.place(), source.place(), target.len)
         })
     }

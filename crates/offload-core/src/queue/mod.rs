@@ -180,7 +180,7 @@ impl AnyQueue {
 
     /// Marks the work so far.
     ///
-    /// A fence also shortens later waits. Without one after it, waiting for a buffer means waiting
+    /// A fence also shortens later waits. Without one after it, the first wait for a buffer is a wait
     /// for everything on the queue.
     ///
     /// Calls `cuEventRecord` or `zeCommandListAppendBarrier`. On HSA it is a barrier packet.
@@ -334,15 +334,16 @@ impl AnyQueue {
         // Neither fold stops early, so that a typed launch compiles to straight code.
         let aliased = (uses.clone()).fold(false, |any, (used, _)| any | used.block().is_aliased());
         let _order = aliased.then(|| lock(&self.context.0.alias_order));
-        let clear = uses.clone().fold(
+        let is_ours_alone = uses.clone().fold(
             true,
             #[inline(always)]
-            |all, (used, access)| all & used.block().usage.is_clear_for(timeline.lane, access),
+            |all, (used, _)| all & used.block().usage.is_only_of(timeline.lane),
         );
-        let mut submission = match clear {
-            true => timeline.lock()?,
-            false => timeline.lock_for(uses.clone())?,
-        };
+        let mut submission = timeline.lock()?;
+        if !is_ours_alone && !submission.try_order(uses.clone())? {
+            drop(submission);
+            submission = timeline.lock_for(uses.clone())?;
+        }
         submission.add(uses, work)
     }
 

@@ -32,6 +32,7 @@ pub(super) struct Staging {
 impl Staging {
     /// Reserves `len` bytes, at most a chunk, that no work uses. They are valid, and nobody else's,
     /// until after the next call, and stay in place as long as work uses them.
+    #[inline(always)]
     fn reserve(&mut self, queue: &AnyQueue, len: usize) -> Result<(Span<'_, u8>, NonNull<u8>)> {
         if self
             .current
@@ -52,6 +53,7 @@ impl Staging {
     }
 
     /// Makes `current` an unused chunk of at least `len` bytes.
+    #[cold]
     fn turn_over(&mut self, queue: &AnyQueue, len: usize) -> Result<()> {
         if let Some(full) = &self.current {
             // Lets the next turn wait for this chunk alone, and not for all that follows it.
@@ -60,7 +62,12 @@ impl Staging {
             }
         }
         match &self.previous {
-            Some(chunk) if chunk.len() >= len => chunk.resource.wait(Access::Write)?,
+            Some(chunk) if chunk.len() >= len => {
+                // It has its marker, and its many small uses should not get one each.
+                let usage = &chunk.resource.block().usage;
+                (usage.conflicts(Access::Write)).try_for_each(Point::wait_for_end)?;
+                usage.check_writes()?;
+            }
             _ => {
                 let bytes = len.next_power_of_two().max(FIRST_CHUNK_BYTES);
                 self.previous = Some(queue.context.alloc_pinned(bytes)?);

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
-use std::{fmt, ptr};
+use std::{fmt, mem, ptr};
 
 use super::panics::Watch;
-use super::timeline::Timeline;
+use super::timeline::{InFlight, Timeline};
 use crate::sync::{AtomicU64, Mutex, OnceLock, lock};
 use crate::{Error, ErrorKind, Result};
 
@@ -24,6 +24,8 @@ pub(crate) struct Lane {
     failure: OnceLock<(u64, Error)>,
     timeline: Mutex<Weak<Timeline>>,
     pub watch: Watch,
+    /// The timeline's. It is here so that other queues can take a marker with one lock.
+    pub(super) in_flight: Mutex<InFlight>,
 }
 
 type Lanes = std::sync::Mutex<Vec<&'static Lane>>;
@@ -44,6 +46,8 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        let left_over = mem::take(&mut *lock(&self.0.in_flight));
+        drop(left_over);
         let has_failed = self.0.failure.get().is_some();
         lock(if has_failed { &FAILED } else { &SPARE }).push(self.0);
     }

@@ -4,7 +4,7 @@ use std::iter;
 use std::sync::atomic::Ordering;
 
 use super::frontier::Frontier;
-use super::lane::Point;
+use super::lane::{Lane, Point};
 use super::usage::Access;
 use crate::Result;
 use crate::sync::{AtomicBool, Mutex, lock};
@@ -72,6 +72,12 @@ impl Overflow {
         // The last write comes last, because one that is recorded meanwhile stands for the reads.
         let last_write = iter::once_with(|| self.last_write()).flatten();
         (reads.into_iter().chain(split_writes).flatten()).chain(last_write)
+    }
+
+    #[inline(never)]
+    pub fn is_clear_for(&self, lane: &Lane, access: Access) -> bool {
+        (self.conflicts(access)).all(|point| point.is_on(lane) || point.has_ended())
+            && self.check_writes().is_ok()
     }
 
     fn pending(&self, which: fn(&mut Uses) -> &mut Frontier) -> impl Iterator<Item = Point> {

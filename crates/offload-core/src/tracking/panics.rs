@@ -174,10 +174,11 @@ impl Watch {
     }
 
     /// Has the work from `serial` on fail if `source` turns out to have panicked.
+    #[inline]
     pub fn add_source(&self, source: Point, serial: u64) {
         // Otherwise a queue that nobody waits for would collect these without bound.
-        let has_succeeded = source.has_ended() && source.check().is_ok();
-        if source.lane.watch.is_active.load(Ordering::Acquire) && !has_succeeded {
+        let has_succeeded = || source.has_ended() && source.check().is_ok();
+        if source.lane.watch.is_active.load(Ordering::Acquire) && !has_succeeded() {
             lock(&self.state).sources.push_back((serial, source));
             self.is_active.store(true, Ordering::Release);
         }

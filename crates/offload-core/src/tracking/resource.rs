@@ -194,7 +194,14 @@ impl Resource {
     pub fn wait(&self, access: Access) -> Result<()> {
         self.context().health.check()?;
         let usage = &self.block().usage;
-        usage.conflicts(access).try_for_each(Point::wait_for_end)?;
+        for conflict in usage.conflicts(access) {
+            if let Some(timeline) = conflict.pending_on()? {
+                if timeline.newest().serial > conflict.serial {
+                    usage.note_crossing();
+                }
+                timeline.wait(conflict.serial)?;
+            }
+        }
         usage.check_writes()
     }
 

@@ -1,6 +1,6 @@
 //! A resource's record of the work that uses it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::{iter, ptr};
 
 use super::lane::{Lane, Point};
@@ -10,6 +10,13 @@ use crate::sync::{AtomicU64, OnceLock};
 
 /// How many lanes a resource tracks without a lock. Each use looks at all of them.
 const LISTED_LANES: usize = if cfg!(loom) { 2 } else { 16 };
+
+/// How many uses get a marker after each crossing. Weights that cross once soon cost nothing again.
+const MARKS_PER_CROSSING: u8 = 64;
+
+/// The values of [`Node::sole_lane`] that are no lane's address.
+const UNUSED: u64 = 0;
+const SHARED: u64 = 1;
 
 /// What work does to a resource. Writing includes reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,6 +44,13 @@ struct Node {
     overflow: OnceLock<Box<Overflow>>,
     /// Only in the first node too. See [`Usage::note_split`].
     is_split: AtomicBool,
+    /// Likewise. See [`Usage::note_crossing`].
+    marks_left: AtomicU8,
+    /// Likewise. See [`Usage::is_only_read`].
+    has_more_than_reads: AtomicBool,
+    /// Likewise: the address of `lane`, until the resource is first shared with another or the host.
+    /// It is all that most launches have to read.
+    sole_lane: AtomicU64,
     last_write: AtomicU64,
     /// The last write for the memory's earlier owners. It is waited for, but its failure is not ours.
     inherited_write: AtomicU64,
@@ -83,17 +97,17 @@ impl LaneUsage<'_> {
 
 impl Node {
     #[inline(always)]
-    fn is_of(&self, lane: &Lane) -> bool {
-        self.lane.get().is_some_and(|own| ptr::eq(*own, lane))
-    }
-
-    #[inline(always)]
     fn record(&self, serial: u64, access: Access) {
         self.last_use.0.store(serial, Ordering::Release);
         if access == Access::Write {
             self.last_write.store(serial, Ordering::Release);
         }
     }
+}
+
+#[inline(always)]
+fn address(lane: &Lane) -> u64 {
+    ptr::from_ref(lane).addr() as u64
 }
 
 impl Usage {
@@ -140,6 +154,18 @@ impl Usage {
         self.clear();
     }
 
+    /// Each listed lane's conflict with `access`, and its last write.
+    #[inline]
+    pub fn listed_conflicts(&self, access: Access) -> impl Iterator<Item = [Point; 2]> {
+        (self.lanes()).map(move |usage| [usage.last_conflict(access), usage.last_write()])
+    }
+
+    /// Whether work on `lane` can begin `access` with no regard for the lanes that are not listed.
+    #[inline]
+    pub fn unlisted_are_done(&self, lane: &Lane, access: Access) -> bool {
+        (self.overflow()).is_none_or(|overflow| overflow.is_clear_for(lane, access))
+    }
+
     /// Fails if work that was to write the resource has.
     pub fn check_writes(&self) -> Result<()> {
         (self.lanes()).try_for_each(|usage| usage.last_write().check())?;
@@ -161,36 +187,63 @@ impl Usage {
         self.conflicts(access).all(Point::has_ended)
     }
 
-    /// Whether work on `lane` can begin `access` with no regard for other lanes.
+    /// Whether only `lane` has ever used the resource.
     #[inline(always)]
-    pub fn is_clear_for(&self, lane: &Lane, access: Access) -> bool {
-        self.first.next.get().is_none() && self.first.is_of(lane)
-            || self.others_are_done(lane, access)
+    pub fn is_only_of(&self, lane: &Lane) -> bool {
+        self.first.sole_lane.load(Ordering::Acquire) == address(lane)
     }
 
-    #[inline(never)]
-    fn others_are_done(&self, lane: &Lane, access: Access) -> bool {
-        self.lanes().all(|usage| {
-            ptr::eq(usage.lane, lane)
-                || usage.last_conflict(access).has_ended() && usage.last_write().check().is_ok()
-        }) && self.overflow().is_none_or(|overflow| {
-            (overflow.conflicts(access)).all(|point| point.is_on(lane) || point.has_ended())
-                && overflow.check_writes().is_ok()
-        })
+    /// Whether the resource has never been written or waited for, as is true of most modules.
+    #[inline]
+    pub fn is_only_read(&self) -> bool {
+        !self.first.has_more_than_reads.load(Ordering::Acquire)
+    }
+
+    /// Notes that a queue or the host has had to wait for another's use. That is likely to recur, so
+    /// the next uses are marked as they are queued: a later marker would cover unrelated work too.
+    #[inline]
+    pub fn note_crossing(&self) {
+        self.first.sole_lane.store(SHARED, Ordering::Release);
+        self.first
+            .has_more_than_reads
+            .store(true, Ordering::Release);
+        (self.first.marks_left).store(MARKS_PER_CROSSING, Ordering::Relaxed);
+    }
+
+    /// Whether the use that is being queued should get a marker. Racing readers may both take one.
+    #[inline]
+    pub fn take_mark(&self) -> bool {
+        let left = self.first.marks_left.load(Ordering::Relaxed).checked_sub(1);
+        left.inspect(|left| self.first.marks_left.store(*left, Ordering::Relaxed))
+            .is_some()
     }
 
     /// The caller holds the lock of `point`'s queue, which waits for all that conflicts with `access`.
     #[inline(always)]
     pub fn record(&self, point: Point, access: Access) {
-        if self.first.is_of(point.lane) && (access == Access::Read || self.overflow().is_none()) {
+        if access == Access::Write {
+            self.first
+                .has_more_than_reads
+                .store(true, Ordering::Release);
+        }
+        if self.is_only_of(point.lane) {
             self.first.record(point.serial, access);
         } else {
             self.record_further(point, access);
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn record_further(&self, point: Point, access: Access) {
+        let known = self.lanes().find(|usage| point.is_on(usage.lane));
+        match known.filter(|_| access == Access::Read || self.overflow().is_none()) {
+            Some(usage) => usage.node.record(point.serial, access),
+            None => self.record_unlisted(point, access),
+        }
+    }
+
+    #[inline(never)]
+    fn record_unlisted(&self, point: Point, access: Access) {
         let is_listed = access == Access::Read || self.overflow().is_none();
         match is_listed.then(|| self.node_of(point.lane)).flatten() {
             Some(node) => node.record(point.serial, access),
@@ -209,6 +262,15 @@ impl Usage {
     /// The node of `lane`, which is added if there is none and the list has room.
     fn node_of(&self, lane: &'static Lane) -> Option<&Node> {
         let (mut node, mut count) = (&self.first, 1);
+        let sole_lane = &node.sole_lane;
+        if sole_lane.load(Ordering::Acquire) != SHARED {
+            if ptr::eq(*node.lane.get_or_init(|| lane), lane) {
+                let (success, failure) = (Ordering::AcqRel, Ordering::Acquire);
+                _ = sole_lane.compare_exchange(UNUSED, address(lane), success, failure);
+            } else {
+                sole_lane.store(SHARED, Ordering::Release);
+            }
+        }
         while !ptr::eq(*node.lane.get_or_init(|| lane), lane) {
             if count == LISTED_LANES {
                 return None;
@@ -228,6 +290,7 @@ impl Usage {
             usage.node.last_write.store(0, Ordering::Release);
         }
         self.first.is_split.store(false, Ordering::Relaxed);
+        self.first.marks_left.store(0, Ordering::Relaxed);
         if let Some(overflow) = self.overflow() {
             overflow.clear();
         }

@@ -48,7 +48,7 @@ fn a_steady_launch_makes_few_driver_calls_and_no_heap_allocation(rig: &Rig) -> R
     let module = load(&device, conformance::IMAGE)?;
     let typed = module.kernel(conformance::ADD)?;
     let untyped = module.kernel::<Untyped>("add")?;
-    // Written on another queue that nobody waits for: only the first launch may pay for that.
+    // Written on another queue that nobody waits for: only the first launches may pay for that.
     let other = device.queue()?;
     let a = other.upload(&[1.0; 8])?;
     let b = queue.upload(&[2.0; 8])?;
@@ -70,6 +70,9 @@ fn a_steady_launch_makes_few_driver_calls_and_no_heap_allocation(rig: &Rig) -> R
     let stall = rig.stall(&queue);
     (0..ROUNDS).for_each(|_| launch_twice());
     drop(stall);
+    queue.synchronize()?;
+    // HSA asks for room once in 256 packets. With the first launches' markers, that is due now.
+    (0..ROUNDS / 2).for_each(|_| launch_twice());
     queue.synchronize()?;
 
     let cost = cost_of_rounds(rig, launch_twice);

@@ -33,6 +33,7 @@ mod many_queues;
 mod memory;
 mod model;
 mod ordering;
+mod overlap;
 mod pool;
 mod process;
 mod reached;

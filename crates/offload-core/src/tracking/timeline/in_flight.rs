@@ -9,7 +9,9 @@ use crate::tracking::resource::Resource;
 
 /// What is kept for the work that has been added.
 #[derive(Default)]
-pub(super) struct InFlight {
+pub(in crate::tracking) struct InFlight {
+    /// The address of the queue's `Health`, which stands for its context.
+    pub context: usize,
     /// Markers that are not known to be done, oldest first.
     pub markers: VecDeque<(u64, Arc<dyn Marker>)>,
     /// What must live until the work with its serial has ended, oldest first.
@@ -76,11 +78,8 @@ impl InFlight {
         serial: u64,
         may_release: impl Fn(&Held) -> bool,
     ) -> Option<Held> {
-        if self.markers.front().is_some_and(|(at, _)| *at <= serial) {
-            return self
-                .markers
-                .pop_front()
-                .map(|(_, marker)| Held::Marker(marker));
+        if let Some(marker) = self.pop_marker_until(serial) {
+            return Some(Held::Marker(marker));
         }
         (self.held.front()).filter(|(at, held)| *at <= serial && may_release(held))?;
         let (_, held) = self.held.pop_front()?;
@@ -88,8 +87,25 @@ impl InFlight {
         Some(held)
     }
 
+    #[inline]
+    pub(super) fn pop_marker_until(&mut self, serial: u64) -> Option<Arc<dyn Marker>> {
+        self.markers.front().filter(|(at, _)| *at <= serial)?;
+        self.markers.pop_front().map(|(_, marker)| marker)
+    }
+
+    #[inline]
+    pub(super) fn add_marker(&mut self, serial: u64, marker: Arc<dyn Marker>) {
+        self.markers.push_back((serial, marker));
+        self.added_since_poll += 1;
+    }
+
     /// The earliest marker that is done only when the work at `serial` is.
+    #[inline]
     pub(super) fn marker_after(&self, serial: u64) -> Option<(u64, Arc<dyn Marker>)> {
+        let newest = self.markers.back()?;
+        if newest.0 == serial {
+            return Some(newest.clone());
+        }
         self.markers
             .get(self.markers.partition_point(|(at, _)| *at < serial))
             .cloned()

@@ -11,7 +11,7 @@ use std::sync::atomic::{self, Ordering};
 use std::sync::{Arc, PoisonError};
 
 pub(crate) use self::in_flight::Held;
-use self::in_flight::InFlight;
+pub(super) use self::in_flight::InFlight;
 pub(crate) use self::reuse::Reusable;
 use self::submission::SubmitState;
 use super::frontier::Frontier;
@@ -19,7 +19,7 @@ use super::lane::{Lane, Lease, Point};
 use super::panics::PanicReport;
 use super::waiters::Waiters;
 use crate::backend::{Health, Progress, QueueDriver};
-use crate::sync::{AtomicU64, Mutex, RwLock, lock};
+use crate::sync::{AtomicU64, Mutex, MutexGuard, RwLock, lock};
 use crate::{Error, Result, cleanup};
 
 /// The shared state of one queue.
@@ -35,7 +35,6 @@ pub(crate) struct Timeline {
     pub waiters: Waiters,
     /// The newest work that the driver has been given. Stored only with `submit_state` locked.
     submitted: AtomicU64,
-    in_flight: Mutex<InFlight>,
     /// Set by each deferred drop, and cleared by an allocation that finds none.
     has_deferred: atomic::AtomicBool,
     submit_state: Mutex<SubmitState>,
@@ -60,18 +59,24 @@ impl Timeline {
             submitted: AtomicU64::new(lane.completed()),
             progress: RwLock::new(Some(driver.progress)),
             panic_report: Default::default(),
-            in_flight: Mutex::new(InFlight::default()),
             has_deferred: false.into(),
             submit_state: Mutex::new(SubmitState {
                 awaited: Frontier::default(),
                 relied_on: Frontier::default(),
+                poll_is_due: false,
                 closed: false,
                 commands: Some(driver.commands),
             }),
             _lease: lease,
         });
+        timeline.in_flight().context = Arc::as_ptr(health).addr();
         lane.attach(&timeline);
         timeline
+    }
+
+    #[inline]
+    fn in_flight(&self) -> MutexGuard<'static, InFlight> {
+        lock(&self.lane.in_flight)
     }
 
     #[inline]
@@ -95,7 +100,7 @@ impl Timeline {
             let mut submit_state = lock(&self.submit_state);
             if submit_state.closed || self.newest().serial == awaited.serial {
                 submit_state.closed = true;
-                lock(&self.in_flight).closed = true;
+                self.in_flight().closed = true;
                 let commands = submit_state.commands.take();
                 drop(submit_state);
                 let progress = (self.progress.write())
@@ -112,7 +117,7 @@ impl Timeline {
         self.lane.watch.clear();
         self.complete(self.lane.seen_ended.load(Ordering::Acquire));
         let mut submit_state = lock(&self.submit_state);
-        let mut in_flight = lock(&self.in_flight);
+        let mut in_flight = self.in_flight();
         in_flight.closed = true;
         let is_unfinished =
             !mem::replace(&mut submit_state.closed, true) && !self.newest().has_ended();
@@ -124,11 +129,11 @@ impl Timeline {
             commands.abandon();
         }
         drop(submit_state);
-        let mut in_flight = lock(&self.in_flight);
+        let mut in_flight = self.in_flight();
         while let Some(held) = in_flight.pop_until(u64::MAX, |_| true) {
             drop(in_flight);
             cleanup::unrelated(|| held.abandon(self.health.is_lost()));
-            in_flight = lock(&self.in_flight);
+            in_flight = self.in_flight();
         }
     }
 }

@@ -4,24 +4,23 @@ use std::sync::PoisonError;
 
 use super::{Held, Timeline};
 use crate::backend::Progress;
-use crate::sync::{lock, try_lock};
+use crate::sync::try_lock;
 use crate::tracking::lane::Point;
 use crate::{Error, Result, cleanup};
+
+const MARKERS_PER_LOCK: usize = 16;
 
 impl Timeline {
     /// The serial of the oldest pending marker.
     pub fn oldest_marker(&self) -> Option<u64> {
-        lock(&self.in_flight)
-            .markers
-            .front()
-            .map(|(serial, _)| *serial)
+        self.in_flight().markers.front().map(|(serial, _)| *serial)
     }
 
     /// Blocks until the work at `serial` has ended. Without a marker after it, that takes a wait
     /// for the whole queue.
     pub fn wait(&self, serial: u64) -> Result<()> {
         self.health.check().map_err(|cause| self.failed(cause))?;
-        let (in_flight, point) = (lock(&self.in_flight), self.lane.at(serial));
+        let (in_flight, point) = (self.in_flight(), self.lane.at(serial));
         if in_flight.closed || point.has_ended() {
             return point.after_close();
         }
@@ -69,18 +68,23 @@ impl Timeline {
     }
 
     fn poll_until(&self, newest: Point) -> Result<()> {
+        // A marker that is done speaks for all before it, so each success doubles the stride.
+        let mut stride = 1;
         while !newest.has_ended() {
-            let in_flight = lock(&self.in_flight);
+            let in_flight = self.in_flight();
             if in_flight.closed {
                 return newest.after_close();
             }
-            let oldest = in_flight.markers.front().cloned();
+            let index = stride.min(in_flight.markers.len()).saturating_sub(1);
+            let next = in_flight.markers.get(index).cloned();
             drop(in_flight);
-            match oldest {
+            match next {
                 Some((serial, marker)) if marker.is_done()? => {
                     drop(marker);
                     self.complete_releasing(serial, Held::is_released_quietly);
+                    stride = 2 * (index + 1);
                 }
+                Some(_) if index > 0 => stride = 1,
                 None if self.ask_driver(true, |queue| self.is_idle(queue))? => {
                     self.complete_releasing(newest.serial, Held::is_released_quietly)
                 }
@@ -127,13 +131,22 @@ impl Timeline {
     #[inline]
     fn complete_releasing(&self, serial: u64, may_release: impl Fn(&Held) -> bool) {
         self.lane.at(serial).look_for_panics();
-        let mut in_flight = lock(&self.in_flight);
+        let mut in_flight = self.in_flight();
         self.lane.complete(serial);
+        while (in_flight.markers.get(1)).is_some_and(|(at, _)| *at <= serial) {
+            let mut markers = [const { None }; MARKERS_PER_LOCK];
+            for marker in &mut markers {
+                *marker = in_flight.pop_marker_until(serial);
+            }
+            drop(in_flight);
+            cleanup::unrelated(|| drop(markers));
+            in_flight = self.in_flight();
+        }
         while let Some(held) = in_flight.pop_until(serial, &may_release) {
             // A release calls the driver, and may hand its resource to another queue.
             drop(in_flight);
             cleanup::unrelated(|| drop(held));
-            in_flight = lock(&self.in_flight);
+            in_flight = self.in_flight();
         }
     }
 

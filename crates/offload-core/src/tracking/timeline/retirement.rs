@@ -14,6 +14,17 @@ const POLL_INTERVAL: usize = 64;
 const MAX_DEFERRED_DROPS: usize = 4096;
 
 impl InFlight {
+    pub(super) fn needs_housekeeping(&self) -> bool {
+        self.added_since_poll >= POLL_INTERVAL
+            || self.is_overfull(usize::MAX)
+            || !self.has_room_for_markers()
+    }
+
+    /// Markers that only save time must never be the reason that the host is made to wait.
+    pub(super) fn has_room_for_markers(&self) -> bool {
+        self.markers.len() < MAX_DEFERRED_DROPS / 2
+    }
+
     fn is_overfull(&self, max_bytes: usize) -> bool {
         self.held.len() > MAX_DEFERRED_DROPS || self.held_bytes > max_bytes
     }
@@ -21,12 +32,12 @@ impl InFlight {
 
 impl Timeline {
     pub fn is_overfull(&self, max_bytes: usize) -> bool {
-        lock(&self.in_flight).is_overfull(max_bytes)
+        self.in_flight().is_overfull(max_bytes)
     }
 
     /// Keeps `resource` alive until the work at `serial` has ended.
     pub fn defer_drop(self: &Arc<Self>, serial: u64, resource: Resource) {
-        let mut in_flight = lock(&self.in_flight);
+        let mut in_flight = self.in_flight();
         if self.lane.at(serial).has_ended() {
             drop(in_flight);
             drop(resource);
@@ -51,7 +62,7 @@ impl Timeline {
 
     /// Polls if many things have piled up since the last time.
     pub(super) fn poll_if_due(&self) {
-        if lock(&self.in_flight).added_since_poll >= POLL_INTERVAL {
+        if self.in_flight().added_since_poll >= POLL_INTERVAL {
             self.release_finished();
         }
     }
@@ -59,7 +70,7 @@ impl Timeline {
     /// Releases what the device has finished with. Never blocks.
     pub fn release_finished(&self) {
         {
-            let mut in_flight = lock(&self.in_flight);
+            let mut in_flight = self.in_flight();
             in_flight.added_since_poll = 0;
             if in_flight.held.is_empty() && in_flight.markers.is_empty() {
                 return;
@@ -72,7 +83,7 @@ impl Timeline {
             self.complete(self.lane.completed());
             // A queue that never drains shows its progress only through markers. If someone is
             // adding work right now, a later call adds the marker.
-            let newest_held = lock(&self.in_flight).held.back().map(|(serial, _)| *serial);
+            let newest_held = self.in_flight().held.back().map(|(serial, _)| *serial);
             if let Some(serial) = newest_held
                 && let Some(submit_state) = try_lock(&self.submit_state)
             {
@@ -91,7 +102,7 @@ impl Timeline {
     /// Bounds what is held for this queue, by waiting for half of it if the host has run far ahead.
     pub fn apply_backpressure(&self, max_bytes: usize) {
         self.poll_if_due();
-        let in_flight = lock(&self.in_flight);
+        let in_flight = self.in_flight();
         let middle = if in_flight.is_overfull(max_bytes) {
             in_flight
                 .held
@@ -112,7 +123,7 @@ impl Timeline {
 
     /// Waits until no drop is deferred here and no free is queued. Returns whether any was deferred.
     pub fn release_deferred_memory(&self) -> bool {
-        let in_flight = lock(&self.in_flight);
+        let in_flight = self.in_flight();
         // A graph or a module has no size of its own, but may be all that holds on to memory.
         let newest = in_flight
             .held
@@ -132,11 +143,11 @@ impl Timeline {
 
     /// Notes that the driver's queue may hold frees, which have no serial.
     pub fn expect_frees_in_order(&self) {
-        lock(&self.in_flight).frees_in_order = true;
+        self.in_flight().frees_in_order = true;
     }
 
     /// Runs housekeeping. Its failure is kept on the context, and never fails the caller.
-    fn run_housekeeping(&self, task: impl FnOnce() -> Result<()>) {
+    pub(super) fn run_housekeeping(&self, task: impl FnOnce() -> Result<()>) {
         let was_lost = self.health.is_lost();
         if let Err(failure) = cleanup::unrelated(task)
             && !was_lost

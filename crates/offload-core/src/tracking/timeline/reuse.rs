@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use super::{Held, InFlight, Timeline};
 use crate::MemoryKind;
 use crate::context::SharedContext;
-use crate::sync::{MutexGuard, lock};
+use crate::sync::MutexGuard;
 use crate::tracking::lane::Point;
 use crate::tracking::resource::{Block, Release, Resource};
 
@@ -27,7 +27,7 @@ impl Timeline {
 
     #[inline]
     pub fn reusable<'a>(&'a self, context: &'a Arc<SharedContext>, newest: usize) -> Reusable<'a> {
-        let in_flight = lock(&self.in_flight);
+        let in_flight = self.in_flight();
         if in_flight.held_bytes == 0 {
             self.has_deferred.store(false, Ordering::Relaxed);
         }
