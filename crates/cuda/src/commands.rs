@@ -9,7 +9,7 @@ use cuda_sys::{CU_DEVICE_CPU, CUevent_flags, CUstream};
 use offload_core::backend::{Allocation, Callback, Commands, Marker, Place, Purpose};
 
 use crate::event::{EventPool, RawEvent};
-use crate::graph::{RawGraph, RawGraphExec};
+use crate::graph::{GraphWork, RawGraphExec};
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
 use crate::{Error, ErrorKind, Result, Side, memory};
@@ -20,8 +20,7 @@ pub(crate) struct StreamCommands {
     pub stream: Arc<RawStream>,
     /// Room for a launch's array of argument pointers, so that launching allocates nothing.
     pub argument_pointers: Vec<*const u8>,
-    /// While a graph is being built, it takes the copies, fills and launches in place of the stream.
-    pub graph: Option<RawGraph>,
+    pub graph: Option<GraphWork>,
     /// One for each [`Purpose`].
     markers: [EventPool; 2],
 }
@@ -83,7 +82,7 @@ unsafe impl Commands for StreamCommands {
             context.prepare_peer_copy(target)?;
             context.prepare_peer_copy(source)?;
         }
-        if let Some(graph) = &mut self.graph {
+        if let Some(GraphWork::Build(graph)) = &mut self.graph {
             // SAFETY: the caller keeps both places valid.
             return unsafe { graph.add_copy(to, from, bytes) };
         }
@@ -117,7 +116,7 @@ unsafe impl Commands for StreamCommands {
             return Ok(false);
         }
         let (to, count) = (to.address, bytes / pattern.len());
-        if let Some(graph) = &mut self.graph {
+        if let Some(GraphWork::Build(graph)) = &mut self.graph {
             // SAFETY: the caller keeps the place valid, and the pattern was checked above.
             return unsafe { graph.add_fill(to, pattern, count) }.map(|()| true);
         }
@@ -184,6 +183,21 @@ unsafe impl Commands for StreamCommands {
         let (context, stream) = self.bind()?;
         // SAFETY: the caller keeps the graph, and all that it names, valid.
         unsafe { call!(context, cuGraphLaunch(graph.raw, stream)) }
+    }
+
+    unsafe fn update(
+        &mut self,
+        compiled: &dyn Any,
+        launch: usize,
+        dispatch: &dyn Fn(&mut dyn Commands) -> Result<()>,
+    ) -> Result<()> {
+        let graph = compiled.downcast_ref::<RawGraphExec>();
+        let node =
+            graph.and_then(|graph| Some(GraphWork::Update(graph.raw, graph.launch(launch)?)));
+        let missing = || Error::new(ErrorKind::InvalidInput, "the graph has no such launch");
+        let mut commands = Self::new(Arc::clone(&self.stream));
+        commands.graph = Some(node.ok_or_else(missing)?);
+        dispatch(&mut commands)
     }
 
     unsafe fn prefetch(&mut self, place: Place<'_>, bytes: usize, to: Side) -> Result<()> {

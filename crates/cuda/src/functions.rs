@@ -28,7 +28,8 @@ functions! {
         cuMemPrefetchAsync
         cuThreadExchangeStreamCaptureMode
         cuGraphCreate cuGraphAddKernelNode cuGraphAddMemcpyNode cuGraphAddMemsetNode cuGraphDestroy
-        cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy;
+        cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy cuGraphExecKernelNodeSetParams
+        cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphAddChildGraphNode;
     since "CUDA 11.4":
         cuMemcpy2DAsync_v2 cuLaunchCooperativeKernel
         cuLinkCreate_v2 cuLinkAddData_v2 cuLinkComplete cuLinkDestroy;

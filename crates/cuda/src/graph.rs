@@ -19,7 +19,7 @@ use crate::{MemoryKind, Ownership, Result};
 /// Adds a node that follows the last, with one of the `cuGraphAdd` functions.
 macro_rules! add_node {
     ($graph:expr, $function:ident($($argument:expr),*)) => {{
-        let Self { raw, context, last } = $graph;
+        let Self { raw, context, last, .. } = $graph;
         let (mut node, count) = (ptr::null_mut(), usize::from(!last.is_null()));
         let earlier = if count == 0 { ptr::null() } else { ptr::from_ref(last) };
         call!(context, $function(&mut node, *raw, earlier, count, $($argument),*))
@@ -27,7 +27,16 @@ macro_rules! add_node {
     }};
 }
 
-/// The owner of a `CUgraph` whose nodes form a chain. It is needed only to make the executable one.
+/// What commands do in place of giving work to their stream.
+#[derive(Debug)]
+pub(crate) enum GraphWork {
+    /// They add it to this graph.
+    Build(RawGraph),
+    /// They give a launch's arguments to this node of a live executable graph.
+    Update(CUgraphExec, CUgraphNode),
+}
+
+/// The owner of a `CUgraph`. The nodes that we add form a chain.
 ///
 /// # Invariants
 ///
@@ -37,7 +46,14 @@ pub(crate) struct RawGraph {
     raw: CUgraph,
     context: Arc<RawContext>,
     last: CUgraphNode,
+    launches: Vec<CUgraphNode>,
 }
+
+// SAFETY: a graph may be used from any thread, but from one at a time. Only building one uses it, which
+// owns the graph and the recording with its children, and updates hold the lock that replays do.
+unsafe impl Send for RawGraph {}
+// SAFETY: as above.
+unsafe impl Sync for RawGraph {}
 
 impl RawGraph {
     fn create(context: &Arc<RawContext>) -> Result<Self> {
@@ -45,11 +61,29 @@ impl RawGraph {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is valid.
         unsafe { call!(context, cuGraphCreate(&mut raw, 0)) }?;
-        Ok(Self {
+        // SAFETY: the graph is new.
+        Ok(unsafe { Self::own(context, raw) })
+    }
+
+    /// # Safety
+    ///
+    /// `raw` is a live graph of `context`, which nobody else destroys.
+    pub unsafe fn own(context: &Arc<RawContext>, raw: CUgraph) -> Self {
+        Self {
             raw,
             context: Arc::clone(context),
             last: ptr::null_mut(),
-        })
+            launches: Vec::new(),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The work of `child` is sound whenever this graph runs.
+    pub unsafe fn add_child(&mut self, child: &Self) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: both graphs and the last node are live, and the driver copies the child.
+        unsafe { add_node!(self, cuGraphAddChildGraphNode(child.raw)) }
     }
 
     /// # Safety
@@ -104,7 +138,9 @@ impl RawGraph {
     /// whenever the graph runs.
     pub unsafe fn add_launch(&mut self, launch: &CUDA_KERNEL_NODE_PARAMS_v1) -> Result<()> {
         // SAFETY: the graph and its last node are live, and the driver copies the arguments.
-        unsafe { add_node!(self, cuGraphAddKernelNode(launch)) }
+        unsafe { add_node!(&mut *self, cuGraphAddKernelNode(launch)) }?;
+        self.launches.push(self.last);
+        Ok(())
     }
 }
 
@@ -123,6 +159,8 @@ impl Drop for RawGraph {
 /// `raw` is a live executable graph of `context` that only this value destroys.
 pub(crate) struct RawGraphExec {
     pub raw: CUgraphExec,
+    /// What it was made from, whose nodes name its launches.
+    source: Option<RawGraph>,
     context: Arc<RawContext>,
 }
 
@@ -141,22 +179,43 @@ impl RawGraphExec {
         let stream =
             unsafe { RawStream::import(Arc::clone(context), ptr::null_mut(), Ownership::Borrowed) };
         let mut commands = StreamCommands::new(Arc::new(stream));
-        let graph = commands.graph.insert(RawGraph::create(context)?).raw;
+        let graph = RawGraph::create(context)?;
+        let source = graph.raw;
+        commands.graph = Some(GraphWork::Build(graph));
         record(&mut commands)?;
         context.bind()?;
         let mut raw = ptr::null_mut();
         // SAFETY: `commands` keeps the graph alive, and the pointer is valid.
-        unsafe { call!(context, cuGraphInstantiateWithFlags(&mut raw, graph, 0)) }?;
+        unsafe { call!(context, cuGraphInstantiateWithFlags(&mut raw, source, 0)) }?;
+        let source = match commands.graph.take() {
+            Some(GraphWork::Build(graph)) => Some(graph),
+            _ => None,
+        };
         Ok(Self {
             raw,
+            source,
             context: Arc::clone(context),
         })
+    }
+
+    /// The node of a launch, counting from zero.
+    pub fn launch(&self, index: usize) -> Option<CUgraphNode> {
+        self.source.as_ref()?.launches.get(index).copied()
     }
 }
 
 impl CompiledGraph for RawGraphExec {
     fn raw(&self) -> Box<dyn Any> {
         Box::new(self.raw)
+    }
+
+    fn abandon(mut self: Box<Self>) {
+        self.source = None;
+        std::mem::forget(self);
+    }
+
+    fn can_update(&self) -> bool {
+        true
     }
 }
 

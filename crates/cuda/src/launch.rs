@@ -12,6 +12,7 @@ use offload_core::backend::{self, Caller, Dispatch, Expected, KernelInfo, Shape}
 use offload_image::{Param, ParamKind};
 
 use crate::commands::StreamCommands;
+use crate::graph::GraphWork;
 use crate::hal::Cuda;
 use crate::module::RawModule;
 use crate::raw_context::RawContext;
@@ -170,7 +171,7 @@ impl RawFunction {
         }
     }
 
-    /// Adds the launch to the graph that `commands` is building.
+    /// Adds the launch to the graph that `commands` is building, or updates its node.
     ///
     /// # Safety
     ///
@@ -196,7 +197,16 @@ impl RawFunction {
         };
         // SAFETY: there is a pointer to a value of the right size for each parameter, and `prepare`
         // made the context current. The caller vouches for what the kernel does.
-        (commands.graph.as_mut()).map_or(Ok(()), |graph| unsafe { graph.add_launch(&launch) })
+        unsafe {
+            match &mut commands.graph {
+                Some(GraphWork::Build(graph)) => graph.add_launch(&launch),
+                Some(GraphWork::Update(graph, node)) => call!(
+                    commands.stream.context,
+                    cuGraphExecKernelNodeSetParams(*graph, *node, &launch)
+                ),
+                None => Ok(()),
+            }
+        }
     }
 
     fn ask_for_params(&self, context: &RawContext) -> Result<Vec<Param>> {

@@ -38,6 +38,7 @@ extern crate offload_core;
 mod error;
 
 mod attributes;
+mod capture;
 mod commands;
 mod context;
 mod cooperation;
@@ -64,6 +65,7 @@ mod raw_context;
 mod stream;
 
 pub use attributes::FunctionAttributes;
+pub use capture::RecordForeign;
 pub use context::Context;
 pub use cuda_sys as sys;
 pub use device::Device;

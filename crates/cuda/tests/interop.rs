@@ -9,8 +9,8 @@ use std::ptr::null_mut;
 
 use cuda::sys::{CUcontext, CUevent, CUgraphExec, CUstream};
 use cuda::{
-    Argument, Buffer, Context, Driver, ErrorKind, Function, In, InOut, Launch, MemoryKind,
-    Ownership, Source, Stream, Target,
+    Argument, Buffer, Context, Driver, ErrorKind, Function, In, InOut, Launch, MemoryKind, Named,
+    Ownership, RecordForeign, Source, Stream, Target,
 };
 use half::{bf16, f16};
 use offload_core::host::{Group, Items};
@@ -443,5 +443,44 @@ fn half_precision_numbers_work_as_elements_and_as_arguments() {
 
         let widened = module.kernel::<(f32, bf16, In<f16>, InOut<bf16>)>("mix");
         assert_fails(widened, ErrorKind::SignatureMismatch, &["parameter 0"]);
+    });
+}
+
+#[test]
+fn a_recording_holds_foreign_work_between_launches_that_change() {
+    on(machine(), |sim, context, stream| {
+        let (driver, saxpy) = (context.device().driver(), rig::load_saxpy(context).unwrap());
+        let x = stream.upload(&[1f32]).unwrap();
+        let [mut y, mut copy] = [(); 2].map(|()| stream.alloc_zeroed::<f32>(1).unwrap());
+        let (from, to, one) = (y.as_raw(), copy.as_raw(), Launch::linear(1, 1));
+        let work = |raw| raw!(driver, cuMemcpyAsync(to, from, 4, raw));
+        let mut recording = stream.record();
+        // SAFETY: each buffer has one element, and the foreign copy is given both of its own.
+        unsafe {
+            recording
+                .launch(&saxpy, one, (Named::new("a", 1.0), &x, &mut y, 1))
+                .unwrap();
+            let uses = [Argument::input(y.view()), Argument::in_out(copy.view_mut())];
+            recording.foreign(uses, work).unwrap();
+            let panics = || recording.foreign([], |_| panic!("in the other library"));
+            assert!(catch_unwind(AssertUnwindSafe(panics)).is_err());
+            recording
+                .launch(&saxpy, one, (Named::new("b", 10.0), &x, &mut copy, 1))
+                .unwrap();
+        }
+        let mut graph = recording.finish().unwrap();
+        assert_eq!(stream.download(&copy).unwrap(), [0.0]);
+        drop(y);
+        stream.replay(&graph).unwrap();
+        assert_eq!(stream.download(&copy).unwrap(), [11.0]);
+
+        graph.set("a", 1f32).unwrap();
+        graph.set("b", 20f32).unwrap();
+        let before = sim.calls();
+        (0..2).for_each(|_| stream.replay(&graph).unwrap());
+        let calls = sim.calls().since(&before);
+        let counts = ["cuGraphExecKernelNodeSetParams", "cuGraphLaunch"].map(|it| calls.count(it));
+        assert_eq!(counts, [1, 2]);
+        assert_eq!(context.queue().unwrap().download(&copy).unwrap(), [23.0]);
     });
 }

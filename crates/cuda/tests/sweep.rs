@@ -10,8 +10,8 @@ use std::process::Command;
 
 use cuda::sys::CU_STREAM_LEGACY;
 use cuda::{
-    Argument, Context, ContextLimit, Copy2d, Driver, Function, Launch, Ownership, Result, Side,
-    Target, Untyped,
+    Argument, Context, ContextLimit, Copy2d, Driver, Function, Launch, Named, Ownership,
+    RecordForeign, Result, Side, Target, Untyped,
 };
 use offload_kernels::{globals, saxpy};
 use offload_sim::{Mode, Sweep, SweepReport};
@@ -100,15 +100,20 @@ fn each_kind_of_work(context: &Context) -> Result<()> {
     let mut recording = first.record();
     let launch = Launch::linear(1, update.suggested_group_size(0)?.min(4));
     // SAFETY: the kernel touches only its globals.
-    unsafe { recording.launch(&update, launch, (1,)) }?;
+    unsafe { recording.launch(&update, launch, (Named::new("amount", 7),)) }?;
     let (counter, start) = (module.global::<u32>("counter")?, first.event()?);
     let mut words = first.alloc::<u32>(2)?;
     let (mut filled, copied) = words.split_at_mut(1)?;
     recording.fill(&mut filled, 5)?;
     recording.copy(copied, &filled)?;
+    // SAFETY: there is no work.
+    unsafe { recording.foreign([], drop) }?;
+    let mut graph = recording.finish()?;
+    graph.set("amount", 1u32)?;
     // SAFETY: as above.
     unsafe { first.launch(&update, launch, (0,)) }?;
-    first.replay(&recording.finish()?)?;
+    first.replay(&graph)?;
+    drop(graph);
     first.callback(|| ())?;
     first.is_idle()?;
     let end = first.event()?;

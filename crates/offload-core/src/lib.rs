@@ -55,6 +55,7 @@ pub mod portable {
     pub use crate::error::{Error, ErrorKind, Releaser, Result};
     pub use crate::fence::{Fence, FenceFuture};
     pub use crate::graph::Graph;
+    pub use crate::graph::named::Named;
     pub use crate::graph::recording::{Recordable, Recording};
     pub use crate::info::{
         Arithmetic, Backend, Capabilities, DeviceInfo, FloatSupport, Info, InfoValue, Limits,

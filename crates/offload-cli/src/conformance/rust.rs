@@ -120,12 +120,16 @@ fn graph(rig: &Rig) -> Result<()> {
     let (queue, x) = (&rig.queue, floats(300));
     let (mut recording, mut y) = (queue.record(), queue.alloc_zeroed(x.len())?);
     Saxpy::load(rig.device)?.launch(&mut recording, 2.0, queue.upload(&x)?, &mut y)?;
-    let graph = recording.finish()?;
+    let mut graph = recording.finish()?;
     (0..3).try_for_each(|_| queue.replay(&graph))?;
+    for a in [1f32, 4.0] {
+        graph.set("a", a)?;
+        queue.replay(&graph)?;
+    }
     same(
-        "three replays",
+        "three replays, and two with other scalars",
         &queue.download(&y)?,
-        &Vec::from_iter(x.iter().map(|x| 6.0 * x)),
+        &Vec::from_iter(x.iter().map(|x| 11.0 * x)),
     )
 }
 

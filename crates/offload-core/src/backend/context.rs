@@ -28,6 +28,16 @@ pub struct Allocation {
 pub trait CompiledGraph: Any + Send + Sync {
     /// The driver's handle, for [`Graph::as_raw`](crate::Graph::as_raw).
     fn raw(&self) -> Box<dyn Any>;
+
+    /// Leaks what a replay that may still be running needs.
+    fn abandon(self: Box<Self>) {
+        std::mem::forget(self);
+    }
+
+    /// Whether [`Commands::update`] takes it. If not, it is of no use once an argument has changed.
+    fn can_update(&self) -> bool {
+        false
+    }
 }
 
 /// The memory that a context can be asked for.

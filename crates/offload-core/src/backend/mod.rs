@@ -18,6 +18,7 @@ pub use self::queue::{Commands, Gate, Marker, Place, Progress, Purpose, QueueDri
 pub use crate::context::{Context, WeakContext};
 pub use crate::discovery::{Discover, Drivers};
 pub use crate::error::ErrorExt;
+pub use crate::graph::named::Label;
 pub use crate::graph::recording::{Record, RecordedKernel};
 pub use crate::health::Health;
 pub use crate::kernel::launch::Shape;

@@ -91,6 +91,22 @@ pub unsafe trait Commands: Any + Send + Debug {
         ))
     }
 
+    /// Changes the arguments of one of a graph's launches, counting from zero, for later replays.
+    /// `dispatch` is to be given commands that take that launch with its new arguments.
+    ///
+    /// # Safety
+    ///
+    /// `compiled` came from this context's [`ContextDriver::compile`], and no other thread uses it.
+    unsafe fn update(
+        &mut self,
+        _compiled: &dyn Any,
+        _launch: usize,
+        _dispatch: &dyn Fn(&mut dyn Commands) -> Result<()>,
+    ) -> Result<()> {
+        let message = "this queue cannot update graphs";
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
     /// Queues moving shared memory to one side. It is only a hint, which a driver may not take.
     ///
     /// # Safety

@@ -1,17 +1,23 @@
 //! Work that is recorded once and replayed with one submission.
 
+pub(crate) mod named;
 pub(crate) mod recording;
 mod seeds;
 pub(crate) mod step;
 
 use std::collections::HashSet;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, iter, ptr};
 
+use bytemuck::Pod;
+
+use self::named::Scalars;
 use self::step::Step;
 use crate::backend::{Commands, CompiledGraph, Owner, Point};
 use crate::error::invalid;
 use crate::queue::log::Log;
+use crate::sync::lock;
 use crate::tracking::panics::PanicReport;
 use crate::tracking::resource::Resource;
 use crate::tracking::usage::Access;
@@ -21,7 +27,11 @@ use crate::{AnyQueue, Argument, Result};
 struct Program {
     /// The driver's own form, if it has one. Otherwise a replay queues the steps again.
     compiled: Option<Box<dyn CompiledGraph>>,
-    steps: Vec<Step>,
+    steps: Mutex<Steps>,
+    len: usize,
+    /// Whether any of `steps` is listed as changed. It spares a replay that lock.
+    has_changed: AtomicBool,
+    scalars: Scalars,
     /// Nothing writes these once the graph is made, so they need no ordering.
     seeds: Option<Resource>,
     /// Whether anything has copied from them. Until then, replays do not count as using them.
@@ -30,6 +40,12 @@ struct Program {
     logs: Vec<Log>,
     /// Each resource once, with the most that any step does to it.
     uses: Vec<(Resource, Access)>,
+}
+
+struct Steps {
+    all: Vec<Step>,
+    /// The launches whose arguments the driver's form does not have yet, in rising order.
+    changed: Vec<usize>,
 }
 
 impl Program {
@@ -42,16 +58,51 @@ impl Program {
     unsafe fn queue(&self, queue: &mut dyn Commands, point: Point) -> Result<Result<()>> {
         // SAFETY: the caller's promise, and `compiled` is of the steps' context.
         unsafe {
-            match &self.compiled {
-                Some(compiled) if queue.can_replay(&**compiled)? => {
-                    queue.replay(&**compiled).map(Ok)
+            if let Some(compiled) = self.compiled() {
+                if self.has_changed.load(Ordering::Relaxed) {
+                    self.update(queue, compiled, point)?;
                 }
-                _ => Ok(self
-                    .steps
-                    .iter()
-                    .try_for_each(|step| step.queue(queue, point, &self.needs_seeds))),
+                if queue.can_replay(compiled)? {
+                    return queue.replay(compiled).map(Ok);
+                }
             }
+            let steps = lock(&self.steps);
+            Ok((steps.all.iter()).try_for_each(|step| step.queue(queue, point, &self.needs_seeds)))
         }
+    }
+
+    /// The driver's form, unless it has old arguments for good.
+    #[inline]
+    fn compiled(&self) -> Option<&dyn CompiledGraph> {
+        let compiled = self.compiled.as_deref()?;
+        (!self.has_changed.load(Ordering::Relaxed) || compiled.can_update()).then_some(compiled)
+    }
+
+    /// After a failure, the next replay goes on with the launches that are left.
+    ///
+    /// # Safety
+    ///
+    /// As [`queue`](Self::queue), and `compiled` is this graph's.
+    unsafe fn update(
+        &self,
+        queue: &mut dyn Commands,
+        compiled: &dyn CompiledGraph,
+        point: Point,
+    ) -> Result<()> {
+        let Steps { all, changed } = &mut *lock(&self.steps);
+        while let Some(step) = changed.last().map(|&step| &all[step]) {
+            if let Step::Launch { index, .. } = step {
+                // SAFETY: the caller's promise. Replays hold the context's lock for aliased resources.
+                unsafe {
+                    queue.update(compiled, *index, &|commands| {
+                        step.queue(commands, point, &self.needs_seeds)
+                    })
+                }?;
+            }
+            changed.pop();
+        }
+        self.has_changed.store(false, Ordering::Relaxed);
+        Ok(())
     }
 }
 
@@ -60,7 +111,7 @@ impl Program {
 pub(crate) fn abandon(owner: &mut Owner) -> bool {
     let program = owner.downcast_mut::<Program>();
     program
-        .map(|program| std::mem::forget(program.compiled.take()))
+        .map(|program| program.compiled.take().map(CompiledGraph::abandon))
         .is_some()
 }
 
@@ -77,18 +128,44 @@ impl Graph {
         unsafe { self.0.owner() }
     }
 
+    /// Gives `value` to every scalar argument called `name`, for the replays that are queued from now
+    /// on. It does not wait for earlier ones, which keep their values.
+    ///
+    /// A Rust kernel's scalars have the names of its parameters. For any other kernel, record the
+    /// argument as a [`Named`](crate::Named).
+    ///
+    /// On CUDA, the next replay calls `cuGraphExecKernelNodeSetParams` for each launch that has changed.
+    /// Level Zero cannot change a list, so replays queue each step from then on.
+    ///
+    /// # Errors
+    ///
+    /// `NotFound` if there is no such argument, `InvalidInput` if one of them is not a `T`, or
+    /// [any call's errors](crate::Error). Nothing has changed then.
+    #[doc(alias = "cuGraphExecKernelNodeSetParams")]
+    pub fn set<T: Pod>(&mut self, name: &str, value: T) -> Result<()> {
+        self.0.context().health.check()?;
+        let program = self.program();
+        let Steps { all, changed } = &mut *lock(&program.steps);
+        program.scalars.set(all, name, value, |step| {
+            if let Err(place) = changed.binary_search(&step) {
+                changed.insert(place, step);
+            }
+            program.has_changed.store(true, Ordering::Relaxed);
+        })
+    }
+
     /// The driver's handle: a `CUgraphExec` or a `ze_command_list_handle_t`. It stays ours, and
-    /// running it yourself is not tracked.
+    /// running it yourself is not tracked. What you [`set`](Self::set) reaches it at the next replay.
     ///
     /// `None` if `R` is not the backend's type, or if the driver has no form of this graph. HSA and
-    /// the CPU have none, and neither has an empty graph.
+    /// the CPU have none, and neither has an empty graph, or one on Level Zero that has been changed.
     pub fn as_raw<R: 'static>(&self) -> Option<R> {
         self.compiled()?.raw().downcast().ok().map(|raw| *raw)
     }
 
     #[doc(hidden)]
     pub fn compiled(&self) -> Option<&dyn CompiledGraph> {
-        self.program().compiled.as_deref()
+        self.program().compiled()
     }
 
     /// Waits for the graph's replays, destroys it, and returns what failed.
@@ -106,7 +183,7 @@ impl Graph {
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Graph({} steps)", self.program().steps.len())
+        write!(f, "Graph({} steps)", self.program().len)
     }
 }
 
@@ -141,7 +218,7 @@ impl AnyQueue {
         self.check_owns(&graph.0, "the graph")?;
         let (program, lent) = (graph.program(), lent.as_ref());
         check_lent(&program.uses, lent)?;
-        if program.steps.is_empty() {
+        if program.len == 0 {
             return Ok(());
         }
         let uses = program

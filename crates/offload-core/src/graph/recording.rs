@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
-use super::step::{Dispatcher, Extent, Step};
-use super::{Graph, Program, seeds};
-use crate::backend::{Commands, CompiledGraph, Context, Hal};
+use super::named::Scalars;
+use super::step::{Dispatcher, Extent, ForeignStep, Step};
+use super::{Graph, Program, Steps, seeds};
+use crate::backend::{Commands, CompiledGraph, Context, ContextDriver, Deferrable, Hal};
 use crate::error::invalid;
 use crate::kernel::typed::AnyKernel;
 use crate::queue::copy::{check_disjoint, check_lengths};
@@ -49,11 +50,14 @@ impl<S> fmt::Debug for RecordedKernel<'_, S> {
 
 /// A [`Graph`] being recorded. Nothing runs yet, and a step that is refused leaves it as it was.
 ///
-/// Scalar arguments are fixed when recorded. Buffers are read and written at each replay.
+/// Buffers are read and written at each replay. Scalar arguments keep the values that they were
+/// recorded with, until [`Graph::set`] changes them.
 #[must_use = "a recording does nothing until it is finished and replayed"]
 pub struct Recording<'a> {
     queue: &'a AnyQueue,
     steps: Vec<Step>,
+    launches: usize,
+    scalars: Scalars,
     /// In the order of first use, so that a program makes the same driver calls on every run.
     uses: Vec<(Resource, Access)>,
     /// Where each resource is in `uses`, by the address of its block.
@@ -69,6 +73,8 @@ impl AnyQueue {
         Recording {
             queue: self,
             steps: Vec::new(),
+            launches: 0,
+            scalars: Scalars::default(),
             uses: Vec::new(),
             positions: HashMap::new(),
             panic_report: None,
@@ -139,6 +145,7 @@ impl Recording<'_> {
     /// # Safety
     ///
     /// As for launching the kernel on a queue, at every replay and whatever the buffers then hold.
+    /// That must be so for any value that [`Graph::set`] gives to a [`Named`](crate::Named) argument.
     pub unsafe fn launch<S: Signature>(
         &mut self,
         kernel: &impl Recordable<S>,
@@ -159,11 +166,37 @@ impl Recording<'_> {
                     shape,
                     arguments: arguments.iter().map(Argument::record).collect(),
                     reached: reached.iter().map(Argument::record).collect(),
+                    index: self.launches,
                 };
+                self.launches += 1;
+                for (index, argument) in arguments.iter().enumerate() {
+                    self.scalars.add(self.steps.len(), index, argument.labels());
+                }
                 self.add(step, kernel.uses(arguments, reached));
             }
             Ok(())
         })
+    }
+
+    /// Records the step that `make` gives, which uses the buffers in `uses`.
+    ///
+    /// # Safety
+    ///
+    /// The step's work is sound at every replay, given those buffers.
+    #[doc(hidden)]
+    pub unsafe fn add_foreign<R>(
+        &mut self,
+        uses: &[Argument<'_>],
+        make: impl FnOnce(Arc<dyn ContextDriver>) -> Result<(ForeignStep, R)>,
+    ) -> Result<R> {
+        let context = self.queue.shared_context();
+        context.health.check()?;
+        self.queue.check_owns_arguments(uses)?;
+        let (step, outcome) =
+            (context.health).with_rollback(|| make(Arc::clone(&context.driver)))?;
+        let uses = uses.iter().filter_map(Argument::used);
+        self.add(Step::Foreign(Deferrable::new(step)), uses);
+        Ok(outcome)
     }
 
     /// Where the graph's kernels report a panic.
@@ -208,6 +241,7 @@ impl Recording<'_> {
             queue,
             uses,
             mut steps,
+            scalars,
             panic_report,
             logs,
             ..
@@ -227,7 +261,13 @@ impl Recording<'_> {
         };
         let program = Program {
             compiled,
-            steps,
+            len: steps.len(),
+            steps: Mutex::new(Steps {
+                all: steps,
+                changed: Vec::new(),
+            }),
+            has_changed: AtomicBool::new(false),
+            scalars,
             seeds,
             needs_seeds,
             panic_report,

@@ -13,6 +13,9 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) type Dispatcher =
     Deferrable<Box<dyn Fn(&mut dyn Commands, Dispatch<'_>) -> Result<()> + Send + Sync>>;
 
+/// Adds another library's work to the graph that the commands are building.
+pub type ForeignStep = Box<dyn Fn(&mut dyn Commands) -> Result<()> + Send + Sync>;
+
 /// Some bytes of a resource, which this keeps alive.
 pub(crate) struct Extent {
     resource: Resource,
@@ -51,7 +54,10 @@ pub(crate) enum Step {
         shape: Shape,
         arguments: Vec<RecordedArgument>,
         reached: Vec<RecordedArgument>,
+        /// How many launches come before it.
+        index: usize,
     },
+    Foreign(Deferrable<ForeignStep>),
 }
 
 impl Step {
@@ -89,11 +95,13 @@ impl Step {
                 copy(queue, target.part(0, seed.len), seed)?;
                 doublings(target, seed.len).try_for_each(|(to, from)| copy(queue, to, from))
             }
+            Self::Foreign(add) => add(queue),
             Self::Launch {
                 dispatcher,
                 shape,
                 arguments,
                 reached,
+                ..
             } => {
                 let reached: Vec<_> = reached.iter().map(RecordedArgument::lend).collect();
                 let arguments: Vec<_> = arguments.iter().map(RecordedArgument::lend).collect();

@@ -9,6 +9,7 @@ use bytemuck::Pod;
 use super::for_each_tuple;
 use super::signature::Trusted;
 use super::signature::{Parameter, ParameterType};
+use crate::graph::named::{Label, Named};
 use crate::memory::view::Span;
 use crate::tracking::resource::{Resource, Use};
 use crate::tracking::usage::Access;
@@ -29,10 +30,12 @@ pub struct Argument<'a> {
     not_sync: PhantomData<Cell<()>>,
 }
 
-// In this order the first two have their bytes in one place, and `as_bytes` needs no jump table.
+// In this order the first three have their bytes in one place, and `as_bytes` needs no jump table.
 #[repr(u8)]
 enum Content<'a> {
     Value(&'a [u8]),
+    /// A value of which a graph can change some parts.
+    Labelled(&'a [u8], &'a [Label]),
     /// Memory that a graph tracks, or that needs no tracking: its address, its size, and whether it
     /// is on the device.
     Recorded(&'a [u8], usize, bool),
@@ -54,6 +57,16 @@ impl<'a> Argument<'a> {
             content: Content::Value(bytemuck::bytes_of(value)),
             describe: T::describe,
             not_sync: PhantomData,
+        }
+    }
+
+    /// A value that a graph can change.
+    #[inline]
+    pub fn named<T: Pod>(named: &'a Named<T>) -> Self {
+        let labels = std::slice::from_ref(&named.label);
+        Self {
+            content: Content::Labelled(bytemuck::bytes_of(&named.value), labels),
+            ..Self::value(&named.value)
         }
     }
 
@@ -87,6 +100,23 @@ impl<'a> Argument<'a> {
             content: Content::Value(bytemuck::cast_slice(words)),
             describe: u64::describe,
             not_sync: PhantomData,
+        }
+    }
+
+    /// The same, with the parts that a graph can change.
+    #[doc(hidden)]
+    #[inline]
+    pub fn labelled_words(words: &'a [u64], labels: &'a [Label]) -> Self {
+        Self {
+            content: Content::Labelled(bytemuck::cast_slice(words), labels),
+            ..Self::words(words)
+        }
+    }
+
+    pub(crate) fn labels(&self) -> &[Label] {
+        match self.content {
+            Content::Labelled(_, labels) => labels,
+            _ => &[],
         }
     }
 
@@ -165,7 +195,9 @@ impl<'a> Argument<'a> {
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         match &self.content {
-            Content::Value(bytes) | Content::Recorded(bytes, ..) => bytes,
+            Content::Value(bytes) | Content::Labelled(bytes, _) | Content::Recorded(bytes, ..) => {
+                bytes
+            }
             Content::Memory { address, .. } => bytemuck::bytes_of(address),
             Content::Local(_) => &[],
         }
@@ -186,7 +218,7 @@ impl<'a> Argument<'a> {
     #[inline]
     pub fn memory_size(&self) -> Option<usize> {
         match self.content {
-            Content::Value(_) | Content::Local(_) => None,
+            Content::Value(_) | Content::Labelled(..) | Content::Local(_) => None,
             Content::Memory { bytes, .. } | Content::Recorded(_, bytes, _) => Some(bytes),
         }
     }
@@ -212,10 +244,10 @@ impl<'a> Argument<'a> {
     #[inline]
     pub(crate) fn used(&self) -> Option<Use<'a>> {
         match self.content {
-            Content::Value(_) | Content::Local(_) | Content::Recorded(..) => None,
             Content::Memory {
                 resource, access, ..
             } => Some((resource, access)),
+            _ => None,
         }
     }
 
@@ -236,7 +268,7 @@ impl<'a> Argument<'a> {
 
 /// A graph's own copy of an argument.
 pub(crate) struct RecordedArgument {
-    bytes: Box<[u8]>,
+    pub bytes: Box<[u8]>,
     memory_size: Option<usize>,
     is_on_device: bool,
     local_size: Option<usize>,
@@ -281,7 +313,7 @@ mod sealed {
     pub trait Direct<S>: Args<S> {}
 }
 
-/// What can be passed for the parameter `P`: the value itself, a [`Source`] for [`In`], or a
+/// What can be passed for the parameter `P`: the value itself or a [`Named`] one, a [`Source`] for [`In`], or a
 /// [`Target`] for [`InOut`].
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed for a `{P}` parameter")]
 pub trait Arg<P>: sealed::Arg<P> {}
@@ -297,6 +329,15 @@ impl<T: Pod> sealed::Arg<T> for T {
     #[inline]
     fn argument(&mut self) -> Argument<'_> {
         Argument::value(self)
+    }
+}
+
+impl<T: Pod> Arg<T> for Named<T> {}
+
+impl<T: Pod> sealed::Arg<T> for Named<T> {
+    #[inline]
+    fn argument(&mut self) -> Argument<'_> {
+        Argument::named(self)
     }
 }
 

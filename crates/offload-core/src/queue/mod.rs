@@ -269,7 +269,7 @@ impl AnyQueue {
     }
 
     #[inline(always)]
-    fn check_owns_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
+    pub(crate) fn check_owns_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
         for (index, argument) in arguments.iter().enumerate() {
             if let Some((resource, _)) = argument.used()
                 && !self.owns(resource)

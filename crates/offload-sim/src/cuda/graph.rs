@@ -49,6 +49,19 @@ exports! {
             add(call, &out, graph, (after, count), node)
         }
     };
+    10000 fn cuGraphAddChildGraphNode(
+        out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, child: Handle,
+    ) = |call| {
+        let nodes = call.object::<Graph>(child)?.nodes.clone();
+        let node: Node = Arc::new(move |call, stream| nodes.iter().try_for_each(|(_, node)| node(call, stream)));
+        // SAFETY: the API takes `count` dependencies.
+        unsafe { add(call, &out, graph, (after, count), node) }
+    };
+    10010 fn cuGraphExecKernelNodeSetParams(graph: Handle, node: Handle, launch: *const CUDA_KERNEL_NODE_PARAMS_v1) = |call| {
+        // SAFETY: the API takes a launch whose arguments fit its kernel.
+        let launch = unsafe { launch::node(call, launch.as_ref().ok_or(INVALID_VALUE)?) }?;
+        replace(call, graph, node, launch)
+    };
     10000 fn cuGraphDestroy(graph: Handle) = |call| {
         call.object_to_destroy::<Graph>(graph)?;
         call.destroy(graph);
@@ -75,6 +88,9 @@ struct Graph {
     /// In the order in which they run. A captured node has no handle.
     nodes: Arc<Vec<(Handle, Node)>>,
 }
+
+/// It lives as long as the graph that it was added to.
+struct NodeHandle;
 
 #[derive(Clone)]
 struct Executable {
@@ -110,9 +126,22 @@ unsafe fn add(
             .rposition(|&(handle, _)| handle == earlier && handle != 0);
         place = place.max(found.ok_or(INVALID_VALUE)? + 1);
     }
-    let handle = state.create(Object::new("graph node", ()).child_of(graph).internal());
+    let handle = state.create(
+        Object::new("graph node", NodeHandle)
+            .child_of(graph)
+            .internal(),
+    );
     Arc::make_mut(&mut state.object::<Graph>(graph)?.nodes).insert(place, (handle, node));
     out.set(handle)
+}
+
+/// Only later launches of the executable graph get `new`.
+fn replace(state: &mut State, graph: Handle, node: Handle, new: Node) -> Result {
+    state.object::<NodeHandle>(node)?;
+    let nodes = Arc::make_mut(&mut state.object::<Executable>(graph)?.graph.nodes);
+    let found = nodes.iter_mut().find(|(handle, _)| *handle == node);
+    found.ok_or(INVALID_VALUE)?.1 = new;
+    Ok(())
 }
 
 fn instantiate(state: &mut State, out: &Out<Handle>, graph: Handle, flags: u64) -> Result {

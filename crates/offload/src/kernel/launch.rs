@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
-use std::{ptr, slice};
+use std::slice;
 
-use offload_core::backend::{PanicReport, PanicSites, Trusted};
+use offload_core::backend::{Label, PanicReport, PanicSites, Trusted};
 use offload_device::internal::{
     Buffer, Entry, GroupType, HEADER_WORDS, MAX_WORDS, Readable, Value, Writable,
 };
@@ -90,11 +90,15 @@ pub fn spare<'a>() -> Argument<'a> {
 }
 
 /// Collects a launch's block of words and its grid, from one parameter of `K` after another.
-// Invariants: the words from the end of the header up to `len` are initialised.
+// Invariants: the words from the end of the header up to `len` are initialised, and so are the
+// first `scalars` labels.
 #[derive(Debug)]
 pub struct Planner<K> {
     words: [MaybeUninit<u64>; MAX_WORDS],
     len: usize,
+    /// The name of each scalar, which takes at least a word. Only a recording reads them.
+    labels: [MaybeUninit<Label>; MAX_WORDS],
+    scalars: usize,
     /// The grid, and the parameter that gave it, from those of one dimension and those of three.
     linear: Option<(&'static str, [usize; 3])>,
     shaped: Option<(&'static str, [usize; 3])>,
@@ -109,6 +113,8 @@ impl<K: Entry> Planner<K> {
         Self {
             words,
             len: HEADER_WORDS,
+            labels: [const { MaybeUninit::uninit() }; MAX_WORDS],
+            scalars: 0,
             linear: None,
             shaped: None,
             kernel: PhantomData,
@@ -118,6 +124,10 @@ impl<K: Entry> Planner<K> {
     #[inline(always)]
     pub fn value<V: Value>(&mut self, name: &'static str, value: &V) -> Result<()> {
         let (bytes, grid) = value.plan();
+        if !bytes.is_empty() {
+            self.labels[self.scalars].write(Label::new::<V>(name, 8 * self.len));
+            self.scalars += 1;
+        }
         for bytes in bytes.chunks(8) {
             let mut word = [0; 8];
             word[..bytes.len()].copy_from_slice(bytes);
@@ -173,10 +183,10 @@ impl<K: Entry> Planner<K> {
     /// Each parameter of `K` has been planned, in order. `arguments` are what that gave for its
     /// buffers, and then two [`spare`] ones.
     #[inline(always)]
-    pub unsafe fn launch<'a, A: FnOnce() -> [Argument<'a>; N], const N: usize>(
+    pub unsafe fn launch<'a, O: Submit, A: FnOnce() -> [Argument<'a>; N], const N: usize>(
         &mut self,
         loaded: &Loaded<K>,
-        on: impl Submit,
+        mut on: O,
         arguments: A,
     ) -> Result<()> {
         let (_, [x, y, z]) = self.shaped.or(self.linear).unwrap_or_default();
@@ -189,13 +199,15 @@ impl<K: Entry> Planner<K> {
         }
         on.with_report(
             #[inline(always)]
-            |mut on, report, serial| {
+            |on, report, serial| {
                 let header: [u64; HEADER_WORDS] =
                     [serial, loaded.number, x as u64, y as u64, z as u64];
-                self.words[..HEADER_WORDS].copy_from_slice(&header.map(MaybeUninit::new));
+                // Only this copy's address is passed on, so the planner can stay in registers.
+                let mut block = [MaybeUninit::uninit(); MAX_WORDS];
+                block[..HEADER_WORDS].copy_from_slice(&header.map(MaybeUninit::new));
+                block[HEADER_WORDS..self.len].copy_from_slice(&self.words[HEADER_WORDS..self.len]);
                 // SAFETY: the header has just been written, and the invariant covers the rest.
-                let words =
-                    unsafe { slice::from_raw_parts(ptr::from_ref(&self.words).cast(), self.len) };
+                let words = unsafe { slice::from_raw_parts(block.as_ptr().cast(), self.len) };
                 let mut arguments = arguments();
                 let mut is_unusual = loaded.prints;
                 for argument in &arguments {
@@ -205,11 +217,17 @@ impl<K: Entry> Planner<K> {
                     true => report.argument(),
                     false => report.unused_argument(),
                 };
-                arguments[N - 1] = Argument::words(words);
+                arguments[N - 1] = match O::IS_RECORDING {
+                    // SAFETY: these are initialised, by the invariant.
+                    true => Argument::labelled_words(words, unsafe {
+                        slice::from_raw_parts(self.labels.as_ptr().cast(), self.scalars)
+                    }),
+                    false => Argument::words(words),
+                };
                 let (kernel, items) = (&loaded.kernel, K::Group::ITEMS as u32);
                 // Each arm makes its own, so that the first one's stays in registers.
                 let launch = || Launch::groups([x, y, z], [items, 1, 1]);
-                // SAFETY: the kernel is safe Rust. Its groups are those that each buffer was planned for,
+                // SAFETY: the kernel is safe Rust, and so is sound whatever its buffers and scalars hold. Its groups are those that each buffer was planned for,
                 // so each stays within its own part. Only globals can overlap a buffer that is written.
                 unsafe {
                     match is_unusual {
@@ -248,7 +266,7 @@ impl<'a, A, const N: usize> AsRef<[Argument<'a>]> for Own<'_, 'a, A, N> {
 /// a log if it `prints`.
 #[cold]
 unsafe fn launch_unusual<'a>(
-    mut on: impl Submit,
+    on: &mut impl Submit,
     kernel: &Kernel<Trusted>,
     launch: Launch,
     arguments: &mut [Argument<'a>],
@@ -272,7 +290,7 @@ unsafe fn launch_unusual<'a>(
             false => on.launch(kernel, launch, arguments),
             true => {
                 let owned = arguments.iter_mut().map(|slot| mem::replace(slot, spare()));
-                submit::launch_printing(&mut on, kernel, launch, owned.collect())
+                submit::launch_printing(on, kernel, launch, owned.collect())
             }
         }
     }

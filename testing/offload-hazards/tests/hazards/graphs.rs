@@ -1,8 +1,9 @@
 //! Recorded work.
 
 use anyhow::Result;
-use offload::ErrorKind::{InvalidInput, Panicked};
-use offload::{Argument, Launch, Source, Target};
+use offload::ErrorKind::{InvalidInput, NotFound, Panicked};
+use offload::kernel::Submit;
+use offload::{Argument, Buffer, Launch, Named, Source, Target};
 use offload_sim::kind;
 
 use crate::rig::{Rig, assert_fails, load_saxpy, used_bytes};
@@ -161,7 +162,68 @@ fn an_empty_graph_replays_without_the_driver(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+fn each_replay_keeps_the_scalars_that_it_was_queued_with(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let saxpy = load_saxpy(&device)?;
+    let (mut ones, mut total) = (queue.alloc(4)?, queue.alloc_zeroed(4)?);
+    let (mut result, launch) = (queue.alloc(4)?, Launch::linear(4, 4));
+    let mut recording = queue.record();
+    recording.fill(&mut ones, 1.0)?;
+    // SAFETY: the buffers have four elements, and `n` is never set to more.
+    unsafe {
+        recording.launch(&saxpy, launch, (1000.0, &ones, &mut total, 4))?;
+        for _ in 0..2 {
+            let (a, n) = (Named::new("a", 1.0), Named::new("n", 4));
+            recording.launch(&saxpy, launch, (a, &ones, &mut total, n))?;
+        }
+    }
+    recording.copy(&mut result, &total)?;
+    let mut graph = recording.finish()?;
+
+    let stall = rig.stall(&queue);
+    queue.replay(&graph)?;
+    graph.set("a", 10f32)?;
+    queue.replay(&graph)?;
+    graph.set("a", 100f32)?;
+    graph.set("n", 2u32)?;
+    assert_fails(graph.set("n", 1i32), InvalidInput, &["`n`", "u32", "i32"]);
+    assert_fails(graph.set("m", 1u32), NotFound, &["`m`", r#"["a", "n"]"#]);
+    queue.replay(&graph)?;
+    queue.replay(&graph)?;
+    drop(stall);
+    assert_eq!(queue.download(&result)?, [4422.0, 4422.0, 4022.0, 4022.0]);
+    Ok(())
+}
+
+fn one_function_gives_the_same_work_to_a_queue_and_to_a_recording(rig: &Rig) -> Result<()> {
+    fn step(
+        mut on: impl Submit,
+        saxpy: &offload::Kernel<(f32, offload::In<f32>, offload::InOut<f32>, u32)>,
+        [x, y]: &mut [Buffer<f32>; 2],
+    ) -> offload::Result<()> {
+        on.fill(&mut *x, 1.0)?;
+        let args = (Named::new("a", 2.0), &*y, &mut *x, 1);
+        // SAFETY: both buffers have one element.
+        unsafe { on.launch(saxpy, Launch::linear(1, 1), args) }?;
+        on.copy(y, &*x)
+    }
+    let (device, queue) = rig.open()?;
+    let (saxpy, mut buffers) = (
+        load_saxpy(&device)?,
+        [queue.alloc(1)?, queue.upload(&[1.0])?],
+    );
+    let mut recording = queue.record();
+    step(&mut recording, &saxpy, &mut buffers)?;
+    step(&queue, &saxpy, &mut buffers)?;
+    assert_eq!(queue.download(&buffers[1])?, [3.0]);
+    queue.replay(&recording.finish()?)?;
+    assert_eq!(queue.download(&buffers[1])?, [7.0]);
+    Ok(())
+}
+
 on_every_device!(
+    each_replay_keeps_the_scalars_that_it_was_queued_with,
+    one_function_gives_the_same_work_to_a_queue_and_to_a_recording,
     a_graph_runs_only_when_replayed_and_outlives_what_it_uses,
     a_replay_takes_part_in_the_ordering_of_queues,
     a_replay_must_borrow_the_host_buffers_that_the_host_still_holds,
