@@ -43,10 +43,13 @@ enum Command {
         #[arg(long, value_name = "TOPICS", value_delimiter = ',', value_parser = conformance::topics())]
         skip: Vec<String>,
     },
-    /// Show the formats, targets, kernels and parameters in an image or a bundle
+    /// Show the formats, targets, kernels, parameters and registers in an image or a bundle
     Inspect {
         /// PTX, a cubin, a fatbin, SPIR-V, an AMDGPU code object, or a bundle of them
         file: PathBuf,
+        /// Also write each image of a bundle to a new file in this folder
+        #[arg(long, value_name = "FOLDER")]
+        extract: Option<PathBuf>,
     },
 }
 
@@ -62,7 +65,7 @@ fn main() -> ExitCode {
                 .transpose();
             simulators.and_then(|simulators| check::run(out, json, simulators, &skip))
         }
-        Command::Inspect { file } => inspect::run(out, &file, json),
+        Command::Inspect { file, extract } => inspect::run(out, &file, extract.as_deref(), json),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

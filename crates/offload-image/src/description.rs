@@ -83,6 +83,11 @@ pub enum Format {
     Amdgpu,
     /// LLVM bitcode, which must be compiled before a driver can load it.
     LlvmBitcode,
+    /// Text in a bundle of Rust kernels: the files that they were built from.
+    RustSources,
+    /// Text in a bundle of Rust kernels: one's layout, and the places where it can panic. The target
+    /// names that kernel, whose images follow.
+    RustKernel,
     /// Anything else that a bundle holds, such as host code.
     Other,
 }
@@ -98,6 +103,8 @@ impl Format {
             Self::IntelNative => "intel-native",
             Self::Amdgpu => "amdgpu",
             Self::LlvmBitcode => "llvm-bitcode",
+            Self::RustSources => "rust-sources",
+            Self::RustKernel => "rust-kernel",
             Self::Other => "other",
         }
     }
@@ -113,6 +120,8 @@ impl fmt::Display for Format {
             Self::IntelNative => "Intel native binary",
             Self::Amdgpu => "AMDGPU code object",
             Self::LlvmBitcode => "LLVM bitcode",
+            Self::RustSources => "list of Rust source files",
+            Self::RustKernel => "layout and panic sites",
             Self::Other => "other data",
         })
     }
@@ -129,6 +138,27 @@ pub struct Kernel {
     /// The one group size that a launch must give, as from PTX's `.reqntid`. It is not read from
     /// SPIR-V or Intel's binaries.
     pub required_group_size: Option<[u32; 3]>,
+    /// What it takes of the GPU.
+    pub resources: Resources,
+}
+
+/// What a kernel takes of the GPU. Each is `None` where the image does not tell, and PTX and SPIR-V
+/// tell none: the driver's compiler decides.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// The vector registers: NVIDIA's of a thread, AMD's VGPRs, or Intel's GRFs.
+    pub registers: Option<u32>,
+    /// AMD's SGPRs.
+    pub scalar_registers: Option<u32>,
+    /// How many of either kind AMD's compiler has spilled.
+    pub spilled_registers: Option<u32>,
+    /// The bytes that Intel's compiler has spilled.
+    pub spilled_bytes: Option<u32>,
+    /// The bytes of each item's stack frame, which holds its spills and its arrays.
+    pub stack_bytes: Option<u32>,
+    /// The bytes of static shared memory in each group.
+    pub shared_bytes: Option<u32>,
 }
 
 /// One explicit parameter of a kernel.

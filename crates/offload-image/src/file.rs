@@ -33,7 +33,11 @@ impl Member<'_> {
     }
 
     fn opaque(&self) -> Description {
-        Description::opaque(self.format, self.label.as_deref().unwrap_or_default())
+        let mut description =
+            Description::opaque(self.format, self.label.as_deref().unwrap_or_default());
+        // Text has no kernels that could go unlisted.
+        description.complete = matches!(self.format, Format::RustSources | Format::RustKernel);
+        description
     }
 
     pub fn blame(&self, error: Error) -> Error {
@@ -96,6 +100,34 @@ pub fn inspect(bytes: &[u8]) -> Result<Vec<Description>> {
         descriptions.extend(described.map_err(|error| member.blame(error))?);
     }
     Ok(descriptions)
+}
+
+/// One image of a file, from [`extract`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Part<'a> {
+    /// The image, as a file of its own would have it.
+    pub bytes: Cow<'a, [u8]>,
+    /// How it is encoded.
+    pub format: Format,
+    /// The target that its bundle claims for it, which can be any text. Empty if there is none.
+    pub label: String,
+}
+
+/// Takes a bundle apart, and decompresses it. A fatbin or an archive stays whole, and a file that is no
+/// bundle is its own only part. Unlike [`inspect`], this does not validate the images.
+///
+/// # Errors
+///
+/// If the file is neither an image nor a well-formed bundle, or is beyond the [`limits`].
+pub fn extract(bytes: &[u8]) -> Result<Vec<Part<'_>>> {
+    let members = members(bytes, &mut Decompressor::default())?;
+    let parts = members.into_iter().map(|member| Part {
+        bytes: member.bytes,
+        format: member.format,
+        label: member.label.unwrap_or_default(),
+    });
+    Ok(parts.collect())
 }
 
 /// Picks the image to which `rate` gives the highest rank, and the first of equals.

@@ -52,6 +52,6 @@ mod pointer_flow;
 mod reader;
 mod sniff;
 
-pub use description::{Description, Format, Global, Kernel, Param, ParamKind};
+pub use description::{Description, Format, Global, Kernel, Param, ParamKind, Resources};
 pub use error::{Error, ErrorKind};
-pub use file::inspect;
+pub use file::{Part, extract, inspect};

@@ -8,14 +8,11 @@ use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use fnv::FnvHasher;
-use offload_image::bundle::{self, Entry};
+use offload_image::bundle::{self, Entry, RUST_KERNEL as KERNEL, RUST_SOURCES as SOURCES};
 
 use super::{Compiled, RustKernels};
 use crate::error::{Error, Result};
 use crate::{cargo, digest};
-
-const SOURCES: &str = "offload-rust-sources";
-const KERNEL: &str = "offload-rust-kernel";
 
 fn digest<'a>(files: impl Iterator<Item = &'a str>, build: &RustKernels) -> Result<String> {
     let mut hasher = FnvHasher::default();

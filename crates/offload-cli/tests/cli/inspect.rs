@@ -140,3 +140,81 @@ fn what_is_no_image_file_is_refused_unread() {
         run(&mut offload(&["inspect", path]), 1).assert_error(&[path, cause]);
     }
 }
+
+fn fixture(name: &str) -> Vec<u8> {
+    let folder = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../offload-image/tests/fixtures/images"
+    );
+    fs::read(format!("{folder}/{name}")).unwrap()
+}
+
+/// The figures are those of `ptxas -v`, `llvm-readelf --notes` and the zebin's own YAML.
+#[test]
+fn machine_code_shows_registers_spills_and_shared_memory() {
+    for (name, line) in [
+        (
+            "kernels-sm_80.cubin",
+            "registers 12, stack bytes 0, shared bytes 0",
+        ),
+        (
+            "resources-sm_80.cubin",
+            "registers 10, stack bytes 4000, shared bytes 512",
+        ),
+        (
+            "resources-sm_90.cubin",
+            "registers 10, stack bytes 4000, shared bytes 512",
+        ),
+        (
+            "group.hsaco",
+            "registers 6, scalar registers 15, spilled registers 0, stack bytes 12, shared bytes 256",
+        ),
+        ("group.zebin", "registers 128, shared bytes 256"),
+    ] {
+        let text = inspect(&fixture(name), &[], 0).stdout;
+        assert!(text.contains(&format!(")\n    {line}\n")), "{text}");
+    }
+    let report = inspect(&fixture("group.zebin"), &["--json"], 0).json();
+    let resources = &report["images"][0]["kernels"][0]["resources"];
+    assert_eq!(
+        json!([resources["registers"], resources["stack_bytes"]]),
+        json!([128, null])
+    );
+}
+
+#[test]
+fn a_bundle_is_extracted_under_plain_names_and_replaces_no_file() {
+    use offload_image::bundle::{self, Entry, RUST_KERNEL, RUST_SOURCES};
+    let entries = [
+        (RUST_SOURCES, "0123 4567", &b"src/kernels.rs\n"[..]),
+        (RUST_KERNEL, "Scale<f32>", b"89ab\n"),
+        ("spirv64", "../a/b", saxpy::SPIRV),
+        ("amdgcn-amd-amdhsa", "gfx90a", saxpy::HSACO_GFX90A),
+    ];
+    let file = bundle::write(&entries.map(|(triple, arch, bytes)| Entry {
+        triple,
+        arch,
+        bytes,
+    }));
+    let (file, scratch) = (file.unwrap(), tempfile::tempdir().unwrap());
+    let folder = scratch.path().join("images");
+    let flags = ["--extract", folder.to_str().unwrap()];
+    let text = inspect(&file, &flags, 0).stdout;
+    let start = "list of Rust source files\nlayout and panic sites for Scale<f32>\nSPIR-V";
+    assert!(text.starts_with(start), "{text}");
+    let names = [
+        "0.txt",
+        "1-Scale_f32_.txt",
+        "2-Scale_f32_-___a_b.spv",
+        "3-Scale_f32_-gfx90a.hsaco",
+    ];
+    for (name, (_, _, bytes)) in names.iter().zip(entries) {
+        assert_eq!(fs::read(folder.join(name)).unwrap(), bytes);
+    }
+
+    fs::remove_file(folder.join(names[0])).unwrap();
+    fs::write(folder.join(names[1]), "mine").unwrap();
+    inspect(&file, &flags, 1).assert_error(&["cannot write", names[1]]);
+    assert_eq!(fs::read(folder.join(names[1])).unwrap(), b"mine");
+    assert!(!folder.join(names[0]).exists());
+}

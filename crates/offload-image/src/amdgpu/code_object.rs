@@ -8,7 +8,7 @@ use super::{HiddenKind, KernelInfo};
 use crate::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB, STT_OBJECT, Segment, Symbol};
 use crate::error::{Result, ensure, error, quote};
 use crate::reader::{self, Reader};
-use crate::{Description, Format, Global, Kernel};
+use crate::{Description, Format, Global, Kernel, Resources};
 
 const OLDEST_VERSION: u32 = 4;
 pub(super) const NEWEST_VERSION: u32 = 6;
@@ -94,6 +94,11 @@ pub(super) fn read(bytes: &[u8]) -> Result<CodeObject> {
             name: kernel.name.clone(),
             params: Some(kernel.params.clone()),
             required_group_size: kernel.required_workgroup_size,
+            resources: Resources {
+                stack_bytes: Some(kernel.private_segment_size),
+                shared_bytes: Some(kernel.group_segment_size),
+                ..kernel.registers
+            },
         });
     }
     if let Some(name) = descriptors.keys().min() {

@@ -1,6 +1,6 @@
 //! What the host must know to dispatch a kernel.
 
-use crate::Param;
+use crate::{Param, Resources};
 
 /// A kernel's argument layout and resource needs.
 ///
@@ -41,6 +41,8 @@ pub struct KernelInfo {
     pub required_workgroup_size: Option<[u32; 3]>,
     /// The items in a wavefront.
     pub wavefront_size: u32,
+    /// Only the counts of registers are set.
+    pub(super) registers: Resources,
 }
 
 /// Who launches a kernel: the metadata's `.kind`.

@@ -5,7 +5,7 @@ use rmpv::decode::{self, read_value_ref_with_max_depth};
 
 use super::{HiddenArg, HiddenKind, KernelInfo, Role};
 use crate::error::{Result, ensure, error, quote};
-use crate::{Param, ParamKind, limits};
+use crate::{Param, ParamKind, Resources, limits};
 
 #[derive(Default)]
 pub(super) struct Metadata {
@@ -44,6 +44,8 @@ impl Metadata {
 }
 
 fn kernel(name: &str, entry: Map<'_>) -> Result<KernelInfo> {
+    let count = |key| entry.optional(key, number);
+    let spills = [count(".vgpr_spill_count")?, count(".sgpr_spill_count")?];
     let mut kernel = KernelInfo {
         name: name.to_owned(),
         symbol: entry.required(".symbol", text)?.to_owned(),
@@ -68,6 +70,12 @@ fn kernel(name: &str, entry: Map<'_>) -> Result<KernelInfo> {
             .optional(".reqd_workgroup_size", triple)?
             .filter(|&size| size != [0; 3]),
         wavefront_size: entry.required(".wavefront_size", alignment)?,
+        registers: Resources {
+            registers: count(".vgpr_count")?,
+            scalar_registers: count(".sgpr_count")?,
+            spilled_registers: spills.into_iter().flatten().reduce(u32::saturating_add),
+            ..Resources::default()
+        },
     };
     let mut extents = Vec::new();
     for arg in entry.optional(".args", array)?.unwrap_or_default() {

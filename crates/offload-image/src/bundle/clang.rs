@@ -24,6 +24,7 @@ pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Vec<Item<'a>>> {
         items.push(Item {
             bytes: slice(rest, offset, size, "an image")?,
             label: target(id),
+            format: None,
         });
         end = end.max(offset + size);
         total += size;

@@ -13,14 +13,21 @@ pub use self::offload_binary::{Entry, entries, source_digests, write, write_with
 use crate::decompress::Decompressor;
 use crate::error::{Result, ensure, error, quote};
 use crate::file::Member;
-use crate::limits;
 use crate::sniff::{self, CLANG_BUNDLE_MAGIC, COMPRESSED_BUNDLE_MAGIC, OFFLOAD_BINARY_MAGIC};
+use crate::{Format, limits};
 
 /// An image or a further bundle, and the target that its bundle claims for it.
 struct Item<'a> {
     bytes: &'a [u8],
     label: &'a [u8],
+    /// `None` if the bytes tell.
+    format: Option<Format>,
 }
+
+/// The triple of a Rust bundle's entry of [`Format::RustSources`].
+pub const RUST_SOURCES: &str = "offload-rust-sources";
+/// The triple of its entries of [`Format::RustKernel`].
+pub const RUST_KERNEL: &str = "offload-rust-kernel";
 
 /// The images in a bundle and in those within it.
 pub(crate) fn unpack<'a>(
@@ -78,7 +85,12 @@ impl Allowance<'_> {
                         "truncated or corrupt: {start} starts no bundle"
                     ));
                 };
-            for Item { bytes, label } in items {
+            for Item {
+                bytes,
+                label,
+                format,
+            } in items
+            {
                 self.count_image()?;
                 if sniff::is_bundle(bytes) {
                     members.extend(self.unpack(bytes, depth - 1)?);
@@ -86,7 +98,7 @@ impl Allowance<'_> {
                     // The empty ones stand for the host, which HIP's bundles always list.
                     members.push(Member {
                         bytes: bytes.into(),
-                        format: sniff::format(bytes),
+                        format: format.unwrap_or_else(|| sniff::format(bytes)),
                         label: Some(String::from_utf8_lossy(label).into_owned()),
                     });
                 }

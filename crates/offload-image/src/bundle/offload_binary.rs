@@ -2,7 +2,7 @@
 //!
 //! A record of version 1 has one image. Version 2 has any number, and gives each value a length.
 
-use super::Item;
+use super::{Item, RUST_KERNEL, RUST_SOURCES};
 use crate::error::{Result, ensure, error};
 use crate::reader::{Budget, Reader, slice};
 use crate::sniff::{self, OFFLOAD_BINARY_MAGIC};
@@ -138,7 +138,7 @@ fn wide(numbers: impl IntoIterator<Item = usize>) -> impl Iterator<Item = u8> {
 /// LLVM's `ImageKind`.
 fn image_kind(image: &[u8]) -> u16 {
     match sniff::format(image) {
-        Format::Other => 0,
+        Format::RustSources | Format::RustKernel | Format::Other => 0,
         Format::Amdgpu | Format::IntelNative => 1,
         Format::LlvmBitcode => 2,
         Format::Cubin => 3,
@@ -198,9 +198,17 @@ pub(super) fn read<'a>(rest: &mut &'a [u8]) -> Result<Vec<Image<'a>>> {
                 _ => {}
             }
         }
-        let label = if arch.is_empty() { triple } else { arch };
+        let (format, label) = match str::from_utf8(triple) {
+            Ok(RUST_SOURCES) => (Some(Format::RustSources), &[][..]),
+            Ok(RUST_KERNEL) => (Some(Format::RustKernel), arch),
+            _ => (None, if arch.is_empty() { triple } else { arch }),
+        };
         budget.spend(label.len())?;
-        let item = Item { bytes, label };
+        let item = Item {
+            bytes,
+            label,
+            format,
+        };
         images.push(Image {
             item,
             triple,

@@ -11,7 +11,7 @@ use super::ptx_writes::is_compilers_constant;
 use crate::elf::{Elf, SHT_SYMTAB, STT_OBJECT, Symbol};
 use crate::error::{Result, ensure, error, quote};
 use crate::reader::{self, Reader};
-use crate::{Description, Error, Format, Global, Kernel, Param, ParamKind};
+use crate::{Description, Error, Format, Global, Kernel, Param, ParamKind, Resources};
 
 /// The first ABI version to keep the architecture in the second byte of the flags.
 const ABI_V2: u8 = 8;
@@ -27,11 +27,17 @@ const STO_CUDA_ENTRY: u8 = 0x10;
 /// An attribute whose value has a length of its own. The others are two bytes.
 const FORMAT_SIZED: u8 = 4;
 const INFO_REQUIRED_GROUP_SIZE: u8 = 0x10;
+/// Like [`INFO_REGISTERS`], it is in `.nv.info` itself, and gives a symbol's index and a number.
+const INFO_FRAME_BYTES: u8 = 0x11;
+const INFO_REGISTERS: u8 = 0x2f;
 const INFO_PARAM: u8 = 0x17;
 /// Replaces [`INFO_PARAM`] in kernels with over 4 KiB of parameters.
 const INFO_LARGE_PARAM: u8 = 0x45;
 const INFO_BLOCKS_ARE_CLUSTERS: u8 = 0x5b;
 const COMPAT_ARCH_SPECIFIC: u8 = 9;
+
+/// From `sm_90` on, a kernel's section of shared memory starts with this much for the system.
+const RESERVED_SHARED_BYTES: u64 = 1024;
 
 /// The variable that marks a cubin which was compiled from Tile IR.
 const TILE_METADATA: &str = "___NV_TILE_LAUNCH_META_DATA___";
@@ -40,9 +46,23 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
     let elf = Elf::parse(bytes)?;
     let arch = arch(&elf)?;
     let mut info_of = HashMap::new();
+    let (mut numbers, mut shared_bytes) = (HashMap::new(), HashMap::new());
     for section in &elf.sections {
+        if let Some(kernel) = section.name.strip_prefix(b".nv.shared.") {
+            let own =
+                (section.size.checked_sub(RESERVED_SHARED_BYTES)).filter(|_| arch.number >= 90);
+            shared_bytes.insert(kernel, own.unwrap_or(section.size));
+        }
         if section.kind == SHT_CUDA_INFO {
             let attributes = attributes(section.data)?;
+            for &(id, value) in &attributes {
+                let mut value = Reader::at(value, 0, "an attribute");
+                if matches!(id, INFO_FRAME_BYTES | INFO_REGISTERS)
+                    && let (Ok(symbol), Ok(number)) = (value.u32(), value.u32())
+                {
+                    numbers.insert((id, symbol as usize), number);
+                }
+            }
             let within = |error: Error| error.within(quote(section.name));
             let params = params(&attributes).map_err(within)?;
             let group_size = required_group_size(&attributes).map_err(within)?;
@@ -64,7 +84,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
     let mut description = Description::opaque(Format::Cubin, arch.to_string());
     description.complete = true;
     description.global_writers = Some(Vec::new());
-    for symbol in elf.symbols(SHT_SYMTAB)? {
+    for (index, symbol) in elf.symbols(SHT_SYMTAB)?.into_iter().enumerate() {
         if symbol.kind == STT_FUNC && symbol.other & STO_CUDA_ENTRY != 0 {
             if defining_section(&elf, &symbol)?.is_some() {
                 let (params, group_size) = info_of.remove(&Some(symbol.name)).unzip();
@@ -72,6 +92,14 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
                     name: reader::name(symbol.name)?,
                     params,
                     required_group_size: group_size.flatten(),
+                    resources: Resources {
+                        registers: numbers.get(&(INFO_REGISTERS, index)).copied(),
+                        stack_bytes: numbers.get(&(INFO_FRAME_BYTES, index)).copied(),
+                        shared_bytes: (*shared_bytes.get(symbol.name).unwrap_or(&0))
+                            .try_into()
+                            .ok(),
+                        ..Resources::default()
+                    },
                 });
             }
         } else if matches!(symbol.kind, STT_OBJECT | STT_CUDA_OBJECT) {

@@ -261,6 +261,7 @@ impl Module<'_> {
                 params,
                 // Such a kernel is launched with a placeholder for its group size.
                 required_group_size: group_size.filter(|_| !blocks_are_clusters),
+                resources: Default::default(),
             });
         }
         Ok(())

@@ -241,6 +241,7 @@ impl<'a> Interface<'_, 'a> {
             name: self.name(&entry.operands[2..])?,
             params: parameters.map(|parameter| self.param(parameter)).collect(),
             required_group_size: None,
+            resources: Default::default(),
         })
     }
 
