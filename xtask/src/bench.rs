@@ -6,7 +6,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::packages::{HEADERS, TOOLS};
-use crate::{apt, workspace_root};
+use crate::{apt, python, workspace_root};
 
 const PACKAGES: [&str; 5] = [
     "liboffload-22-dev",
@@ -50,6 +50,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let (json, filter) = (options.json.then_some("--json"), &options.filter);
     Ok(
         cmd!(sh, "{overhead} --native {native} {json...} -- {filter...}")
+            .envs(prepare_gpt2(sh, &native)?)
             .env("PTXAS", ptxas)
             .env("OFFLOAD_NVRTC_LIBRARY", nvrtc)
             .env("INTEL_OPENCL", opencl("intel-opencl")?)
@@ -70,6 +71,38 @@ pub fn build_program(sh: &Shell, name: &str) -> Result<PathBuf> {
     .quiet()
     .run()?;
     Ok(workspace_root().join(TARGET).join("release").join(name))
+}
+
+/// Builds one `target` of the GPT-2 example, and returns the folder of the output.
+pub fn build_gpt2(sh: &Shell, target: &str) -> Result<PathBuf> {
+    cmd!(
+        sh,
+        "cargo build --release --manifest-path examples/gpt2/Cargo.toml --no-default-features
+            --target-dir {TARGET} {target}"
+    )
+    .quiet()
+    .run()?;
+    Ok(workspace_root().join(TARGET).join("release"))
+}
+
+/// The variables that tell the GPT-2 rows where the programs and the model are.
+fn prepare_gpt2(sh: &Shell, native: &Path) -> Result<[(&'static str, PathBuf); 5]> {
+    let python = python::environment(sh)?.join("bin/python");
+    let model = cmd!(sh, "{python} examples/gpt2/reference.py").read()?;
+    let gguf = native.join("gpt2.gguf");
+    cmd!(sh, "{python} bench/native/to_gguf.py {model} {gguf}")
+        .quiet()
+        .run()?;
+    Ok([
+        ("GPT2", build_gpt2(sh, "--bin=gpt2")?.join("gpt2")),
+        ("GPT2_MODEL", model.into()),
+        ("GPT2_GGUF", gguf),
+        ("PYTHON", python),
+        (
+            "LLAMA_BENCH",
+            TOOLS.fetch(sh, "llama-cpp")?.join("bin/llama-bench"),
+        ),
+    ])
 }
 
 /// Builds each driver twice: to be timed, and to count its calls.

@@ -91,5 +91,7 @@ fn build(sh: &Shell) -> Result<Vec<(PathBuf, PathBuf)>> {
         bench::build_program(sh, "hardware")?,
         "bin/benchmark".into(),
     ));
+    let gpt2 = bench::build_gpt2(sh, "--example=tiny")?;
+    files.push((gpt2.join("examples/tiny"), "bin/gpt2-tiny".into()));
     Ok(files)
 }

@@ -1,6 +1,7 @@
 //! `test-drivers`: runs tests on the vendors' real libraries and tools. None needs a GPU.
 
 mod cuda;
+mod gpt2;
 mod hsa;
 mod images;
 mod kernels;
@@ -21,9 +22,12 @@ pub struct Options {
     /// The suites to run [default: all]
     #[arg(value_name = "SUITE", ignore_case = true)]
     suites: Vec<Suite>,
+    /// Suites to leave out
+    #[arg(long, value_name = "SUITES", value_delimiter = ',', ignore_case = true)]
+    except: Vec<Suite>,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Suite {
     /// NVIDIA's driver, its stub and ptxas
     Cuda,
@@ -39,6 +43,8 @@ enum Suite {
     Packages,
     /// The MPI example, with two ranks
     Mpi,
+    /// The GPT-2 example, against numpy and on the simulators
+    Gpt2,
 }
 
 impl Suite {
@@ -51,6 +57,7 @@ impl Suite {
             Self::Kernels => kernels::run(sh),
             Self::Packages => packages::run(sh),
             Self::Mpi => mpi::run(sh),
+            Self::Gpt2 => gpt2::run(sh),
         }
     }
 }
@@ -62,7 +69,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         named => named,
     };
     let mut failures = String::new();
-    for suite in suites {
+    for suite in suites.iter().filter(|it| !options.except.contains(it)) {
         let name = format!("{suite:?}").to_lowercase();
         match suite.run(sh) {
             Ok(()) => eprintln!("suite {name} passed"),

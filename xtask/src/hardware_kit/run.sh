@@ -133,6 +133,7 @@ for gpu in "${firsts[@]}"; do
   step saxpy "$gpu" 30 example_passed bin/saxpy "$elements"
   step histogram "$gpu" 30 counts_match bin/histogram "$input"
   step matmul "$gpu" 30 example_passed bin/matmul "${matrices[@]}"
+  step gpt2 "$gpu" 30 last_line bin/gpt2-tiny
   agreement=(bin/agreement)
   ! $simulate || agreement+=(--samples 256)
   step agreement "$gpu" 60 last_line "${agreement[@]}"

@@ -1,9 +1,8 @@
 //! The real GPU images on all three simulators, with no CPU build.
 
 use std::fs;
-use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use xshell::{Cmd, Shell, cmd};
 
@@ -19,10 +18,37 @@ pub fn run(sh: &Shell) -> Result<()> {
     apt::install(sh, &["llvm-22"])?;
     let _opencl = sh.push_env("OFFLOAD_SIM_OPENCL", opencl_library(sh)?);
     conformance(sh)?;
-    let simulator = workspace::simulator(sh)?;
-    DEVICES
-        .into_iter()
-        .try_for_each(|device| examples(sh, &simulator, device))
+    on_each_simulated_gpu(sh, |run| examples(sh, run))
+}
+
+/// Runs a program on one simulated GPU, checks that it leaves nothing behind, and gives its output.
+type Runner<'a> = &'a dyn Fn(Cmd<'_>) -> Result<String>;
+
+pub fn on_each_simulated_gpu(sh: &Shell, test: impl Fn(Runner<'_>) -> Result<()>) -> Result<()> {
+    let (simulator, opencl) = (workspace::simulator(sh)?, opencl_library(sh)?);
+    let folder = sh.create_temp_dir()?;
+    let report = folder.path().join("report");
+    let libraries = ["CUDA", "HSA", "ZE"].map(|it| (format!("OFFLOAD_{it}_LIBRARY"), &simulator));
+    DEVICES.into_iter().try_for_each(|device| {
+        test(&|program| {
+            let output = (program
+                .envs(libraries.clone())
+                .env("OFFLOAD_DEVICE", device))
+            .env(
+                "OFFLOAD_SIM",
+                "hsa isa gfx90a:sramecc+:xnack- gfx942:sramecc+:xnack-",
+            )
+            .env("OFFLOAD_SIM_OPENCL", &opencl)
+            .env("OFFLOAD_SIM_REPORT", &report)
+            .env_remove("OFFLOAD_SIM_KERNELS")
+            .read()?;
+            let ledger = sh.read_file(&report)?;
+            ensure!(ledger.starts_with("ledger\tclean\n"), "{ledger}");
+            fs::remove_file(&report)?;
+            Ok(output)
+        })
+        .with_context(|| format!("on {device}"))
+    })
 }
 
 fn conformance(sh: &Shell) -> Result<()> {
@@ -50,28 +76,7 @@ fn conformance(sh: &Shell) -> Result<()> {
 }
 
 /// All but `histogram` check their own results.
-fn examples(sh: &Shell, simulator: &Path, device: &str) -> Result<()> {
-    let folder = sh.create_temp_dir()?;
-    let report = folder.path().join("report");
-    let run = |example: Cmd<'_>| -> Result<String> {
-        let libraries =
-            ["CUDA", "HSA", "ZE"].map(|it| (format!("OFFLOAD_{it}_LIBRARY"), simulator));
-        let output = (example.envs(libraries).env("OFFLOAD_DEVICE", device))
-            .env(
-                "OFFLOAD_SIM",
-                "hsa isa gfx90a:sramecc+:xnack- gfx942:sramecc+:xnack-",
-            )
-            .env("OFFLOAD_SIM_REPORT", &report)
-            .env_remove("OFFLOAD_SIM_KERNELS")
-            .read()?;
-        let ledger = sh.read_file(&report)?;
-        ensure!(
-            ledger.starts_with("ledger\tclean\n"),
-            "on {device}: {ledger}"
-        );
-        fs::remove_file(&report)?;
-        Ok(output)
-    };
+fn examples(sh: &Shell, run: Runner<'_>) -> Result<()> {
     let example = |name: &str| workspace::example(sh, "offload", name);
     eprintln!("{}", run(example("saxpy")?.arg("100003"))?);
     eprintln!("{}", run(example("matmul")?.args(["70", "45", "53"]))?);
@@ -93,7 +98,7 @@ fn examples(sh: &Shell, simulator: &Path, device: &str) -> Result<()> {
     let histogram = run(example("histogram")?.arg(HISTOGRAM_INPUT))?;
     ensure!(
         histogram.lines().eq(expected),
-        "{device} counted {HISTOGRAM_INPUT} wrongly:\n{histogram}"
+        "{HISTOGRAM_INPUT} was counted wrongly:\n{histogram}"
     );
     Ok(())
 }

@@ -58,7 +58,7 @@ fn agreement(sh: &Shell, ptxas: &Path) -> Result<()> {
 fn users_kernel(sh: &Shell, ptxas: &Path) -> Result<()> {
     let (target, _guard) = use_shared_target(sh);
     let crates = sh.current_dir().join("crates");
-    let user = UserCrate::new(sh, IN_C, |name| {
+    let user = UserCrate::new(sh, "my-crate", IN_C, |name| {
         format!("path = {}", quoted(&crates.join(name)))
     })?;
     user.run_on_cpu(sh)?;

@@ -29,9 +29,11 @@ pub struct UserCrate {
 }
 
 impl UserCrate {
-    /// `locate` turns the manual's dependency on a crate in the checkout into another.
+    /// `locate` turns the manual's dependency on a crate in the checkout into another. Suites can run side
+    /// by side in one build folder, so each has a `name` of its own.
     pub fn new(
         sh: &Shell,
+        name: &str,
         Program(page, kernel): Program,
         locate: impl Fn(&str) -> String,
     ) -> Result<Self> {
@@ -58,7 +60,7 @@ impl UserCrate {
             let written = format!(r#"path = "{CHECKOUT_IN_THE_MANUAL}/crates/{name}""#);
             dependencies = dependencies.replace(&written, &locate(name));
         }
-        let package = "[package]\nname = \"my-crate\"\nedition = \"2024\"\n";
+        let package = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
         sh.write_file(
             root.join("Cargo.toml"),
             format!("{package}\n{dependencies}"),

@@ -63,7 +63,9 @@ fn from_packages(sh: &Shell) -> Result<()> {
     }
     let _target = use_shared_target(sh);
     for program in [IN_C, IN_RUST] {
-        let user = UserCrate::new(sh, program, |_| format!(r#"version = "{VERSION}""#))?;
+        let user = UserCrate::new(sh, "packaged", program, |_| {
+            format!(r#"version = "{VERSION}""#)
+        })?;
         sh.write_file(user.manifest(), sh.read_file(user.manifest())? + &patches)?;
         user.run_on_cpu(sh)?;
     }
@@ -82,7 +84,10 @@ fn from_packages(sh: &Shell) -> Result<()> {
 fn from_git(sh: &Shell) -> Result<()> {
     let url = quoted(format!("file://{}", sh.current_dir().display()).as_ref());
     let commit = cmd!(sh, "git rev-parse HEAD").read()?;
-    UserCrate::new(sh, IN_RUST, |_| format!(r#"git = {url}, rev = "{commit}""#))?.run_on_cpu(sh)
+    UserCrate::new(sh, "packaged", IN_RUST, |_| {
+        format!(r#"git = {url}, rev = "{commit}""#)
+    })?
+    .run_on_cpu(sh)
 }
 
 fn installed(sh: &Shell) -> Result<()> {
