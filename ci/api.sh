@@ -3,4 +3,4 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-cargo xtask check-api
+${XTASK:-cargo xtask} check-api

@@ -7,5 +7,5 @@ cd "$(dirname "$0")/.."
 # reach. Where it can, run `ci/deny.sh advisories`.
 [ $# -gt 0 ] || set -- bans licenses sources
 
-tool=$(cargo xtask fetch cargo-deny)
+tool=$(${XTASK:-cargo xtask} fetch cargo-deny)
 "$tool/bin/cargo-deny" --locked check --hide-inclusion-graph "$@"

@@ -18,4 +18,4 @@ sudo=()
 "${sudo[@]}" apt-get -qq update
 "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends --no-upgrade \
   build-essential clang-22 clang-tools-22 debian-archive-keyring git intel-opencl-icd libclang-22-dev \
-  libclc-22 libopenmpi-dev lld-22 llvm-22 pkg-config python3-pip spirv-tools unzip
+  libclc-22 libopenmpi-dev lld-22 llvm-22 openmpi-bin pkg-config python3-pip python3-venv spirv-tools unzip

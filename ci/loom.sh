@@ -3,4 +3,4 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-RUSTFLAGS="--cfg loom" cargo test --locked -p offload-core --lib interleavings
+RUSTFLAGS="--cfg loom" cargo test --locked --target-dir target/loom -p offload-core --lib interleavings

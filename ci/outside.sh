@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# ci/vendor.sh builds in this folder too.
+# The vendor tier builds in this folder too.
 export CARGO_TARGET_DIR="$PWD/target/outside"
 
 for crate in bench fuzz examples/*; do
@@ -13,6 +13,6 @@ for crate in bench fuzz examples/*; do
   cargo clippy --manifest-path "$crate/Cargo.toml" ${locked:+--locked} --workspace --all-targets -- -D warnings
 done
 
-# ci/vendor.sh builds and runs the examples.
+# The vendor tier builds and runs the examples.
 cargo build --manifest-path bench/Cargo.toml
 cargo build --manifest-path fuzz/Cargo.toml

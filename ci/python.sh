@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-bin=$(cargo xtask fetch python)/bin
+bin=$(${XTASK:-cargo xtask} fetch python)/bin
 mapfile -t scripts < <(git ls-files '*.py' '*.pyi')
 "$bin/ruff" format --no-cache --line-length=100 --check "${scripts[@]}"
 "$bin/ruff" check --no-cache --line-length=100 "${scripts[@]}"
