@@ -3,13 +3,13 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cuda_sys::{CUstream, CUstreamCaptureMode};
-use offload_core::backend::Commands;
+use offload_core::backend::{Commands, lock};
 
 use crate::commands::StreamCommands;
-use crate::graph::{GraphWork, RawGraph};
+use crate::graph::{GraphWork, RawGraph, RawGraphExec};
 use crate::raw_context::RawContext;
 use crate::stream::RawStream;
 use crate::{Argument, Error, ErrorKind, Recording, Result};
@@ -59,28 +59,49 @@ impl RecordForeign for Recording<'_> {
         uses: impl AsRef<[Argument<'a>]>,
         work: impl FnOnce(CUstream) -> R,
     ) -> Result<R> {
-        let not_cuda = || {
-            Error::new(
-                ErrorKind::Unsupported,
-                "only a CUDA graph holds foreign work",
-            )
-        };
         // SAFETY: the caller vouches for the work, which only a replay runs.
         unsafe {
             self.add_foreign(uses.as_ref(), |driver| {
                 let context = (driver as Arc<dyn Any + Send + Sync>).downcast();
                 let (captured, outcome) = capture(context.map_err(|_| not_cuda())?, work)?;
-                let add = move |commands: &mut dyn Commands| match (commands as &mut dyn Any)
-                    .downcast_mut()
-                {
-                    Some(StreamCommands {
-                        graph: Some(GraphWork::Build(graph)),
-                        ..
-                    }) => graph.add_child(&captured),
-                    _ => Err(not_cuda()),
-                };
+                let alone = Mutex::default();
+                let add = move |commands: &mut dyn Commands| add(&captured, &alone, commands);
                 Ok((Box::new(add), outcome))
             })
+        }
+    }
+}
+
+fn not_cuda() -> Error {
+    let message = "only a CUDA graph holds foreign work";
+    Error::new(ErrorKind::Unsupported, message)
+}
+
+/// Adds `captured` to the graph that `commands` is building. A profile queues a graph's steps one
+/// by one, and it is then launched as a graph of its own, which `alone` keeps.
+///
+/// # Safety
+///
+/// `commands` are of its context, and its work is sound whenever it runs.
+unsafe fn add(
+    captured: &RawGraph,
+    alone: &Mutex<Option<RawGraphExec>>,
+    commands: &mut dyn Commands,
+) -> Result<()> {
+    let commands: &mut StreamCommands =
+        ((commands as &mut dyn Any).downcast_mut()).ok_or_else(not_cuda)?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        if let Some(GraphWork::Build(graph)) = &mut commands.graph {
+            return graph.add_child(captured);
+        }
+        let record = |building: &mut dyn Commands| add(captured, alone, building);
+        match &mut *lock(alone) {
+            Some(graph) => commands.replay(graph),
+            none => {
+                let graph = RawGraphExec::compile(&commands.stream.context, &record)?;
+                commands.replay(none.insert(graph))
+            }
         }
     }
 }

@@ -23,6 +23,7 @@ pub(crate) struct StreamCommands {
     pub graph: Option<GraphWork>,
     /// One for each [`Purpose`].
     markers: [EventPool; 2],
+    pub timestamps: EventPool,
 }
 
 // SAFETY: the argument pointers mean something only during the launch that stored them. Any
@@ -36,6 +37,7 @@ impl StreamCommands {
             argument_pointers: Vec::new(),
             graph: None,
             markers: Default::default(),
+            timestamps: EventPool::default(),
         }
     }
 

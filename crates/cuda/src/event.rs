@@ -58,8 +58,8 @@ impl Drop for RawEvent {
 pub(crate) struct EventPool(VecDeque<Arc<RawEvent>>);
 
 impl EventPool {
-    /// A queue lets no more markers than this pile up. Any further ones are in the user's hands.
-    const MAX_EVENTS: usize = 8192;
+    /// A queue lets fewer markers or timestamps than this pile up. Any further ones are in the user's hands.
+    const MAX_EVENTS: usize = 16384;
 
     /// An event that nobody else has.
     #[inline]

@@ -44,6 +44,12 @@ unsafe impl Hal for Cuda {
         commands.record(CUevent_flags::CU_EVENT_BLOCKING_SYNC, None)
     }
 
+    unsafe fn record_timestamp(commands: &mut StreamCommands) -> Result<Arc<RawEvent>> {
+        let spare = commands.timestamps.take();
+        let event = commands.record(CUevent_flags::CU_EVENT_DEFAULT, spare)?;
+        Ok(commands.timestamps.lend(event))
+    }
+
     fn find_kernel(module: &RawModule, name: &CStr) -> Result<(RawFunction, KernelInfo)> {
         RawFunction::find(module, name)
     }

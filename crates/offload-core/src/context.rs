@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use crate::backend::{ContextDriver, Deferrable, Hal, Health, Queue, QueueDriver, Request};
 use crate::memory::directory::Directory;
 use crate::memory::pool::{Pool, PoolStats};
+use crate::profile::ContextProfile;
 use crate::sync::{Mutex, lock};
 use crate::tracking::gates::Gates;
 use crate::tracking::queue_set::QueueSet;
@@ -22,6 +23,7 @@ pub(crate) struct SharedContext {
     pub directory: Directory,
     pub queue_set: Mutex<QueueSet>,
     pub gates: Gates,
+    pub profile: Option<Arc<ContextProfile>>,
     // Declared before the driver, so that idle blocks go before the context does.
     pub pool: Pool,
     pub pinned_pool: Pool,
@@ -189,6 +191,7 @@ impl<H: Hal> Context<H> {
             directory: Directory::default(),
             queue_set: Mutex::default(),
             gates: Gates::default(),
+            profile: ContextProfile::new::<H>(driver.info()),
             pool: Pool::new(&*driver, Request::Device, MemoryKind::Device),
             pinned_pool: Pool::new(&*driver, Request::Pinned, MemoryKind::Pinned),
             health,

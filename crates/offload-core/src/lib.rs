@@ -30,6 +30,7 @@ mod info;
 mod kernel;
 mod memory;
 mod process;
+mod profile;
 mod queue;
 mod spawn;
 #[cfg_attr(loom, path = "sync_under_loom.rs")]

@@ -55,6 +55,16 @@ pub unsafe trait Hal: Sized + 'static {
     /// The event is kept until the queue has passed it.
     unsafe fn record_event(commands: &mut Self::Commands) -> Result<Arc<Self::Event>>;
 
+    /// Queues an event for the profile. No user gets it, so it may be a reused one.
+    ///
+    /// # Safety
+    ///
+    /// As [`record_event`](Self::record_event).
+    unsafe fn record_timestamp(commands: &mut Self::Commands) -> Result<Arc<Self::Event>> {
+        // SAFETY: the contract is the same.
+        unsafe { Self::record_event(commands) }
+    }
+
     /// Looks up a kernel. If there is none, the error is [`NotFound`](crate::ErrorKind::NotFound).
     fn find_kernel(module: &Self::Module, name: &CStr) -> Result<(Self::Kernel, KernelInfo)>;
 

@@ -104,6 +104,28 @@ impl Program {
         self.has_changed.store(false, Ordering::Relaxed);
         Ok(())
     }
+
+    /// Queues the steps one by one, since a driver gives no times for the parts of its graph.
+    ///
+    /// # Safety
+    ///
+    /// As [`queue`](Self::queue), and `commands` are those of `queue`.
+    #[cold]
+    unsafe fn profile(
+        &self,
+        queue: &AnyQueue,
+        commands: &mut dyn Commands,
+        point: Point,
+    ) -> Result<()> {
+        lock(&self.steps).all.iter().try_for_each(|step| {
+            // SAFETY: the caller's promise.
+            queue.profiled(
+                commands,
+                || step.work(),
+                |commands| unsafe { step.queue(commands, point, &self.needs_seeds) },
+            )
+        })
+    }
 }
 
 /// If `owner` is a graph's, leaks the driver's form of it and returns `true`. The rest can then be
@@ -229,7 +251,12 @@ impl AnyQueue {
         self.submit(uses, |queue, point| {
             // SAFETY: recording the uses keeps all that the steps name alive, and other work off it,
             // and the host holds no slice that conflicts. The queue is of the graph's context.
-            let queued = unsafe { program.queue(queue, point) };
+            let queued = unsafe {
+                match &self.timeline.track {
+                    None => program.queue(queue, point),
+                    Some(track) => Ok(track.as_replay(|| program.profile(self, queue, point))),
+                }
+            };
             if let Some(report) = &program.panic_report
                 && (queued.is_ok() || !queue.submission_is_atomic())
             {

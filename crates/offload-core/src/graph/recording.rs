@@ -162,6 +162,7 @@ impl Recording<'_> {
                 .check_launch::<S>(kernel, launch, arguments, reached)?
             {
                 let step = Step::Launch {
+                    name: kernel.name.clone(),
                     dispatcher,
                     shape,
                     arguments: arguments.iter().map(Argument::record).collect(),

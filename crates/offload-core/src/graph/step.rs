@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::backend::{Commands, Deferrable, Dispatch, Point, Shape};
 use crate::kernel::argument::RecordedArgument;
 use crate::memory::view::Span;
+use crate::profile::Work;
 use crate::queue::fill::doublings;
 use crate::tracking::resource::Resource;
 use crate::{Error, ErrorKind, Result};
@@ -13,7 +14,7 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) type Dispatcher =
     Deferrable<Box<dyn Fn(&mut dyn Commands, Dispatch<'_>) -> Result<()> + Send + Sync>>;
 
-/// Adds another library's work to the graph that the commands are building.
+/// Adds another library's work to the graph that the commands are building, or else queues it.
 pub type ForeignStep = Box<dyn Fn(&mut dyn Commands) -> Result<()> + Send + Sync>;
 
 /// Some bytes of a resource, which this keeps alive.
@@ -50,6 +51,7 @@ pub(crate) enum Step {
         seed: Option<Extent>,
     },
     Launch {
+        name: Box<str>,
         dispatcher: Dispatcher,
         shape: Shape,
         arguments: Vec<RecordedArgument>,
@@ -61,6 +63,15 @@ pub(crate) enum Step {
 }
 
 impl Step {
+    pub fn work(&self) -> Work<'_> {
+        match self {
+            Self::Copy { target, source } => Work::copy_of(target.span(), source.span()),
+            Self::Fill { target, .. } => Work::Transfer("fill", target.bytes),
+            Self::Launch { name, shape, .. } => Work::Kernel(name, *shape),
+            Self::Foreign(_) => Work::Other("foreign work"),
+        }
+    }
+
     /// Sets `needs_seeds` before it queues a copy from a seed.
     ///
     /// # Safety

@@ -19,7 +19,7 @@ pub(crate) struct AnyKernel {
     pub module: Resource,
     /// What a launch does to the module's globals.
     pub(super) access: Access,
-    pub(super) name: Box<str>,
+    pub name: Box<str>,
     pub(super) info: KernelInfo,
 }
 

@@ -7,6 +7,7 @@ use std::{fmt, mem};
 
 use crate::backend::Point;
 use crate::process::{self, Deferred};
+use crate::profile::Work;
 use crate::sync::lock;
 use crate::tracking::timeline::Held;
 use crate::{AnyQueue, Error, ErrorKind, Result};
@@ -108,7 +109,11 @@ impl AnyQueue {
         let mut submission = self.timeline.lock()?;
         let queued = submission.add([], |queue, point| {
             *lock(&callback.function) = Some((Box::new(function), point));
-            queue.call(&callback)
+            self.profiled(
+                queue,
+                || Work::Other("callback"),
+                |queue| queue.call(&callback),
+            )
         });
         let cancelled = queued.is_err().then(|| lock(&callback.function).take());
         submission.hold(Held::Callback(callback));

@@ -6,6 +6,7 @@ use super::staging::CHUNK_BYTES;
 use crate::error::invalid;
 use crate::memory::allocate::host_is_full;
 use crate::memory::view::Span;
+use crate::profile::Work;
 use crate::tracking::resource::Resource;
 use crate::tracking::usage::Access;
 use crate::{AnyContext, AnyQueue, Buffer, Result, Source, Target};
@@ -139,9 +140,11 @@ impl AnyQueue {
         ];
         // SAFETY: recording the uses keeps both spans alive, and others off them, until the copy
         // is done. The rest is the caller's part.
-        self.submit(uses.iter().copied(), |queue, _| unsafe {
-            queue.copy(target.place(), source.place(), target.len)
-        })
+        self.submit_as(
+            || Work::copy_of(target, source),
+            uses.iter().copied(),
+            |queue, _| unsafe { queue.copy(target.place(), source.place(), target.len) },
+        )
     }
 
     #[cold]

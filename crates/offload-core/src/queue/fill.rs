@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use crate::error::invalid;
 use crate::memory::view::Span;
+use crate::profile::Work;
 use crate::tracking::usage::Access;
 use crate::{AnyQueue, Result, Target};
 
@@ -53,10 +54,17 @@ impl AnyQueue {
             return Ok(());
         }
         let pattern = shortest_unit(pattern);
-        // SAFETY: recording the use keeps the target alive, and others off it, until the fill is
-        // done. Its context and the lengths were checked above.
-        let filled = self.submit([(target.resource, Access::Write)], |queue, _| unsafe {
-            queue.fill(target.place(), pattern, target.len)
+        let work = || Work::Transfer("fill", target.len);
+        let filled = self.submit([(target.resource, Access::Write)], |queue, point| {
+            // SAFETY: recording the use keeps the target alive, and others off it, until the fill
+            // is done. Its context and the lengths were checked above.
+            let filled = self.profiled(queue, work, |queue| unsafe {
+                queue.fill(target.place(), pattern, target.len)
+            })?;
+            if !filled && let Some(track) = &self.timeline.track {
+                track.cancel_span(point);
+            }
+            Ok(filled)
         })?;
         if filled {
             Ok(())

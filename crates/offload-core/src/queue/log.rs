@@ -1,5 +1,6 @@
 //! Brings what a kernel has printed to the host, with no wait of its own.
 
+use crate::profile::Work;
 use crate::tracking::usage::Access;
 use crate::{AnyContext, AnyQueue, Buffer, Result};
 
@@ -28,13 +29,17 @@ impl AnyQueue {
             (target.resource, Access::Write),
         ];
         // SAFETY: recording the uses keeps both buffers alive, and others off them, until the copy is done.
-        self.submit(uses, |queue, point| unsafe {
-            queue.copy(target.place(), source.place(), target.len)?;
-            point
-                .lane
-                .watch
-                .add_log(point.serial, target.resource, log.words.len(), log.print);
-            Ok(())
-        })
+        self.submit_as(
+            || Work::copy_of(target, source),
+            uses,
+            |queue, point| unsafe {
+                queue.copy(target.place(), source.place(), target.len)?;
+                point
+                    .lane
+                    .watch
+                    .add_log(point.serial, target.resource, log.words.len(), log.print);
+                Ok(())
+            },
+        )
     }
 }

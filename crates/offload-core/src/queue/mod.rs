@@ -24,6 +24,7 @@ use crate::context::SharedContext;
 use crate::error::invalid;
 use crate::kernel::typed::AnyKernel;
 use crate::memory::allocate::size_of_elements;
+use crate::profile::Work;
 use crate::spawn::spawn;
 use crate::sync::lock;
 use crate::tracking::resource::{Release, Resource, Use};
@@ -68,7 +69,7 @@ pub enum Side {
 
 impl AnyQueue {
     fn new(context: &AnyContext, driver: QueueDriver) -> Self {
-        let timeline = Timeline::new(&context.0.health, driver);
+        let timeline = Timeline::new(&context.0.health, context.0.profile.as_ref(), driver);
         context.0.adopt(&timeline);
         Self {
             start: timeline.lane.at(timeline.lane.completed()),
@@ -172,8 +173,9 @@ impl AnyQueue {
         if span.len == 0 || span.place().kind != MemoryKind::Shared {
             return Ok(());
         }
+        let work = || Work::Transfer("prefetch", span.len);
         // SAFETY: the span was checked above, and recording the use keeps it alive.
-        self.submit([(span.resource, Access::Read)], |queue, _| unsafe {
+        self.submit_as(work, [(span.resource, Access::Read)], |queue, _| unsafe {
             queue.prefetch(span.place(), span.len, to)
         })
     }
@@ -345,6 +347,21 @@ impl AnyQueue {
             submission = timeline.lock_for(uses.clone())?;
         }
         submission.add(uses, work)
+    }
+
+    /// Like [`submit`](Self::submit), for work that a profile shows.
+    #[inline(always)]
+    pub(crate) fn submit_as<'r, 'w, R>(
+        &self,
+        shown: impl FnOnce() -> Work<'w>,
+        uses: impl IntoIterator<Item = Use<'r>, IntoIter: Clone>,
+        work: impl FnOnce(&mut dyn Commands, Point) -> Result<R>,
+    ) -> Result<R> {
+        self.submit(
+            uses,
+            #[inline(always)]
+            |commands, point| self.profiled(commands, shown, |commands| work(commands, point)),
+        )
     }
 
     fn mark<R>(

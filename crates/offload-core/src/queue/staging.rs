@@ -9,6 +9,7 @@ use std::ptr::NonNull;
 
 use crate::backend::{Place, Point};
 use crate::memory::view::Span;
+use crate::profile::Work;
 use crate::sync::lock;
 use crate::tracking::usage::Access;
 use crate::{AnyQueue, Error, ErrorKind, HostBuffer, MemoryKind, Result};
@@ -87,11 +88,15 @@ impl AnyQueue {
             let source = self.borrowed(bytes.as_ptr());
             let used = (target.resource, Access::Write);
             // SAFETY: `bytes` outlives the wait below, which ends only after the copy does.
-            let copied = self.submit([used], |queue, point| unsafe {
-                queue
-                    .copy(target.place(), source, target.len)
-                    .map(|()| point)
-            });
+            let copied = self.submit_as(
+                || Work::copy(target.place(), source, target.len),
+                [used],
+                |queue, point| unsafe {
+                    queue
+                        .copy(target.place(), source, target.len)
+                        .map(|()| point)
+                },
+            );
             return self.wait_for_borrowed(copied?);
         }
         let mut staging = (self.staging.try_lock()).unwrap_or_else(|_| lock(&self.spare_staging));
@@ -114,11 +119,15 @@ impl AnyQueue {
             let target = self.borrowed(bytes.as_mut_ptr());
             let used = (source.resource, Access::Read);
             // SAFETY: `bytes` outlives the wait below, which ends only after the copy does.
-            let copied = self.submit([used], |queue, point| unsafe {
-                queue
-                    .copy(target, source.place(), source.len)
-                    .map(|()| point)
-            });
+            let copied = self.submit_as(
+                || Work::copy(target, source.place(), source.len),
+                [used],
+                |queue, point| unsafe {
+                    queue
+                        .copy(target, source.place(), source.len)
+                        .map(|()| point)
+                },
+            );
             return self.wait_for_borrowed(copied?);
         }
         let mut staging = lock(&self.staging);
@@ -132,11 +141,15 @@ impl AnyQueue {
             ];
             // SAFETY: recording the uses keeps both spans alive until the copy is done. They are
             // equally long, and the slot is part of no user's buffer.
-            let point = self.submit(uses, |queue, point| unsafe {
-                queue
-                    .copy(slot.place(), from.place(), slot.len)
-                    .map(|()| point)
-            })?;
+            let point = self.submit_as(
+                || Work::copy_of(slot, from),
+                uses,
+                |queue, point| unsafe {
+                    queue
+                        .copy(slot.place(), from.place(), slot.len)
+                        .map(|()| point)
+                },
+            )?;
             if let Some(earlier) = arriving.replace(Arrival {
                 piece,
                 slot: host,

@@ -15,6 +15,7 @@ use crate::backend::{
     Allocation, Commands, Context, Deferrable, Event, Gate, Hal, Kernel, Point, QueueDriver, Shape,
 };
 use crate::memory::view::Span;
+use crate::profile::Work;
 use crate::tracking::timeline::Held;
 use crate::tracking::usage::Access;
 use crate::{AnyQueue, Args, Argument, Buffer, Launch, Result, Signature, View, ViewMut, process};
@@ -106,7 +107,8 @@ impl<H: Hal> Queue<H> {
                 return Ok(());
             };
             let uses = kernel.uses(arguments, reached);
-            self.any.submit(uses, |commands, point| {
+            let work = || Work::Kernel(&kernel.name, shape);
+            self.any.submit_as(work, uses, |commands, point| {
                 dispatch(
                     self.downcast(commands),
                     Dispatch {
@@ -150,8 +152,9 @@ impl<H: Hal> Queue<H> {
             (source.0.resource, Access::Read),
             (target.0.resource, Access::Write),
         ];
+        let work = || Work::copy_of(target.0.as_bytes(), source.0.as_bytes());
         self.any
-            .submit(uses, |commands, _| copy(self.downcast(commands)))
+            .submit_as(work, uses, |commands, _| copy(self.downcast(commands)))
     }
 
     /// Like [`alloc_ordered`](AnyQueue::alloc_ordered), with the backend's own allocation.
@@ -179,15 +182,17 @@ impl<H: Hal> Queue<H> {
     ) -> Result<R> {
         self.any.check()?;
         self.any.check_owns_arguments(uses)?;
-        let (outcome, deferred) =
-            self.any
-                .submit(uses.iter().filter_map(Argument::used), |commands, _| {
-                    let commands = self.downcast(commands);
-                    commands.prepare_foreign()?;
-                    Ok(process::as_callback(|| {
-                        panic::catch_unwind(AssertUnwindSafe(|| work(commands)))
-                    }))
-                })?;
+        let (outcome, deferred) = self.any.submit_as(
+            || Work::Other("foreign work"),
+            uses.iter().filter_map(Argument::used),
+            |commands, _| {
+                let commands = self.downcast(commands);
+                commands.prepare_foreign()?;
+                Ok(process::as_callback(|| {
+                    panic::catch_unwind(AssertUnwindSafe(|| work(commands)))
+                }))
+            },
+        )?;
         drop(deferred);
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }

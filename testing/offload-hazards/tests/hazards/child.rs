@@ -10,7 +10,7 @@ const VARIABLE: &str = "OFFLOAD_HAZARDS_CHILD";
 /// Where the child keeps its simulators, which it exits without removing.
 const TEMPORARY_FOLDER: &str = "TMPDIR";
 /// The child's exit code if it passes. No panic, signal or driver ends a process with it.
-const PASSED: i32 = 17;
+pub const PASSED: i32 = 17;
 
 /// Runs `body` in a child of the test called `name`, where any panic aborts. The child has to end
 /// with the exit code that it chooses, so a crash at exit fails the test too.

@@ -36,6 +36,7 @@ mod ordering;
 mod overlap;
 mod pool;
 mod process;
+mod profile;
 mod reached;
 mod reclaiming;
 mod reentry;

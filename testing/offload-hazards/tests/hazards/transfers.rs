@@ -74,11 +74,11 @@ fn empty_work_succeeds_without_the_driver(rig: &Rig) -> Result<()> {
     ];
     for mut host in hosts {
         queue.copy(&mut host, &empty)?;
-        assert_eq!(host.write()?, []);
+        assert_eq!(host.write()?, [0.0; 0]);
     }
     queue.copy(full.slice_mut(4..)?, queue.alloc_ordered(0)?)?;
     queue.fill(&mut empty, 1.0)?;
-    assert_eq!(queue.download(&empty)?, []);
+    assert_eq!(queue.download(&empty)?, [0.0; 0]);
     assert_eq!(queue.download(queue.upload(&[(); 3])?)?.len(), 3);
     launch_saxpy(&queue, &saxpy, 2.0, &empty, &mut full)?;
     assert_eq!(rig.call_count(), before);

@@ -51,7 +51,7 @@ impl Held {
 
     /// Lets go as far as is safe when the work may still be running. In a lost context, a
     /// handle's owner frees nothing.
-    pub(super) fn abandon(self, is_lost: bool) {
+    pub fn abandon(self, is_lost: bool) {
         match self {
             Self::Resource(resource) => resource.abandon(),
             Self::Marker(marker) if marker.may_drop_while_pending() => {}

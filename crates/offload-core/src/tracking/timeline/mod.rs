@@ -19,6 +19,7 @@ use super::lane::{Lane, Lease, Point};
 use super::panics::PanicReport;
 use super::waiters::Waiters;
 use crate::backend::{Health, Progress, QueueDriver};
+use crate::profile::{ContextProfile, Track};
 use crate::sync::{AtomicU64, Mutex, MutexGuard, RwLock, lock};
 use crate::{Error, Result, cleanup};
 
@@ -33,6 +34,8 @@ pub(crate) struct Timeline {
     pub lane: &'static Lane,
     pub health: Arc<Health>,
     pub waiters: Waiters,
+    /// Only while profiling.
+    pub track: Option<Arc<Track>>,
     /// The newest work that the driver has been given. Stored only with `submit_state` locked.
     submitted: AtomicU64,
     /// Set by each deferred drop, and cleared by an allocation that finds none.
@@ -47,12 +50,18 @@ pub(crate) struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(health: &Arc<Health>, driver: QueueDriver) -> Arc<Self> {
+    pub fn new(
+        health: &Arc<Health>,
+        profile: Option<&Arc<ContextProfile>>,
+        driver: QueueDriver,
+    ) -> Arc<Self> {
         static NEXT_ID: atomic::AtomicU64 = atomic::AtomicU64::new(0);
         let lease = Lease::acquire();
         let lane = lease.0;
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let timeline = Arc::new(Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            id,
+            track: profile.map(|profile| Track::new(profile, lane, id)),
             lane,
             health: Arc::clone(health),
             waiters: Waiters::default(),
@@ -106,6 +115,7 @@ impl Timeline {
                 let progress = (self.progress.write())
                     .unwrap_or_else(PoisonError::into_inner)
                     .take();
+                self.track.iter().for_each(|track| track.close());
                 drop((commands, progress));
                 return Ok(());
             }
@@ -129,6 +139,9 @@ impl Timeline {
             commands.abandon();
         }
         drop(submit_state);
+        if let Some(track) = &self.track {
+            cleanup::unrelated(|| track.abandon(self.health.is_lost()));
+        }
         let mut in_flight = self.in_flight();
         while let Some(held) = in_flight.pop_until(u64::MAX, |_| true) {
             drop(in_flight);

@@ -29,7 +29,7 @@ impl Timeline {
         let Some((reached, marker)) = marker else {
             return self.wait_idle().map(drop);
         };
-        marker.wait().map_err(|cause| self.failed(cause))?;
+        (self.as_host_wait(|| marker.wait())).map_err(|cause| self.failed(cause))?;
         drop(marker);
         self.complete(reached);
         Ok(())
@@ -47,7 +47,7 @@ impl Timeline {
                         std::thread::yield_now();
                     }
                 }
-                queue.wait_idle()
+                self.as_host_wait(|| queue.wait_idle())
             })
         });
         idle.map_err(|cause| self.failed(cause))?;
@@ -110,6 +110,12 @@ impl Timeline {
         true
     }
 
+    #[inline(always)]
+    fn as_host_wait<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let _shown = self.track.as_ref().map(|track| track.host_wait());
+        wait()
+    }
+
     /// Gives `if_closed` once the queue has closed, which it does only when it is idle.
     #[inline]
     fn ask_driver<T>(
@@ -131,6 +137,9 @@ impl Timeline {
     #[inline]
     fn complete_releasing(&self, serial: u64, may_release: impl Fn(&Held) -> bool) {
         self.lane.at(serial).look_for_panics();
+        if let Some(track) = &self.track {
+            track.complete(serial);
+        }
         let mut in_flight = self.in_flight();
         self.lane.complete(serial);
         while (in_flight.markers.get(1)).is_some_and(|(at, _)| *at <= serial) {

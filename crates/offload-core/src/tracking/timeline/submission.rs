@@ -92,6 +92,7 @@ impl Submission<'_> {
         let waits = self.add([], |queue, _| queue.wait_for(marker));
         if let Ok(true) = waits {
             self.submit_state.awaited.add(source);
+            (self.timeline.track.iter()).for_each(|track| track.note_wait_for(source));
         }
         waits
     }
