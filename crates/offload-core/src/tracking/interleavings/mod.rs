@@ -159,9 +159,26 @@ fn a_closing_queue_waits_for_all_of_a_marker_that_a_follower_adds() {
         let mut buffer = being_written(&closing);
         let closer = spawn(|| drop(closing));
         follower.fill(&mut buffer, 1).unwrap();
-        buffer.close().unwrap();
+        follower.synchronize().unwrap();
         closer.join().unwrap();
         assert!(machine.is_idle());
+    });
+}
+
+#[test]
+fn a_marker_taken_from_a_queue_that_is_closing_orders_the_write() {
+    in_every_order(|machine| {
+        let context = machine.context();
+        let (staying, closing) = (machine.queue(&context), machine.queue(&context));
+        let mut buffer = being_written(&staying);
+        // This crosses queues, and so is marked.
+        closing.fill(&mut buffer, 1).unwrap();
+        let closer = spawn(|| drop(closing));
+        staying.fill(&mut buffer, 2).unwrap();
+        buffer.close().unwrap();
+        assert_eq!(machine.writes_done(), 3);
+        closer.join().unwrap();
+        assert_eq!(machine.frees(), 1);
     });
 }
 
