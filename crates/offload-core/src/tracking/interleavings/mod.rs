@@ -59,6 +59,26 @@ fn a_buffer_dropped_during_a_wait_for_its_work_is_freed() {
 }
 
 #[test]
+fn memory_that_is_reused_during_a_wait_for_its_work_is_ordered_after_that() {
+    // The same block, and a part of it.
+    let tests: [fn(&Arc<Machine>); 2] = [|it| reuse(it, 1024), |it| reuse(it, 256)];
+    tests.into_iter().for_each(in_every_order);
+
+    fn reuse(machine: &Arc<Machine>, bytes: usize) {
+        let context = machine.context();
+        context.set_pool_limit(1024).unwrap();
+        let (own, other) = (Arc::new(machine.queue(&context)), machine.queue(&context));
+        drop(own.alloc_zeroed::<u8>(1024).unwrap());
+        let same = Arc::clone(&own);
+        let waiter = spawn(move || same.synchronize());
+        other.fill(own.alloc(bytes).unwrap(), 0u8).unwrap();
+        waiter.join().unwrap().unwrap();
+        drop((own, other));
+        assert_eq!(context.pool_stats().unwrap().used_bytes, 0);
+    }
+}
+
+#[test]
 fn a_buffer_dropped_while_its_queue_closes_is_freed() {
     in_every_order(|machine| {
         let queue = machine.queue(&machine.context());
