@@ -67,6 +67,7 @@ pub mod portable {
     pub use crate::kernel::signature::{In, InOut, KernelName, Local, Signature, Untyped};
     pub use crate::memory::buffer::{Buffer, HostBuffer, MemoryKind, OnDevice, OnHost};
     pub use crate::memory::directory::AllocationInfo;
+    pub use crate::memory::frozen::Frozen;
     pub use crate::memory::import::Ownership;
     pub use crate::memory::pool::PoolStats;
     pub use crate::memory::registered::RegisterError;

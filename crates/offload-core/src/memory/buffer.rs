@@ -164,6 +164,25 @@ impl<T: Pod, Location> Buffer<T, Location> {
         self.view_mut().split_at(middle)
     }
 
+    /// The same memory as elements of another type. To keep the buffer, cast a [`View`] of it.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if it is not a whole number of them, or is not aligned for them. The buffer
+    /// is then dropped.
+    pub fn cast<U: Pod>(self) -> Result<Buffer<U, Location>> {
+        let len = self.span().cast::<U>()?.len;
+        Ok(Buffer::at(self.resource, self.address, len))
+    }
+
+    /// The host's address of the first element, unless only the device can reach it.
+    #[doc(hidden)]
+    pub fn host_address(&self) -> Option<u64> {
+        let block = self.resource.block();
+        let host = block.host.filter(|_| !block.kind.is_on_device())?;
+        Some(host.as_ptr().expose_provenance() as u64 + (self.address - block.address))
+    }
+
     /// Waits for the work that uses the buffer, frees it, and returns a failure that `Drop` would
     /// only have kept on the context.
     ///

@@ -3,6 +3,7 @@
 pub(crate) mod allocate;
 pub(crate) mod buffer;
 pub(crate) mod directory;
+pub(crate) mod frozen;
 pub(crate) mod import;
 pub(crate) mod pool;
 pub(crate) mod registered;

@@ -149,7 +149,7 @@ impl AnyContext {
 
 impl<T: Pod + Send + Sync> HostBuffer<T> {
     /// Waits for the device, and returns the elements. A registered vector is unregistered and
-    /// returned as it is. Other memory is copied.
+    /// returned as it is. Other memory is copied, and so is a vector that was cast to another type.
     ///
     /// # Errors
     ///

@@ -52,7 +52,7 @@ impl<'a, T: Pod> Span<'a, T> {
         )
     }
 
-    fn cast<U: Pod>(self) -> Result<Span<'a, U>> {
+    pub fn cast<U: Pod>(self) -> Result<Span<'a, U>> {
         let (bytes, name) = (self.as_bytes().len, type_name::<U>());
         if bytes.checked_rem(size_of::<U>()) != Some(0) {
             return Err(invalid!("{bytes} bytes are not a whole number of `{name}`"));
@@ -76,7 +76,7 @@ impl<'a, T: Pod> Span<'a, T> {
         ))
     }
 
-    fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         // In 128 bits, `..=usize::MAX` is merely out of bounds.
         let start = match range.start_bound() {
             Bound::Included(&start) => start as u128,

@@ -6,7 +6,7 @@ use offload::{Launch, MemoryKind};
 use offload_sim::kind;
 
 use crate::allocations;
-use crate::rig::{Rig, assert_fails, launch_saxpy, load_saxpy, number_in};
+use crate::rig::{Rig, assert_fails, launch_saxpy, load_saxpy, number_in, used_bytes};
 
 const MIB: usize = 1 << 20;
 
@@ -85,7 +85,36 @@ fn the_pool_holds_little_more_than_the_peak_under_a_random_mix(rig: &Rig) -> Res
     Ok(())
 }
 
+fn one_blob_is_cut_into_tensors_that_keep_it_alive(rig: &Rig) -> Result<()> {
+    let (device, queue) = rig.open()?;
+    let bytes = [[7, 0, 8, 0], 1.5f32.to_ne_bytes(), 2.5f32.to_ne_bytes()];
+    let blob = queue.upload(bytes.as_flattened())?.freeze();
+    assert_fails(blob.slice(1..5)?.cast::<f32>(), InvalidInput, &["aligned"]);
+    assert_fails(blob.cast::<u64>(), InvalidInput, &["12 bytes"]);
+    assert_fails(blob.slice(4..)?.slice(..9), InvalidInput, &["bounds"]);
+    let (ids, x) = (blob.slice(..4)?.cast::<u16>()?, blob.slice(4..)?.cast()?);
+    drop(blob);
+
+    let mut y = queue.alloc_zeroed::<u8>(8)?.cast::<f32>()?;
+    launch_saxpy(&queue, &load_saxpy(&device)?, 2.0, x, &mut y)?;
+    assert_eq!(queue.download(y)?, [3.0, 5.0]);
+    assert_eq!(queue.download(&ids)?, [7, 8]);
+    assert_eq!(used_bytes(&device), 256);
+    drop(ids);
+    assert_eq!(used_bytes(&device), 0);
+
+    assert_fails(
+        queue.alloc::<u8>(6)?.cast::<u32>(),
+        InvalidInput,
+        &["6 bytes"],
+    );
+    let registered = device.context()?.register(vec![0x0101_0101u32; 2])?;
+    assert_eq!(registered.cast::<u8>()?.into_vec()?, [1; 8]);
+    Ok(())
+}
+
 on_every_device!(
+    one_blob_is_cut_into_tensors_that_keep_it_alive,
     sizes_that_overflow_or_can_never_fit_are_refused,
     a_registered_vector_comes_back_where_it_was,
     an_address_leads_to_its_buffer_while_that_lives,
