@@ -6,6 +6,7 @@ mod hsa;
 mod images;
 mod kernels;
 mod mpi;
+mod numpy;
 mod outside;
 mod packages;
 mod workspace;
@@ -45,6 +46,8 @@ enum Suite {
     Mpi,
     /// The GPT-2 example, against numpy and on the simulators
     Gpt2,
+    /// The Python example, which exchanges arrays with numpy
+    Numpy,
 }
 
 impl Suite {
@@ -58,6 +61,7 @@ impl Suite {
             Self::Packages => packages::run(sh),
             Self::Mpi => mpi::run(sh),
             Self::Gpt2 => gpt2::run(sh),
+            Self::Numpy => numpy::run(sh),
         }
     }
 }

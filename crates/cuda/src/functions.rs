@@ -11,7 +11,7 @@ functions! {
         cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxGetState
         cuCtxCreate_v2 cuCtxDestroy_v2 cuCtxSetCurrent cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
         cuCtxGetCurrent cuCtxGetStreamPriorityRange cuCtxEnablePeerAccess
-        cuCtxGetLimit cuCtxSetLimit
+        cuCtxGetLimit cuCtxSetLimit cuCtxSynchronize
         cuStreamCreateWithPriority cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize
         cuStreamWaitEvent cuLaunchHostFunc
         cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize

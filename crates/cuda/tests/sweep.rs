@@ -134,6 +134,7 @@ fn memory_pools(context: &Context) -> Result<()> {
     stream.fill(&mut values, 7u8)?;
     assert_eq!(pool.usage()?.used_bytes, 2);
     pool.close()?;
+    context.synchronize()?;
     assert_eq!(stream.download(values)?, [7; 2]);
     Ok(())
 }

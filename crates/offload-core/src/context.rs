@@ -109,6 +109,12 @@ impl AnyContext {
         self.0.health.take_cleanup_failures()
     }
 
+    /// Reports the failure of a destructor that lies outside the backends.
+    #[doc(hidden)]
+    pub fn note_cleanup(&self, failure: Error) {
+        self.0.health.note_cleanup(Err(failure));
+    }
+
     /// What the pool holds.
     ///
     /// # Errors

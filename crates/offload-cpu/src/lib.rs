@@ -35,6 +35,7 @@ mod device;
 mod event;
 mod grid;
 mod hal;
+mod interop;
 mod launch;
 mod memory;
 mod module;

@@ -223,7 +223,7 @@ impl Device {
     backend_accessors!(device: BackendDevice { cuda: cuda::Device, hsa: hsa::Agent, ze: ze::Device, cpu: offload_cpu::Device });
 
     #[inline]
-    fn backend_context(&self) -> Result<&BackendContext> {
+    pub(crate) fn backend_context(&self) -> Result<&BackendContext> {
         if let Some(context) = self.context.get() {
             return Ok(context);
         }

@@ -44,7 +44,9 @@ mod dispatch;
 
 mod device;
 mod discovery;
+pub mod dlpack;
 mod event;
+mod interop;
 pub mod kernel;
 mod launch;
 mod module;
@@ -57,6 +59,7 @@ pub use discovery::{Unavailable, unavailable};
 pub use event::Event;
 #[cfg(feature = "hsa")]
 pub use hsa;
+pub use interop::{RawEvent, RawQueue};
 pub use launch::Kernel;
 pub use module::Module;
 #[doc(inline)]

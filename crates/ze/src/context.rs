@@ -128,6 +128,10 @@ unsafe impl ContextDriver for ContextParts {
         (u32::MAX as usize).saturating_add(1)
     }
 
+    fn note_import(&self, address: u64, bytes: usize, owner: backend::Owner) -> backend::Owner {
+        Box::new((memory::note_if_large(&self.context, address, bytes), owner))
+    }
+
     fn is_simulated(&self) -> bool {
         self.context.device.driver.record.bounds.is_simulator()
     }

@@ -15,7 +15,7 @@ use crate::command_list::RawCommandList;
 use crate::context::ContextParts;
 use crate::event_pool::{RawEvent, RawEventPool};
 use crate::handle::Handle;
-use crate::memory::{RawMemory, note_if_large};
+use crate::memory::RawMemory;
 use crate::shared_list::SharedList;
 use crate::{
     Argument, Buffer, BuildLog, CommandQueue, Context, Device, Engine, EventPool, Module,
@@ -215,7 +215,7 @@ impl Context {
         let address = start.expose_provenance() as u64;
         let bytes = len.saturating_mul(size_of::<T>());
         let owner = || match ownership {
-            Ownership::Borrowed => Box::new(note_if_large(self.raw(), address, bytes)) as _,
+            Ownership::Borrowed => Box::new(()) as _,
             Ownership::Owned => {
                 // SAFETY: the caller hands the allocation over.
                 Box::new(unsafe { RawMemory::adopt(self.raw(), Request::Device, address, bytes) })

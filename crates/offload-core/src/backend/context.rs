@@ -106,6 +106,11 @@ pub unsafe trait ContextDriver: Any + Send + Sync + Debug {
         usize::MAX
     }
 
+    /// Adds to `owner` whatever the context keeps about someone else's memory.
+    fn note_import(&self, _address: u64, _bytes: usize, owner: Owner) -> Owner {
+        owner
+    }
+
     /// Whether the driver is a simulator, whose sanitizer needs gaps between buffers.
     fn is_simulated(&self) -> bool {
         false

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::allocate::size_of_elements;
-use crate::backend::{Allocation, Context, Hal, Owner};
+use crate::backend::{Allocation, Owner};
 use crate::error::invalid;
 use crate::tracking::resource::{Block, Resource};
-use crate::{Buffer, MemoryKind, Result};
+use crate::{AnyContext, Buffer, MemoryKind, Result};
 
 /// Who releases an imported handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,13 +20,14 @@ pub enum Ownership {
     Owned,
 }
 
-impl<H: Hal> Context<H> {
+impl AnyContext {
     /// Tracks someone else's device memory as a buffer. `owner` is called only if that succeeds.
     ///
     /// # Safety
     ///
     /// `address` is device memory of this context, valid for `len` elements until the owner is
     /// dropped, and used by nothing that is not ordered with the buffer's own work.
+    #[doc(hidden)]
     pub unsafe fn import<T: Pod>(
         &self,
         address: u64,
@@ -48,7 +49,7 @@ impl<H: Hal> Context<H> {
             address,
             host: None,
             zeroed: false,
-            owner: owner(),
+            owner: self.0.driver.note_import(address, bytes, owner()),
         };
         let block = Block::new(MemoryKind::Imported, bytes, allocation);
         Ok(Buffer::whole(Resource::new(&self.0, Arc::new(block)), len))

@@ -216,6 +216,14 @@ impl AnyQueue {
         fence.point.check()
     }
 
+    /// Counts as work with `uses`, and does nothing else.
+    #[doc(hidden)]
+    pub fn touch(&self, uses: &[Argument<'_>]) -> Result<()> {
+        self.check()?;
+        self.check_owns_arguments(uses)?;
+        self.submit(uses.iter().filter_map(Argument::used), |_, _| Ok(()))
+    }
+
     /// Blocks until all work so far is done.
     ///
     /// Calls `cuStreamSynchronize`, `hsa_signal_wait_scacquire` or `zeCommandListHostSynchronize`.
