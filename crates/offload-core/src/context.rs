@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use crate::backend::{ContextDriver, Deferrable, Hal, Health, Queue, QueueDriver, Request};
@@ -123,6 +124,11 @@ impl AnyContext {
     pub fn pool_stats(&self) -> Result<PoolStats> {
         self.0.health.check()?;
         let (mut stats, pinned) = (self.0.pool.stats(), self.0.pinned_pool.stats());
+        let queues = self.0.queues();
+        let own = (queues.iter()).filter(|queue| Arc::ptr_eq(&queue.health, &self.0.health));
+        stats.hits += own
+            .map(|queue| queue.reuses.load(Ordering::Relaxed))
+            .sum::<u64>();
         stats.pinned_bytes = pinned.used_bytes + pinned.idle_bytes;
         Ok(stats)
     }

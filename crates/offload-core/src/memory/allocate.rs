@@ -197,6 +197,7 @@ pub(crate) fn host_is_full(len: usize) -> Error {
 }
 
 impl SharedContext {
+    #[inline]
     pub(crate) fn max_deferred_bytes(&self) -> usize {
         MAX_DEFERRED_BYTES.min(self.info.total_memory / 8) as usize
     }

@@ -388,6 +388,7 @@ impl Drop for AnyQueue {
     fn drop(&mut self) {
         // SAFETY: the field is taken once, and nothing else uses it from here on.
         let timeline = unsafe { ManuallyDrop::take(&mut self.timeline) };
+        self.context.0.pool.count_reuses_of(&timeline);
         let may_close_later = self.may_close_later;
         if process::may_call_driver() {
             return self.context.0.gates.close_queue(timeline, may_close_later);

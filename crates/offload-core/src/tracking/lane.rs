@@ -26,6 +26,8 @@ pub(crate) struct Lane {
     pub watch: Watch,
     /// The timeline's. It is here so that other queues can take a marker with one lock.
     pub(super) in_flight: Mutex<InFlight>,
+    /// Set by each deferred drop, and cleared by an allocation that finds none.
+    pub(super) has_deferred: std::sync::atomic::AtomicBool,
 }
 
 type Lanes = std::sync::Mutex<Vec<&'static Lane>>;

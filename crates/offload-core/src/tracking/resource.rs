@@ -240,6 +240,7 @@ impl Resource {
             && Arc::strong_count(context) > 1
     }
 
+    #[inline]
     fn into_parts(self) -> ManuallyDrop<Parts> {
         // SAFETY: the field is read once, out of a value that is never dropped.
         unsafe { ptr::read(&ManuallyDrop::new(self).0) }
@@ -278,7 +279,7 @@ impl Parts {
     fn drop_slow(self) {
         if !process::may_call_driver() {
             process::postpone_drop(Resource(ManuallyDrop::new(self)));
-        } else if let Some(last) = self.into_last() {
+        } else if let Some(last) = self.into_last().and_then(Self::try_defer) {
             last.retire();
         }
     }
@@ -301,8 +302,20 @@ impl Parts {
         })
     }
 
+    /// The short way to retire a temporary. Returns the handle if it needs the long one.
+    #[inline(always)]
+    fn try_defer(self) -> Option<Self> {
+        let is_pooled = matches!(self.block.release, Release::Pool(_));
+        let Some(last_use) = self.block.usage.sole_use().filter(|_| is_pooled) else {
+            return Some(self);
+        };
+        let refused = last_use.try_defer_drop(Resource(ManuallyDrop::new(self)))?;
+        Some(ManuallyDrop::into_inner(refused.into_parts()))
+    }
+
     /// Frees the block, or hands it to one queue that still uses it. That queue drops it again
     /// later, so a block moves from queue to queue until the last has finished.
+    #[inline(never)]
     fn retire(self) {
         let frees_in_order_of = |timeline: &Arc<Timeline>| match &self.block.release {
             Release::InOrderOf(own) => own.as_ptr() == Arc::as_ptr(timeline),

@@ -144,8 +144,17 @@ impl Usage {
     /// Whether the work of all other lanes has ended.
     #[inline]
     pub fn is_pending_only_on(&self, lane: &Lane) -> bool {
-        self.overflow().is_none()
-            && (self.lanes()).all(|usage| ptr::eq(usage.lane, lane) || usage.last_use().has_ended())
+        self.is_only_of(lane)
+            || self.overflow().is_none()
+                && (self.lanes())
+                    .all(|usage| ptr::eq(usage.lane, lane) || usage.last_use().has_ended())
+    }
+
+    /// The last use, if one lane has had them all.
+    #[inline]
+    pub fn sole_use(&self) -> Option<Point> {
+        let first = self.lanes().next()?;
+        self.is_only_of(first.lane).then(|| first.last_use())
     }
 
     /// Orders a new resource after `point`, up to which its memory was another's.

@@ -84,6 +84,10 @@ fn a_loop_that_never_waits_reuses_its_busy_temporary(rig: &Rig) -> Result<()> {
     drop(stall);
     assert_warm_after(rig, &device, 0, 100, || drop(busy(&queue, 16 * MIB)));
     assert!(held_bytes(rig, &device) <= 18 * MIB);
+    let hits = || device.context().unwrap().pool_stats().unwrap().hits;
+    assert_eq!(hits(), 105);
+    drop(queue);
+    assert_eq!(hits(), 105);
     Ok(())
 }
 

@@ -22,6 +22,7 @@ pub(crate) use self::size::Size;
 use crate::backend::{ContextDriver, Health, Request};
 use crate::sync::{Mutex, MutexGuard, lock};
 use crate::tracking::resource::{Block, Release};
+use crate::tracking::timeline::Timeline;
 use crate::{Error, MemoryKind, Releaser, cleanup};
 
 /// On a simulator, this follows each block that has neighbours, so that an overrun lands in none.
@@ -73,7 +74,7 @@ pub(crate) struct Origin {
 /// A context has one for device memory, and one for pinned memory.
 pub(crate) struct Pool {
     state: Mutex<State>,
-    /// Hits on a queue's busy blocks, which do not lock the state.
+    /// The hits of dropped queues on their busy blocks. A live queue counts its own.
     busy_hits: AtomicU64,
     /// Stored only with the state locked.
     idle_limit: AtomicUsize,
@@ -221,6 +222,12 @@ impl Pool {
         let removed = state.shrink_to(self.idle_limit());
         drop(state);
         self.discard(removed);
+    }
+
+    /// Takes over the count of a queue that will allocate no more.
+    pub fn count_reuses_of(&self, queue: &Timeline) {
+        let reuses = queue.reuses.swap(0, Ordering::Relaxed);
+        self.busy_hits.fetch_add(reuses, Ordering::Relaxed);
     }
 
     pub fn stats(&self) -> PoolStats {

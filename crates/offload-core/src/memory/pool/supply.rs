@@ -1,7 +1,6 @@
 //! Finds a block for a request, in the cheapest place that has one.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use super::{Pool, Size};
 use crate::context::SharedContext;
@@ -42,14 +41,7 @@ impl Pool {
         size: Size,
         queue: &Timeline,
     ) -> Option<Resource> {
-        let mut busy = queue.reusable(context, newest);
-        let (index, _) = busy
-            .blocks()
-            .find(|(_, block)| self.is_exactly(size, block))?;
-        let (_, resource) = busy.remove(index)?;
-        drop(busy);
-        self.busy_hits.fetch_add(1, Ordering::Relaxed);
-        Some(resource.renew())
+        (queue.reusable(context, newest)).take(|block| self.is_exactly(size, block))
     }
 
     /// A block for `bytes`, which the cache does not have. `queue` is the one that asks, if any.

@@ -33,6 +33,7 @@ pub(crate) enum Held {
 }
 
 impl Held {
+    #[inline]
     fn bytes(&self) -> usize {
         match self {
             Self::Resource(resource) => resource.block().bytes,
@@ -64,9 +65,13 @@ impl Held {
 }
 
 impl InFlight {
+    #[inline(always)]
     pub(super) fn hold(&mut self, serial: u64, held: Held) {
         self.held_bytes += held.bytes();
         self.added_since_poll += 1;
+        if self.held.back().is_none_or(|(newest, _)| *newest <= serial) {
+            return self.held.push_back((serial, held));
+        }
         let position = self.held.partition_point(|(other, _)| *other <= serial);
         self.held.insert(position, (serial, held));
     }

@@ -38,8 +38,8 @@ pub(crate) struct Timeline {
     pub track: Option<Arc<Track>>,
     /// The newest work that the driver has been given. Stored only with `submit_state` locked.
     submitted: AtomicU64,
-    /// Set by each deferred drop, and cleared by an allocation that finds none.
-    has_deferred: atomic::AtomicBool,
+    /// How many busy blocks it has taken back whole. Raised only with `in_flight` locked.
+    pub reuses: atomic::AtomicU64,
     submit_state: Mutex<SubmitState>,
     /// Read for as long as the driver is being asked. [`close`](Self::close) takes it away.
     progress: RwLock<Option<Arc<dyn Progress>>>,
@@ -68,7 +68,7 @@ impl Timeline {
             submitted: AtomicU64::new(lane.completed()),
             progress: RwLock::new(Some(driver.progress)),
             panic_report: Default::default(),
-            has_deferred: false.into(),
+            reuses: 0.into(),
             submit_state: Mutex::new(SubmitState {
                 awaited: Frontier::default(),
                 relied_on: Frontier::default(),

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Held, InFlight, Timeline};
 use crate::sync::{lock, try_lock};
+use crate::tracking::lane::Point;
 use crate::tracking::resource::Resource;
 use crate::{Result, cleanup};
 
@@ -25,8 +26,31 @@ impl InFlight {
         self.markers.len() < MAX_DEFERRED_DROPS / 2
     }
 
+    #[inline]
     fn is_overfull(&self, max_bytes: usize) -> bool {
         self.held.len() > MAX_DEFERRED_DROPS || self.held_bytes > max_bytes
+    }
+}
+
+impl Point {
+    /// Does what [`Timeline::defer_drop`] would, if that takes only the lane's lock: the queue is of
+    /// the resource's context, and needs no housekeeping. Otherwise it returns the resource.
+    #[inline(always)]
+    pub(crate) fn try_defer_drop(self, resource: Resource) -> Option<Resource> {
+        let (context, mut in_flight) = (resource.context(), lock(&self.lane.in_flight));
+        let room = (context.max_deferred_bytes()).checked_sub(resource.block().bytes);
+        // While the work has not ended, the lane cannot have passed to another queue.
+        if self.has_ended()
+            || in_flight.closed
+            || in_flight.context != Arc::as_ptr(&context.health).addr()
+            || in_flight.added_since_poll + 1 >= POLL_INTERVAL
+            || room.is_none_or(|room| in_flight.is_overfull(room))
+        {
+            return Some(resource);
+        }
+        in_flight.hold(self.serial, Held::Resource(resource));
+        self.lane.has_deferred.store(true, Ordering::Relaxed);
+        None
     }
 }
 
@@ -51,7 +75,7 @@ impl Timeline {
                 lock(&context.queue_set).set_overfull(self);
             }
             in_flight.hold(serial, Held::Resource(resource));
-            self.has_deferred.store(true, Ordering::Relaxed);
+            self.lane.has_deferred.store(true, Ordering::Relaxed);
             let due = in_flight.added_since_poll >= POLL_INTERVAL;
             drop(in_flight);
             if due {

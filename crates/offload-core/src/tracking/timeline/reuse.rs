@@ -22,14 +22,14 @@ impl Timeline {
     /// A hint that spares most allocations the lock.
     #[inline]
     pub fn may_have_reusable(&self) -> bool {
-        self.has_deferred.load(Ordering::Relaxed)
+        self.lane.has_deferred.load(Ordering::Relaxed)
     }
 
     #[inline]
     pub fn reusable<'a>(&'a self, context: &'a Arc<SharedContext>, newest: usize) -> Reusable<'a> {
         let in_flight = self.in_flight();
         if in_flight.held_bytes == 0 {
-            self.has_deferred.store(false, Ordering::Relaxed);
+            self.lane.has_deferred.store(false, Ordering::Relaxed);
         }
         Reusable {
             timeline: self,
@@ -46,24 +46,46 @@ impl Reusable<'_> {
     #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = (usize, &Block)> {
         let held = self.in_flight.held.iter().enumerate().rev();
-        held.take(self.newest).filter_map(|(index, (_, held))| {
-            let Held::Resource(resource) = held else {
-                return None;
-            };
-            let block = resource.block();
-            let is_reusable = matches!(block.release, Release::Pool(_))
-                && block.kind == MemoryKind::Device
-                && Arc::ptr_eq(resource.context(), self.context)
-                && block.usage.is_pending_only_on(self.timeline.lane);
-            is_reusable.then_some((index, block))
-        })
+        (held.take(self.newest))
+            .filter_map(|(index, (_, held))| Some((index, self.block_in(held)?)))
+    }
+
+    #[inline(always)]
+    fn block_in<'a>(&self, held: &'a Held) -> Option<&'a Block> {
+        let Held::Resource(resource) = held else {
+            return None;
+        };
+        let block = resource.block();
+        let is_reusable = matches!(block.release, Release::Pool(_))
+            && block.kind == MemoryKind::Device
+            && Arc::ptr_eq(resource.context(), self.context)
+            && block.usage.is_pending_only_on(self.timeline.lane);
+        is_reusable.then_some(block)
+    }
+
+    /// Takes the newest of the [`blocks`](Self::blocks) that `fits`, for a new owner.
+    #[inline(always)]
+    pub fn take(mut self, fits: impl Fn(&Block) -> bool) -> Option<Resource> {
+        let held = &self.in_flight.held;
+        let mut index = held.len().checked_sub(1)?;
+        while !self.block_in(&held[index].1).is_some_and(&fits) {
+            index = (index.checked_sub(1)).filter(|index| held.len() - index <= self.newest)?;
+        }
+        let (_, resource) = self.remove(index)?;
+        let reuses = &self.timeline.reuses;
+        reuses.store(reuses.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+        Some(resource.renew())
     }
 
     /// Takes one of the [`blocks`](Self::blocks), with the last work that uses it.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, index: usize) -> Option<(Point, Resource)> {
         let in_flight = &mut *self.in_flight;
-        let (serial, Held::Resource(resource)) = in_flight.held.remove(index)? else {
+        let removed = match index + 1 == in_flight.held.len() {
+            true => in_flight.held.pop_back(),
+            false => in_flight.held.remove(index),
+        };
+        let (serial, Held::Resource(resource)) = removed? else {
             return None;
         };
         in_flight.held_bytes -= resource.block().bytes;
