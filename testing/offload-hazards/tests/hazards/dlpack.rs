@@ -47,6 +47,17 @@ fn import<T: Element>(queue: &Queue, tensor: Tensor) -> offload::Result<Buffer<T
     unsafe { queue.import_tensor(tensor) }
 }
 
+/// Our handles that a producer's deleter drops are released on another thread. This waits for that.
+struct Released<'a>(&'a Rig);
+
+impl Drop for Released<'_> {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.0.wait_until_clean();
+        }
+    }
+}
+
 /// Plays a producer: passes `tensor` on as `change` leaves it, with a share in `token` until its deleter.
 fn produce(
     tensor: Tensor,
@@ -71,6 +82,7 @@ fn produce(
 }
 
 fn a_tensor_names_its_device_and_comes_back_with_no_copy(rig: &Rig) -> Result<()> {
+    let _released = Released(rig);
     let device = rig.device(1)?;
     let (queue, other) = (device.queue()?, device.queue()?);
     let buffer = other.upload(&[1u16, 2, 3, 4, 5, 6])?;
@@ -119,6 +131,7 @@ fn a_tensor_names_its_device_and_comes_back_with_no_copy(rig: &Rig) -> Result<()
 }
 
 fn the_deleter_waits_for_our_work_and_is_called_once(rig: &Rig) -> Result<()> {
+    let _released = Released(rig);
     let (device, queue) = rig.open()?;
     let (token, mut seen) = (Arc::new(()), device.alloc(2)?);
     let tensor = queue.export_tensor(queue.upload(&[1u32, 2, 3])?, &[3])?;
@@ -138,6 +151,7 @@ fn the_deleter_waits_for_our_work_and_is_called_once(rig: &Rig) -> Result<()> {
 }
 
 fn a_tensor_that_is_refused_still_goes_to_its_deleter(rig: &Rig) -> Result<()> {
+    let _released = Released(rig);
     let (device, queue) = rig.open()?;
     let (token, ours) = (
         Arc::new(()),
@@ -255,6 +269,7 @@ fn a_consumer_waits_on_its_stream_and_the_memory_is_not_reused_under_it(rig: &Ri
 }
 
 fn an_imported_tensor_follows_the_producer_on_every_queue(rig: &Rig) -> Result<()> {
+    let _released = Released(rig);
     let (device, queue) = rig.open()?;
     let (other, source) = (device.queue()?, queue.upload(&[7u8; 4])?);
     let buffer = queue.alloc_zeroed::<u8>(4)?;
@@ -265,8 +280,6 @@ fn an_imported_tensor_follows_the_producer_on_every_queue(rig: &Rig) -> Result<(
     // SAFETY: both buffers have four bytes, and outlive the download.
     assert!(unsafe { start_copy(&device, stream, address, source.as_raw()) });
     assert_eq!(other.download(import::<u8>(&queue, tensor)?)?, [7; 4]);
-    drop((source, other, queue, device));
-    rig.wait_until_clean();
     Ok(())
 }
 
