@@ -1,9 +1,9 @@
 //! The host processor, before any context exists on it.
 
 use std::env::consts::ARCH;
+use std::fmt;
 use std::num::NonZero;
 use std::sync::{LazyLock, Mutex};
-use std::{fmt, thread};
 
 use offload_core::backend::{self, WeakContext};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
@@ -12,7 +12,7 @@ use crate::context::HostContext;
 use crate::hal::Cpu;
 use crate::{
     Arithmetic, Backend, Context, DeviceInfo, Error, ErrorKind, FloatSupport, Image, Info,
-    InfoValue, MemoryUsage, Platform, Result,
+    InfoValue, MemoryUsage, Platform, Result, threads,
 };
 
 /// As on most GPUs, so that what runs here runs there. C kernels size their per-item storage by it.
@@ -42,7 +42,8 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// `InCallback` or `Forked`, as for [any call](crate::Error).
+    /// `InvalidInput` if `OFFLOAD_CPU_THREADS` is no number of threads. `InCallback` or `Forked`, as for
+    /// [any call](crate::Error).
     pub fn context(self) -> Result<Context> {
         WeakContext::share(&SHARED_CONTEXT, || Ok(self.create_context()?.0)).map(Context)
     }
@@ -51,9 +52,11 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// `InCallback` or `Forked`, as for [any call](crate::Error).
+    /// `InvalidInput` if `OFFLOAD_CPU_THREADS` is no number of threads. `InCallback` or `Forked`, as for
+    /// [any call](crate::Error).
     pub fn create_context(self) -> Result<Context> {
         backend::enter()?;
+        threads::count()?;
         Ok(Context(backend::Context::new(HostContext::default())))
     }
 
@@ -104,7 +107,7 @@ fn read_info() -> DeviceInfo {
     info.driver_version = env!("CARGO_PKG_VERSION").into();
     // Where the system hides its size, leave it to the allocator to refuse.
     info.total_memory = NonZero::new(memory_usage().total).map_or(isize::MAX as u64, NonZero::get);
-    info.compute_units = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+    info.compute_units = threads::count().unwrap_or(1);
     info.platform = Platform::new("Host", "offload", &info.driver_version);
     info.vendor_id = match info.vendor.as_str() {
         "GenuineIntel" => 0x8086,

@@ -41,6 +41,7 @@ mod memory;
 mod module;
 mod queue;
 mod spin;
+mod threads;
 mod worker;
 
 pub use context::Context;
@@ -53,3 +54,4 @@ pub use offload_core::portable::*;
 #[doc(inline)]
 pub use offload_core::{HostGlobal, HostKernel, Image, bytemuck, host};
 pub use queue::Queue;
+pub use threads::set_threads;
