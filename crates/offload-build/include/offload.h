@@ -48,6 +48,13 @@ OFFLOAD_INLINE offload_item offload_item_at(offload_geometry group, uint32_t x, 
                          (uint64_t)group.id.z * group.size.z + z}};
 }
 
+OFFLOAD_INLINE uint32_t offload_bits(float x) {
+  return (union { float number; uint32_t bits; }){.number = x}.bits;
+}
+OFFLOAD_INLINE float offload_float(uint32_t bits) {
+  return (union { float number; uint32_t bits; }){.bits = bits}.number;
+}
+
 /* The group's offload_geometry. */
 #define GROUP OFFLOAD_GEOMETRY
 #define OFFLOAD_GROUP_ITEMS ((size_t)GROUP.size.x * GROUP.size.y * GROUP.size.z)

@@ -143,6 +143,10 @@ impl Build {
     /// If the source does not compile, breaks a rule of the language or exceeds a GPU's limit, or if a
     /// prebuilt bundle is stale. The message has the compiler's output, or says what to write.
     pub fn compile(&self) -> Result<Output> {
+        cargo::finish(self.build_all())
+    }
+
+    fn build_all(&self) -> Result<Output> {
         let (mut source, declarations) = self.start()?;
         if !cargo::claim(&declarations) {
             let path = declarations.display();
@@ -186,6 +190,10 @@ impl Build {
     ///
     /// As [`compile`](Self::compile), and if there is no suitable clang.
     pub fn gpu_images(&self) -> Result<GpuImages> {
+        cargo::finish(self.build_for_gpus())
+    }
+
+    fn build_for_gpus(&self) -> Result<GpuImages> {
         let (mut source, _) = self.start()?;
         let interface = HostCompiler::find(&source)?.check(&mut source)?;
         let toolchain = self

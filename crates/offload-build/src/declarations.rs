@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::error::{Error, Result};
-use crate::interface::{Interface, Kernel, Passing, Struct, Type};
+use crate::interface::{Constant, Interface, Kernel, Passing, Struct, Type};
 use crate::source::Source;
 
 /// `runtime` is the path of the crate that has `Image`. The text names the files that hold the GPU
@@ -15,7 +15,9 @@ pub(crate) fn write(source: &Source, interface: &Interface, runtime: &str) -> Re
     text += &image(source, interface, runtime);
     for kernel in &interface.kernels {
         text += &kernel_name(kernel, runtime);
+        text += &signature_type(kernel, interface, runtime);
     }
+    text += &constants(interface);
     for layout in &interface.structs {
         text += &structure(layout, runtime);
     }
@@ -123,6 +125,67 @@ pub const {constant}: {runtime}::KernelName<{signature}> = {runtime}::KernelName
         params = params.join(", "),
         constant = constant(kernel),
         signature = signature(kernel, runtime),
+    )
+}
+
+/// Nothing, if a struct or another kernel's signature would have the same name.
+fn signature_type(kernel: &Kernel, interface: &Interface, runtime: &str) -> String {
+    let name_of = |kernel: &Kernel| {
+        let words = kernel
+            .name
+            .split('_')
+            .filter_map(|word| word.split_at_checked(1));
+        let name: String = words
+            .map(|(first, rest)| first.to_uppercase() + rest)
+            .collect();
+        let start = if name.starts_with(|c: char| c.is_ascii_digit()) {
+            "_"
+        } else {
+            ""
+        };
+        format!("{start}{name}Signature")
+    };
+    let name = name_of(kernel);
+    let others = interface.structs.iter().map(|layout| type_name(layout));
+    let all = others.chain(interface.kernels.iter().map(name_of));
+    if all.filter(|other| *other == name).count() > 1 {
+        return String::new();
+    }
+    format!(
+        "
+/// The parameters of `{}`, which once it is loaded is a `Kernel<{name}>`.
+#[allow(dead_code, nonstandard_style, clippy::type_complexity)]
+pub type {name} = {};
+",
+        kernel.name,
+        signature(kernel, runtime),
+    )
+}
+
+/// They have a module of their own, since a macro and a kernel often share a name.
+fn constants(interface: &Interface) -> String {
+    let is_taken = interface
+        .structs
+        .iter()
+        .any(|layout| layout.name == "constants");
+    if interface.constants.is_empty() {
+        return String::new();
+    }
+    let mut items = String::new();
+    for Constant { name, ty, value } in &interface.constants {
+        let ident = identifier(name);
+        if ident == *name || interface.constants.iter().all(|other| other.name != ident) {
+            items += &format!("    /// `{name}` in C.\n    pub const {ident}: {ty} = {value};\n");
+        }
+    }
+    format!(
+        "
+/// The source's macros, enumerators and constants that are numbers.
+#[allow(dead_code, nonstandard_style, clippy::approx_constant, clippy::unreadable_literal)]
+pub mod constants{} {{
+{items}}}
+",
+        if is_taken { "_" } else { "" },
     )
 }
 

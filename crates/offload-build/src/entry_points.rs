@@ -33,7 +33,8 @@ pub(crate) fn for_host(source: &Source, interface: &Interface) -> String {
             _ => format!("OFFLOAD_POINTER({index})"),
         });
         let symbol = source.symbol("kernel", &kernel.name);
-        text += &format!("OFFLOAD_ENTRY({symbol}, {}{arguments})\n", kernel.name);
+        let ([x, y, z], name) = (kernel.group_size.unwrap_or_default(), &kernel.name);
+        text += &format!("OFFLOAD_ENTRY({symbol}, {name}, {x}, {y}, {z}{arguments})\n");
     }
     text
 }
@@ -49,7 +50,10 @@ pub(crate) fn for_gpus(source: &Source, interface: &Interface) -> String {
     for kernel in &interface.kernels {
         let params = list(kernel, |index, param| match param.passing {
             Passing::Value => format!("{} offload_{index}", c_name(&param.ty)),
-            _ => format!("__gpu_global void *offload_{index}"),
+            Passing::ConstPointer => {
+                format!("__gpu_global void *OFFLOAD_READ_ONLY offload_{index}")
+            }
+            Passing::MutablePointer => format!("__gpu_global void *offload_{index}"),
         });
         let arguments = list(kernel, |index, param| match param.passing {
             Passing::Value => format!("offload_{index}"),

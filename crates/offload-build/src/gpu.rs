@@ -10,7 +10,7 @@ use crate::exports::ENTRY_PREFIX;
 use crate::interface::Interface;
 use crate::source::Source;
 use crate::toolchain::{AMD_LIBCLC, NVIDIA_LIBCLC, Toolchain};
-use crate::{cargo, digest, entry_points, exports, spirv};
+use crate::{cargo, digest, entry_points, exports, nvptx, spirv};
 
 /// One source's code for every GPU.
 #[derive(Clone, Debug)]
@@ -28,7 +28,7 @@ pub struct GpuImages {
     pub source_digest: String,
 }
 
-/// Whether the PTX and the AMD code say which line each instruction comes from.
+/// Whether the CPU's code, the PTX and the AMD code say which line each instruction comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum SourceLines {
     Kept,
@@ -44,7 +44,7 @@ impl SourceLines {
         }
     }
 
-    fn then(self, flag: &str) -> Option<&str> {
+    pub fn then(self, flag: &str) -> Option<&str> {
         (self == Self::Kept).then_some(flag)
     }
 }
@@ -116,12 +116,16 @@ impl<'a> Target<'a> {
             Self::Nvidia => {
                 // Whole line tables would mark the PTX as a build for a debugger.
                 clang.args(lines.then("-gline-directives-only"));
+                // Only then are the loops over a tile of sums unrolled, which puts it in registers.
+                clang.arg("-O3");
                 NVIDIA_LIBCLC
             }
             Self::Amd(_) => {
                 clang.args(lines.then("-gline-tables-only"));
                 // Pinned and shared buffers are both. Some atomic instructions do nothing there.
                 clang.args(["-fatomic-fine-grained-memory", "-fatomic-remote-memory"]);
+                // By default, a loop over shared memory is unrolled until the registers run out.
+                clang.args(["-mllvm", "-amdgpu-unroll-threshold-local=300"]);
                 AMD_LIBCLC
             }
             Self::Intel => {
@@ -146,9 +150,11 @@ impl<'a> Target<'a> {
     /// Mends the optimised IR for this target's back end.
     fn prepare(self, ir: &str, source: &Source) -> Result<String> {
         let ir = without_final_barriers(ir);
-        let Self::Intel = self else {
-            return Ok(without_approximations(&ir));
-        };
+        match self {
+            Self::Nvidia => return Ok(nvptx::tune(&without_approximations(&ir))),
+            Self::Amd(_) => return Ok(without_approximations(&ir)),
+            Self::Intel => {}
+        }
         spirv::legalize(&ir).map_err(|line| {
             Error::new(format!(
                 "cannot compile {} for Intel's GPUs, which have no integers of more than 64 bits or of odd widths. \

@@ -1,17 +1,22 @@
 //! Everything that the target's own C compiler does.
 
-use std::env::consts::DLL_SUFFIX;
+use std::env::{self, consts::DLL_SUFFIX};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
 use crate::debug_info::DebugInfo;
 use crate::error::{Error, Result};
+use crate::gpu::SourceLines;
 use crate::interface::Interface;
-use crate::source::Source;
-use crate::{cargo, digest, entry_points, exports, memory, rules, signatures, stack};
+use crate::source::{LANGUAGE, Source};
+use crate::{
+    cargo, constants, digest, entry_points, exports, memory, rules, signatures, stack, strips,
+};
 
 const TARGET_NAME: &str = "the CPU";
+const AS_WRITTEN: &str = "host.i";
+const REWRITTEN: &str = "strips.i";
 const OBJECT: &str = "host.o";
 const OPTIMISED: &str = "host.optimized";
 /// What `-fstack-usage` writes beside [`OBJECT`].
@@ -27,11 +32,11 @@ impl HostCompiler {
     pub fn find(source: &Source) -> Result<Self> {
         let mut build = cc::Build::new();
         if !cargo::is_build_script() {
-            build
-                .target(env!("OWN_TARGET"))
-                .host(env!("OWN_TARGET"))
-                .cargo_metadata(false);
+            build.target(env!("OWN_TARGET")).host(env!("OWN_TARGET"));
         }
+        // `cc` would print dozens of lines ahead of any error.
+        build.cargo_metadata(false);
+        watch_compiler_settings();
         // Kernels are optimised in every profile: without that, items run dozens of times slower.
         build
             .opt_level(3)
@@ -58,17 +63,18 @@ impl HostCompiler {
         command
     }
 
+    fn checking(&self) -> Command {
+        self.command(&[
+            "-DOFFLOAD_CHECK",
+            "-fopenmp-simd",
+            "-O0",
+            "-U_FORTIFY_SOURCE",
+        ])
+    }
+
     /// Compiles the source with the checks for misuse, and reads its interface from the result.
     pub fn check(&self, source: &mut Source) -> Result<Interface> {
-        let checking = || {
-            self.command(&[
-                "-DOFFLOAD_CHECK",
-                "-fopenmp-simd",
-                "-O0",
-                "-U_FORTIFY_SOURCE",
-            ])
-        };
-        let mut command = checking();
+        let mut command = self.checking();
         command.args([
             "-c",
             "-Werror=vla",
@@ -77,6 +83,7 @@ impl HostCompiler {
             "-gz=none",
             "-gno-split-dwarf",
             "-fno-debug-types-section",
+            "-fno-eliminate-unused-debug-types",
         ]);
         let path = source.path.clone();
         let warnings = source.compile(command, &path, "check.o", TARGET_NAME);
@@ -94,47 +101,43 @@ impl HostCompiler {
         exports::check_names(&interface)
             .map_err(|why| Error::new(format!("{}: {why}", path.display())))?;
 
-        let mut command = checking();
-        command.arg("-E");
+        let mut command = self.checking();
+        command.args(["-E", "-dD"]);
         source.compile(command, &path, "check.i", TARGET_NAME)?;
-        let findings = rules::check(&String::from_utf8_lossy(&source.read("check.i")?))?;
+        let preprocessed = String::from_utf8_lossy(&source.read("check.i")?).into_owned();
+        let findings = rules::check(&preprocessed)?;
+        interface.constant_names =
+            constants::candidates(source, &preprocessed, &findings.number_names);
         for kernel in &mut interface.kernels {
             let functions = findings.functions.get(&kernel.name).cloned();
             kernel.per_item_bytes = memory::measure(&info, kernel, &functions.unwrap_or_default())?;
         }
         interface.per_item_names = findings.per_item_names;
+        interface.shared_names = findings.shared_names;
+        interface.type_names = findings.type_names;
         source.digest = digest::of(source)?;
         Ok(interface)
     }
 
     /// Builds the kernels into a static library, which their declarations link.
     pub fn compile(&self, source: &mut Source, interface: &mut Interface) -> Result<()> {
+        let names = interface.constant_names.clone();
+        interface.constants =
+            constants::evaluate(source, || self.checking(), names, &interface.enumerators)?;
         let input = source.write("host.c", entry_points::for_host(source, interface))?;
-        let flags = [
-            "-c",
-            "-O3",
-            "-ffp-contract=fast",
-            "-fno-trapping-math",
-            "-fno-semantic-interposition",
-            "-fstack-clash-protection",
-            "-fstack-usage",
-        ];
-        let mut commands = [(); 2].map(|()| self.command(&flags));
+        source.compile(self.command(&["-E"]), &input, AS_WRITTEN, TARGET_NAME)?;
+        let as_written = source.read(AS_WRITTEN)?;
         let is_gcc = !self.tool.is_like_clang();
-        if is_gcc {
-            // GCC does not rename a function that is defined before it is declared. Hide those.
-            let mut dump = OsString::from("-fdump-tree-optimized=");
-            dump.push(source.write(OPTIMISED, "")?);
-            commands[0].arg("-fwhole-program").arg(dump);
-            commands[1].args(["-fwhole-program", "-ftrapping-math"]);
-        }
-        let [command, cautious] = commands;
-        // The check build has already shown the warnings.
-        source.compile(command, &input, OBJECT, TARGET_NAME)?;
-        // Without trapping math, GCC turns `(float)(int)x` into `trunc(x)`, which can be -0. With it,
-        // GCC vectorises fewer branches. So only a source where that happened is built with it.
-        if is_gcc && String::from_utf8_lossy(&source.read(OPTIMISED)?).contains(" = .TRUNC (") {
-            source.compile(cautious, &input, OBJECT, TARGET_NAME)?;
+        let rewritten = strips::rewrite(&String::from_utf8_lossy(&as_written), interface, is_gcc);
+        source.write(REWRITTEN, rewritten)?;
+        // The rewriting knows few types, and leaves it to the compiler to refuse a wrong guess.
+        if str::from_utf8(&as_written).is_err() || self.optimise(source).is_err() {
+            source.write(REWRITTEN, as_written)?;
+            self.optimise(source)?;
+            let path = source.path.display();
+            cargo::warn(&format!(
+                "{path} may be slow on the CPU: its blocks could not be vectorised"
+            ));
         }
         stack::assign(
             &String::from_utf8_lossy(&source.read(STACK_USAGE)?),
@@ -146,10 +149,51 @@ impl HostCompiler {
         let archived = self
             .build
             .clone()
-            .cargo_metadata(false)
             .object(source.file(OBJECT))
             .try_compile(&source.prefix);
         archived.map_err(|cause| Error::new(format!("cannot archive the CPU kernels: {cause}")))
+    }
+
+    /// Makes [`OBJECT`] from [`REWRITTEN`]. The check build has already shown the warnings.
+    fn optimise(&self, source: &Source) -> Result<()> {
+        let flags = [
+            "-c",
+            "-w",
+            "-O3",
+            "-ffp-contract=fast",
+            "-fno-trapping-math",
+            "-fno-semantic-interposition",
+            "-fstack-clash-protection",
+            "-fstack-usage",
+        ];
+        let mut commands = [(); 2].map(|()| self.command(&flags));
+        let is_gcc = !self.tool.is_like_clang();
+        for command in &mut commands {
+            command.args(SourceLines::of_profile().then("-g1"));
+            command.args(LANGUAGE).arg(source.file(REWRITTEN));
+            if is_gcc {
+                // GCC does not rename a function that is defined before it is declared. Hide those.
+                command.args(["-fwhole-program", "--param=max-unswitch-insns=200"]);
+                // It would copy a strip with `rep movs`, which is slow to start.
+                command.arg("-fno-tree-loop-distribute-patterns");
+                // It would turn selections into branches, and then vectorise both sides of each.
+                command.arg("-fno-thread-jumps");
+            }
+        }
+        let [mut command, mut cautious] = commands;
+        if is_gcc {
+            let mut dump = OsString::from("-fdump-tree-optimized=");
+            dump.push(source.write(OPTIMISED, "")?);
+            command.arg(dump);
+        }
+        source.run(command, OBJECT, TARGET_NAME)?;
+        // Without trapping math, GCC turns `(float)(int)x` into `trunc(x)`, which can be -0. With it,
+        // GCC vectorises fewer branches. So only a source where that happened is built with it.
+        if is_gcc && String::from_utf8_lossy(&source.read(OPTIMISED)?).contains(" = .TRUNC (") {
+            cautious.arg("-ftrapping-math");
+            source.run(cautious, OBJECT, TARGET_NAME)?;
+        }
+        Ok(())
     }
 
     /// Links what [`Self::compile`] built into a shared library.
@@ -164,6 +208,27 @@ impl HostCompiler {
         let library = format!("host{DLL_SUFFIX}");
         source.run(command, &library, TARGET_NAME)?;
         Ok(source.file(&library))
+    }
+}
+
+/// The variables from which `cc` makes a compiler's command.
+fn watch_compiler_settings() {
+    let target = env::var("TARGET").unwrap_or_default();
+    let is_native = env::var("HOST").is_ok_and(|host| host == target);
+    let side = if is_native { "HOST" } else { "TARGET" };
+    for name in ["CC", "CFLAGS", "AR", "ARFLAGS"] {
+        let underscored = target.replace(['-', '.'], "_");
+        cargo::setting(name);
+        cargo::setting(&format!("{side}_{name}"));
+        cargo::setting(&format!("{name}_{target}"));
+        cargo::setting(&format!("{name}_{underscored}"));
+    }
+    for name in [
+        "CRATE_CC_NO_DEFAULTS",
+        "CC_SHELL_ESCAPED_FLAGS",
+        "CC_KNOWN_WRAPPER_CUSTOM",
+    ] {
+        cargo::setting(name);
     }
 }
 

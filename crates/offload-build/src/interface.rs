@@ -1,6 +1,6 @@
 //! What a kernel source offers to Rust: its kernels, variables and the types in them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
@@ -9,12 +9,21 @@ use std::rc::Rc;
 pub(crate) struct Interface {
     pub kernels: Vec<Kernel>,
     pub variables: Vec<Variable>,
+    /// They are known once the CPU build is compiled.
+    pub constants: Vec<Constant>,
+    /// The names that may be constants, and the type of each enumerator's enum.
+    pub constant_names: Vec<String>,
+    pub enumerators: BTreeMap<String, Number>,
     /// Every struct that the above use, each after those that it contains.
     pub structs: Vec<Rc<Struct>>,
     /// Helper functions and constants that are not `static`.
     pub external_symbols: Vec<String>,
     /// The names of the `PER_ITEM` variables of all kernels.
     pub per_item_names: BTreeSet<String>,
+    /// Likewise for `SHARED`.
+    pub shared_names: BTreeSet<String>,
+    /// The typedefs at file scope, and whether each is a struct, a union or an array.
+    pub type_names: BTreeMap<String, bool>,
 }
 
 #[derive(Debug, Default)]
@@ -50,6 +59,14 @@ pub(crate) enum Passing {
 pub(crate) struct Variable {
     pub name: String,
     pub ty: Type,
+}
+
+/// A macro, an enumerator or a `const` variable, as Rust writes it.
+#[derive(Debug)]
+pub(crate) struct Constant {
+    pub name: String,
+    pub ty: String,
+    pub value: String,
 }
 
 /// A type for which any bytes are a valid value.

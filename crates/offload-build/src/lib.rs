@@ -32,11 +32,13 @@
 //!   the GPUs different results.
 //! - Entry points are generated from the signatures, for the CPU and for the GPUs. A kernel
 //!   therefore takes plain C pointers, with no address spaces.
+//! - For the CPU, each block gets a second copy without masks, which a check at run time chooses.
 //! - clang, lld and libclc build the GPU images. No vendor's toolkit is needed.
 #![forbid(unsafe_code)]
 
 mod build;
 mod cargo;
+mod constants;
 mod debug_info;
 mod declarations;
 mod digest;
@@ -47,12 +49,14 @@ mod gpu;
 mod host;
 mod interface;
 mod memory;
+mod nvptx;
 mod rules;
 mod rust;
 mod signatures;
 mod source;
 mod spirv;
 mod stack;
+mod strips;
 mod toolchain;
 
 pub use build::{Build, DEFAULT_AMD_GPUS, Output};

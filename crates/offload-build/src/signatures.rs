@@ -57,6 +57,19 @@ pub(crate) fn read(info: &DebugInfo) -> Result<Interface> {
             interface.external_symbols.push(name.clone());
         }
     }
+    for entry in info
+        .top_level()
+        .filter(|entry| entry.tag == dw::DW_TAG_enumeration_type)
+    {
+        if let Ok(Type::Number(number)) = types.data(entry, None) {
+            let names = info
+                .children(entry)
+                .filter_map(|enumerator| enumerator.name.clone());
+            interface
+                .enumerators
+                .extend(names.map(|name| (name, number)));
+        }
+    }
     interface.structs = types.structs;
     Ok(interface)
 }

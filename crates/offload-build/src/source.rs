@@ -20,10 +20,11 @@ macro_rules! headers {
         [$((concat!("include/", $name), include_str!(concat!("../include/", $name)))),*]
     };
 }
-const HEADERS: [(&str, &str); 10] = headers!(
+const HEADERS: [(&str, &str); 11] = headers!(
     "offload.h",
     "offload/atomics.h",
     "offload/check.h",
+    "offload/float_math.h",
     "offload/functions.h",
     "offload/gpu.h",
     "offload/host.h",
@@ -34,7 +35,7 @@ const HEADERS: [(&str, &str); 10] = headers!(
 );
 
 /// So that the source means the same to every compiler.
-const LANGUAGE: [&str; 5] = [
+pub(crate) const LANGUAGE: [&str; 5] = [
     "-std=gnu11",
     "-fsigned-char",
     "-fno-math-errno",

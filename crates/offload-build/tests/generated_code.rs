@@ -56,6 +56,38 @@ fn typedefs_nested_structs_and_keywords_reach_the_kernel() {
 }
 
 #[test]
+fn constants_have_their_c_types_and_values() {
+    use types::constants::*;
+    assert_eq!(
+        (CORNERS, BLOCK, BLOCKS, MASK),
+        (3_i32, 6_i32, 17_i32, (1_u64 << 40) - 1)
+    );
+    assert_eq!(
+        (EPSILON, LOWEST, THIRD),
+        (1e-5_f32, f32::NEG_INFINITY, 1.0_f64 / 3.0)
+    );
+    assert_eq!((COPY, BLEND, BACK, r#loop), (0_u32, 7_u32, -1_i32, 0_i32));
+    assert_eq!((LEVELS, IS_EXACT), (200_u8, true));
+}
+
+#[test]
+fn a_kernel_is_kept_in_a_struct_and_takes_an_enumerator() {
+    struct Kernels {
+        set_mode: offload_cpu::Kernel<types::SetModeSignature>,
+    }
+    let queue = queue();
+    let module = queue.context().load(types::IMAGE).unwrap();
+    let kernels = Kernels {
+        set_mode: module.kernel(types::SET_MODE).unwrap(),
+    };
+    let mut out = queue.alloc(1).unwrap();
+    let arguments = (types::constants::BLEND, &mut out);
+    // SAFETY: it writes one element.
+    unsafe { queue.launch(&kernels.set_mode, Launch::linear(1, 1), arguments) }.unwrap();
+    assert_eq!(queue.download(&out).unwrap(), [7 + 66]);
+}
+
+#[test]
 fn kernels_that_a_macro_defines_copy_structs() {
     let (queue, launch) = (queue(), Launch::linear(2, 2));
     let mut shapes = queue.upload(&[Shape::default(); 2]).unwrap();

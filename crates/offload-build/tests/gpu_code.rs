@@ -51,3 +51,55 @@ fn a_128_bit_division_is_refused_with_what_to_write() {
     let error = scratch.build().amd_gpus([""; 0]).gpu_images().unwrap_err();
     assert!(error.to_string().contains("use two `uint64_t`"), "{error}");
 }
+
+#[test]
+#[ignore = "needs clang 22, lld and libclc"]
+fn a_tile_of_sums_stays_in_registers() {
+    let scratch = Scratch::new(
+        "#define TILE for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++)
+         KERNEL(k, const float *a, const float *b, float *c, uint32_t n) {
+           SHARED(float, a_tile[128][16]); SHARED(float, b_tile[16][128]); PER_ITEM(float, sums[8][8]);
+           EACH_ITEM_NO_BARRIER (t) { TILE OWN(sums[i][j]) = 0; }
+           for (uint32_t start = 0; start < n; start += 16) {
+             EACH_ITEM (t) for (int i = 0; i < 8; i++) {
+               a_tile[t.y * 8 + i][t.x] = a[(t.y * 8 + i) * n + start + t.x];
+               b_tile[t.y][t.x * 8 + i] = b[(start + t.y) * n + t.x * 8 + i];
+             }
+             EACH_ITEM (t) for (int k = 0; k < 16; k++)
+               TILE OWN(sums[i][j]) += a_tile[t.y * 8 + i][k] * b_tile[k][t.x * 8 + j];
+           }
+           EACH_ITEM (t) TILE c[(t.y * 8 + i) * n + t.x * 8 + j] = OWN(sums[i][j]);
+         }",
+    );
+    let images = scratch
+        .build()
+        .amd_gpus(["gfx942", "gfx1100"])
+        .gpu_images()
+        .unwrap();
+    assert!(!String::from_utf8(images.ptx).unwrap().contains(".local"));
+    for (gpu, bytes) in images.amd {
+        let code = offload_image::amdgpu::select(&bytes, &[&gpu]).unwrap();
+        assert_eq!(code.kernels[0].private_segment_size, 0, "{gpu}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang 22 and libclc"]
+fn nvidia_gets_wide_read_only_loads_and_its_own_math() {
+    let scratch = Scratch::new(
+        "typedef struct { _Alignas(16) float parts[4]; } quad;
+         KERNEL(k, const quad *from, quad *to, float *f, double *d) {
+           EACH_ITEM (item) {
+             to[item.x] = from[item.x];
+             f[item.x] = tanhf(f[item.x]);
+             d[item.x] = exp(d[item.x]);
+           }
+         }",
+    );
+    let ptx = scratch.build().amd_gpus([""; 0]).gpu_images().unwrap().ptx;
+    let ptx = String::from_utf8(ptx).unwrap();
+    for instruction in ["ld.global.nc.v", "st.global.v", "ex2.approx", "rcp.approx"] {
+        assert_eq!(ptx.matches(instruction).count(), 1, "{instruction}: {ptx}");
+    }
+    assert!(!ptx.contains(".const"), "{ptx}");
+}

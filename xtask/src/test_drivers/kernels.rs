@@ -33,6 +33,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     run_ignored_tests(sh, "offload-build", "gpu_code", &[])?;
     run_ignored_tests(sh, "offload-build", "spirv_rules", &[])?;
     run_ignored_tests(sh, "offload-build", "rules", &[])?;
+    run_ignored_tests(sh, "offload-build", "strips", &[])?;
     run_ignored_tests(sh, "offload-build", "rust_kernels", &[])?;
     let opencl = ze::opencl_library(sh)?;
     run_ignored_tests(

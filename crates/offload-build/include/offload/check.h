@@ -63,3 +63,17 @@ extern char offload_dynamic_shared[];
 #define OFFLOAD_PER_ITEM(type, declarator) type offload_own_##declarator
 #define OFFLOAD_MODULE_STORAGE
 #define OFFLOAD_MODULE(name) offload_variable_##name
+
+/* Tells offload-build a number's kind, size and value. It does not compile for anything else. */
+#define OFFLOAD_DESCRIBE_CONSTANT(index, value)                                                    \
+  void offload_describe_##index(void) {                                                            \
+    __attribute__((used)) static const struct {                                                    \
+      uint64_t offload_kind, offload_size, offload_integer;                                        \
+      double offload_real;                                                                         \
+    } offload_constant __asm__("offload_constant_" #index) = {                                     \
+        _Generic(value, bool: 'b', float: 'f', double: 'f',                                        \
+                 default: __builtin_classify_type(+value) != 1 ? '?'                               \
+                          : (__typeof__(value))-1 < 0          ? 'i'                               \
+                                                               : 'u'),                             \
+        sizeof value, _Generic(value, float: 0, double: 0, default: value), value};                \
+  }

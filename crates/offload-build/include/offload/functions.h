@@ -29,6 +29,26 @@ OFFLOAD_PERIODIC(tan)
 #define cos(...) offload_cos(__VA_ARGS__)
 #define tan(...) offload_tan(__VA_ARGS__)
 
+/* The check build is never run, and reads less without these. */
+#if !defined(OFFLOAD_CHECK)
+#include "offload/float_math.h"
+#define expf(...) offload_math_expf(__VA_ARGS__)
+#define exp2f(...) offload_math_exp2f(__VA_ARGS__)
+#define expm1f(...) offload_math_expm1f(__VA_ARGS__)
+#define logf(...) offload_math_logf(__VA_ARGS__)
+#define log2f(...) offload_math_log2f(__VA_ARGS__)
+#define log10f(...) offload_math_log10f(__VA_ARGS__)
+#define log1pf(...) offload_math_log1pf(__VA_ARGS__)
+#define sinhf(...) offload_math_sinhf(__VA_ARGS__)
+#define coshf(...) offload_math_coshf(__VA_ARGS__)
+#define tanhf(...) offload_math_tanhf(__VA_ARGS__)
+#define erff(...) offload_math_erff(__VA_ARGS__)
+#define sinf(...) offload_math_sinf(__VA_ARGS__)
+#define cosf(...) offload_math_cosf(__VA_ARGS__)
+#define tanf(...) offload_math_tanf(__VA_ARGS__)
+#define powf(...) offload_math_powf(__VA_ARGS__)
+#endif
+
 #undef isnan
 #undef isinf
 #undef isfinite

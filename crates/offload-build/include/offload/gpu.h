@@ -60,6 +60,14 @@ OFFLOAD_INLINE void offload_barrier(void) {
 #define OFFLOAD_OR_VOID(...) OFFLOAD_FIRST(__VA_OPT__(, ) void, ) __VA_ARGS__
 #define OFFLOAD_FIRST(first, ...) first
 
+/* Nothing writes a `const` buffer during a launch. So it may be read through NVIDIA's read-only
+ * cache and AMD's scalar one. */
+#if defined(__SPIRV__)
+#define OFFLOAD_READ_ONLY
+#else
+#define OFFLOAD_READ_ONLY __restrict
+#endif
+
 /* Precedes an entry point with a required group size. AMD's metadata must give a limit that agrees. */
 #if defined(__AMDGPU__)
 #define OFFLOAD_ENTRY_ITEMS(items) __attribute__((amdgpu_flat_work_group_size(items, items)))

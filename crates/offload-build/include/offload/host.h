@@ -33,8 +33,56 @@ OFFLOAD_INLINE offload_item offload_item_in_row(offload_geometry group, uint32_t
   return item;
 }
 
+/* For the strips that offload-build cuts a row into. */
+OFFLOAD_INLINE uint64_t offload_row_start(const offload_group *group) {
+  return (uint64_t)group->geometry.id.x * group->geometry.size.x;
+}
+OFFLOAD_INLINE size_t offload_row_slot(const offload_group *group, uint32_t y, uint32_t z) {
+  return ((size_t)z * group->geometry.size.y + y) * group->geometry.size.x;
+}
+
+/* Notes the value of a strip's first item, and tells whether that of its last is the same. */
+OFFLOAD_INLINE bool offload_agrees(uint64_t *witness, uint64_t value, bool is_last) {
+  if (!is_last)
+    *witness = value;
+  return *witness == value;
+}
+
+/* A group with many short rows follows more streams than the processor can. The next groups in x
+ * will most likely go on where this one's row ends. */
+OFFLOAD_INLINE void offload_prefetch(const offload_group *group, const volatile void *row) {
+  if (group->geometry.size.y > 1)
+    __builtin_prefetch((const void *)((uintptr_t)row + 128));
+}
+
+/* Conversions of _Float16 that GCC can vectorise. */
+#if defined(__FLT16_MAX__) && !defined(__clang__)
+typedef uint16_t __attribute__((may_alias)) offload_half_bits;
+
+OFFLOAD_INLINE float offload_load_half(const _Float16 *address) {
+  const uint32_t narrow = *(const offload_half_bits *)address, bits = (narrow & 0x7fff) << 13;
+  const float normal = offload_float(bits + (bits >= 31 << 23 ? 224 << 23 : 112 << 23));
+  const float subnormal = offload_float(bits + (113 << 23)) - 0x1p-14f;
+  return offload_float(offload_bits(bits < 1 << 23 ? subnormal : normal) | (narrow & 0x8000) << 16);
+}
+
+/* The sum with a power of two rounds the number to the last place that it has as a half. */
+OFFLOAD_INLINE uint16_t offload_narrow(float x) {
+  const int32_t bits = offload_bits(x) & 0x7fffffff, overflow = 143 << 23;
+  const int32_t size = bits < overflow ? bits : overflow;
+  const int32_t exponent = (size > 113 << 23 ? size : 113 << 23) & 0x7f800000;
+  const uint32_t sum = offload_bits(offload_float(size) + offload_float(exponent + (13 << 23)));
+  const uint32_t narrow = (exponent >> 13) - (113 << 10) + (sum & 0xfff);
+  return (bits > 0x7f800000 ? 0x7e00 : narrow) | (offload_bits(x) >> 16 & 0x8000);
+}
+OFFLOAD_INLINE uint16_t offload_bits_of_half(_Float16 x) { return *(offload_half_bits *)&x; }
+OFFLOAD_INLINE void offload_store_half(_Float16 *address, uint16_t bits) {
+  *(offload_half_bits *)address = bits;
+}
+#endif
+
 /* Only the loops over z, y and x repeat. The others hold declarations, and GCC stops vectorising
- * if more than two of them lie inside the loop over x. */
+ * if more than two of them lie inside the loop over x. offload-build knows the last four loops. */
 #define OFFLOAD_EACH_ITEM(item)                                                                    \
   for (uint32_t offload_z = 0; offload_z < GROUP.size.z; offload_z++)                              \
     for (uint32_t offload_y = 0; offload_y < GROUP.size.y; offload_y++)                            \
@@ -69,11 +117,14 @@ OFFLOAD_INLINE offload_item offload_item_in_row(offload_geometry group, uint32_t
 #define OFFLOAD_VALUE(type, index) (*(const type *)offload_args[index])
 #define OFFLOAD_POINTER(index) ((void *)(uintptr_t)OFFLOAD_VALUE(uint64_t, index))
 
-/* `flatten` inlines the helpers too, so that they get the caller's instruction set. */
-#define OFFLOAD_CALLER(function, name, ...)                                                        \
+/* `flatten` inlines the helpers too, so that they get the caller's instruction set. `x`, `y` and `z`
+ * are the required group size, or 0. */
+#define OFFLOAD_CALLER(function, name, x, y, z, ...)                                               \
   __attribute__((flatten)) void function(const offload_group *offload_given,                       \
                                          const void *const *offload_args) {                        \
-    const offload_group offload_copy = *offload_given;                                             \
+    offload_group offload_copy = *offload_given;                                                   \
+    if (x)                                                                                         \
+      offload_copy.geometry.size = (offload_xyz){x, y, z};                                         \
     offload_self = offload_given;                                                                  \
     offload_kernel_##name(&offload_copy __VA_OPT__(, ) __VA_ARGS__);                               \
   }
@@ -85,7 +136,7 @@ enum { OFFLOAD_UNDETECTED, OFFLOAD_BASELINE, OFFLOAD_AVX2, OFFLOAD_AVX512 };
 
 /* __builtin_cpu_supports needs a part of the C compiler's runtime that rustc may not link. */
 static __attribute__((cold, unused)) int offload_detect_level(void) {
-  const unsigned avx = bit_OSXSAVE | bit_AVX | bit_FMA;
+  const unsigned avx = bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C;
   const unsigned avx512 = bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ;
   /* The registers that the operating system must preserve. */
   const unsigned avx_state = 0x06, avx512_state = 0xe6;
@@ -116,9 +167,9 @@ OFFLOAD_INLINE int offload_level(void) {
 }
 
 #define OFFLOAD_ENTRY(symbol, ...)                                                                 \
-  static __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma")))                         \
+  static __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma,f16c")))                    \
   OFFLOAD_CALLER(avx512_##symbol, __VA_ARGS__)                                                     \
-  static __attribute__((target("avx2,fma"))) OFFLOAD_CALLER(avx2_##symbol, __VA_ARGS__)            \
+  static __attribute__((target("avx2,fma,f16c"))) OFFLOAD_CALLER(avx2_##symbol, __VA_ARGS__)       \
   static __attribute__((noinline)) OFFLOAD_CALLER(baseline_##symbol, __VA_ARGS__)                  \
   OFFLOAD_EXPORT void symbol(const offload_group *offload_given,                                   \
                              const void *const *offload_args) {                                    \

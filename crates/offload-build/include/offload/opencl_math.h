@@ -1,7 +1,8 @@
 /* The math functions that a GPU has no instruction for.
  *
  * These are OpenCL C's functions, under their mangled names. clang turns them into instructions for
- * SPIR-V. libclc defines them for NVIDIA and AMD, with faults that are mended here. */
+ * SPIR-V. libclc defines them for NVIDIA and AMD, with faults that are mended here. In float, the
+ * common ones come from float_math.h instead. */
 
 #define OFFLOAD_UNARY_AS(prefix, length, name)                                                     \
   __attribute__((const)) float prefix##name##f(float) __asm__("_Z" #length #name "f");             \
@@ -14,14 +15,9 @@
 
 OFFLOAD_UNARY(3, cos)
 OFFLOAD_UNARY(4, acos)
-OFFLOAD_UNARY(4, tanh)
 OFFLOAD_UNARY(5, asinh)
 OFFLOAD_UNARY(5, acosh)
 OFFLOAD_UNARY(5, atanh)
-OFFLOAD_UNARY(3, log)
-OFFLOAD_UNARY(4, log2)
-OFFLOAD_UNARY(5, log10)
-OFFLOAD_UNARY(5, log1p)
 OFFLOAD_UNARY(4, cbrt)
 OFFLOAD_BINARY(5, atan2)
 OFFLOAD_BINARY(5, hypot)
@@ -31,6 +27,7 @@ OFFLOAD_BINARY(5, hypot)
 #define OFFLOAD_MENDED_UNARY(length, name, in_float, in_double) OFFLOAD_UNARY(length, name)
 #define OFFLOAD_MENDED_BINARY(length, name, in_float, in_double) OFFLOAD_BINARY(length, name)
 #else
+#include "offload/float_math.h"
 #define OFFLOAD_MENDED_UNARY(length, name, in_float, in_double)                                    \
   OFFLOAD_UNARY_AS(offload_clc_, length, name)                                                     \
   OFFLOAD_INLINE float name##f(float x) { return in_float; }                                       \
@@ -41,6 +38,16 @@ OFFLOAD_BINARY(5, hypot)
   OFFLOAD_INLINE double name(double x, double y) { return in_double; }
 #endif
 
+#define OFFLOAD_COMMON(length, name)                                                               \
+  OFFLOAD_MENDED_UNARY(length, name, offload_math_##name##f(x), offload_clc_##name(x))
+OFFLOAD_COMMON(3, exp)
+OFFLOAD_COMMON(4, exp2)
+OFFLOAD_COMMON(3, log)
+OFFLOAD_COMMON(4, log2)
+OFFLOAD_COMMON(5, log10)
+OFFLOAD_COMMON(5, log1p)
+OFFLOAD_COMMON(4, tanh)
+
 /* In double, these turn -0 into +0. */
 #define OFFLOAD_KEEPING_ZERO(length, name)                                                         \
   OFFLOAD_MENDED_UNARY(length, name, offload_clc_##name##f(x), x == 0 ? x : offload_clc_##name(x))
@@ -48,31 +55,22 @@ OFFLOAD_KEEPING_ZERO(3, sin)
 OFFLOAD_KEEPING_ZERO(3, tan)
 OFFLOAD_KEEPING_ZERO(4, asin)
 OFFLOAD_KEEPING_ZERO(4, atan)
-OFFLOAD_KEEPING_ZERO(3, erf)
+OFFLOAD_MENDED_UNARY(3, erf, offload_math_erff(x), x == 0 ? x : offload_clc_erf(x))
 
 /* These convert their argument to an index into a table, also where no `int` can hold it. A NaN
  * would make an NVIDIA GPU read 16 GiB before the table. */
 #define OFFLOAD_HYPERBOLIC(name, sign)                                                             \
-  OFFLOAD_MENDED_UNARY(4, name,                                                                    \
-                       __builtin_fabsf(x) < 90 ? offload_clc_##name##f(x) : sign * __builtin_inff(), \
+  OFFLOAD_MENDED_UNARY(4, name, offload_math_##name##f(x),                                         \
                        __builtin_fabs(x) < 711 ? offload_clc_##name(x) : sign * __builtin_inf())
 OFFLOAD_HYPERBOLIC(sinh, x)
 OFFLOAD_HYPERBOLIC(cosh, x * x)
 
-/* This has both faults. Its conversion makes LLVM fold expm1f(-INFINITY) to an undefined value. */
-OFFLOAD_MENDED_UNARY(5, expm1, x < -30 ? -1 : offload_clc_expm1f(x),
-                     x == 0 || x != x ? x : offload_clc_expm1(x))
+/* This has both faults. */
+OFFLOAD_MENDED_UNARY(5, expm1, offload_math_expm1f(x), x == 0 || x != x ? x : offload_clc_expm1(x))
 
-/* In float, these give 0 for a subnormal result. There, adding 64 to the argument is exact. */
+/* In float, this gives 0 for a subnormal result. From 9 on, five terms of its asymptotic series are
+ * enough. */
 #define OFFLOAD_E_TO_MINUS_64 0x1.969d48p-93f
-#define OFFLOAD_EXPONENTIAL(length, name, limit, at_minus_64)                                      \
-  OFFLOAD_MENDED_UNARY(length, name,                                                               \
-                       offload_clc_##name##f(x < limit ? x + 64 : x) * (x < limit ? at_minus_64 : 1), \
-                       offload_clc_##name(x))
-OFFLOAD_EXPONENTIAL(3, exp, -87, OFFLOAD_E_TO_MINUS_64)
-OFFLOAD_EXPONENTIAL(4, exp2, -126, 0x1p-64f)
-
-/* So does this. From 9 on, five terms of its asymptotic series are enough. */
 OFFLOAD_INLINE float offload_small_erfcf(float x) {
   const float square = x * x, lost = __builtin_fmaf(x, x, -square), t = 1 / square;
   const float series = 1 + (t * (-0.5f + t * (0.75f + t * (-1.875f + t * 6.5625f))) - lost * (1 - t / 2));

@@ -11,17 +11,17 @@ mod expressions;
 mod parser;
 mod pointers;
 mod statements;
-mod tokens;
+pub(crate) mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::calls::CallGraph;
 use self::effects::{Storage, Variable, Write};
-use self::parser::Parser;
+use self::parser::{Parser, Symbol, Type};
 use self::pointers::{PointsTo, Target};
 use crate::cargo;
 use crate::error::{Error, Result};
-use crate::memory::PER_ITEM_PREFIX;
+use crate::memory::{PER_ITEM_PREFIX, SHARED_PREFIX};
 use crate::signatures::{KERNEL_PREFIX, VARIABLE_PREFIX};
 
 /// What check.h points a `DYNAMIC_SHARED` to.
@@ -34,6 +34,12 @@ pub(crate) struct Findings {
     pub functions: BTreeMap<String, BTreeSet<String>>,
     /// The names of all `PER_ITEM` variables, those in dead code among them.
     pub per_item_names: BTreeSet<String>,
+    /// Likewise for `SHARED`.
+    pub shared_names: BTreeSet<String>,
+    /// The typedefs at file scope, and whether each is a struct, a union or an array.
+    pub type_names: BTreeMap<String, bool>,
+    /// The enumerators at file scope, and the variables there that are numbers.
+    pub number_names: BTreeSet<String>,
 }
 
 pub(crate) fn check(preprocessed: &str) -> Result<Findings> {
@@ -61,10 +67,25 @@ pub(crate) fn check(preprocessed: &str) -> Result<Findings> {
             .insert(kernel.into(), reached_from(&graph, function));
     }
     graph.warnings.iter().for_each(|text| cargo::warn(text));
-    let names = tokens
-        .iter()
-        .filter_map(|token| token.text.strip_prefix(PER_ITEM_PREFIX));
-    findings.per_item_names = names.map(String::from).collect();
+    [findings.per_item_names, findings.shared_names] =
+        [PER_ITEM_PREFIX, SHARED_PREFIX].map(|prefix| {
+            let names = tokens
+                .iter()
+                .filter_map(|token| token.text.strip_prefix(prefix));
+            names.map(String::from).collect()
+        });
+    for (&name, symbol) in &graph.parser.file_scope.symbols {
+        match symbol {
+            Symbol::Typedef(ty) => {
+                let is_aggregate = matches!(ty, Type::Record(_) | Type::Array(_));
+                findings.type_names.insert(name.into(), is_aggregate);
+            }
+            Symbol::Enumerator | Symbol::Variable(_, Type::Plain) => {
+                findings.number_names.insert(name.into());
+            }
+            _ => {}
+        }
+    }
     Ok(findings)
 }
 

@@ -14,19 +14,26 @@ const OPERATORS: &str = "... <<= >>= -> ++ -- << >> <= >= == != && || += -= *= /
 const DIGRAPHS: [(&str, &str); 4] = [("<:", "["), (":>", "]"), ("<%", "{"), ("%>", "}")];
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub text: &'a str,
     pub place: Place<'a>,
+    /// Where it starts in the text.
+    pub offset: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Place<'a> {
+pub(crate) struct Place<'a> {
     /// As a line marker spells it, with escapes.
     file: &'a str,
     line: u32,
 }
 
 impl Place<'_> {
+    /// The line that tells a compiler that what follows is from here.
+    pub fn marker(&self) -> String {
+        format!("\n# {} \"{}\"\n", self.line, self.file)
+    }
+
     pub fn file(&self) -> String {
         let mut bytes = Vec::new();
         let mut rest = self.file;
@@ -48,11 +55,11 @@ impl fmt::Display for Place<'_> {
 }
 
 /// Whether `word` is in a list of words with spaces in between.
-pub(super) fn is_among(word: &str, words: &str) -> bool {
+pub(crate) fn is_among(word: &str, words: &str) -> bool {
     words.split(' ').any(|listed| listed == word)
 }
 
-pub(super) fn is_identifier(text: &str) -> bool {
+pub(crate) fn is_identifier(text: &str) -> bool {
     text.starts_with(|c: char| is_in_word(c) && !c.is_ascii_digit()) && !text.ends_with(['"', '\''])
 }
 
@@ -60,7 +67,11 @@ fn is_in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || !c.is_ascii() || matches!(c, '_' | '$' | '\\')
 }
 
-pub(super) fn split(text: &str) -> Vec<Token<'_>> {
+pub(crate) fn split(text: &str) -> Vec<Token<'_>> {
+    without_ignored(&split_all(text))
+}
+
+pub(crate) fn split_all(text: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut place) = (Vec::new(), Place::default());
     for line in text.lines() {
         let mut rest = line.trim_start();
@@ -69,17 +80,22 @@ pub(super) fn split(text: &str) -> Vec<Token<'_>> {
             continue;
         }
         while !rest.is_empty() && !rest.starts_with('#') {
+            let offset = rest.as_ptr().addr() - text.as_ptr().addr();
             let (text, length) = first_token(rest);
-            tokens.push(Token { text, place });
+            tokens.push(Token {
+                text,
+                place,
+                offset,
+            });
             rest = rest[length..].trim_start();
         }
         place.line += 1;
     }
-    without_ignored(&tokens)
+    tokens
 }
 
 /// Reads `# 12 "file" flags`.
-fn line_marker(line: &str) -> Option<Place<'_>> {
+pub(crate) fn line_marker(line: &str) -> Option<Place<'_>> {
     let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
     Some(Place {
         file: rest.rsplit_once('"')?.0,
@@ -87,13 +103,16 @@ fn line_marker(line: &str) -> Option<Place<'_>> {
     })
 }
 
-/// The token with which `text` starts, and its length there. The sign of an exponent ends a number,
-/// which then reads as a sum of two.
+/// The token with which `text` starts, and its length there.
 fn first_token(text: &str) -> (&str, usize) {
     let is_number =
         (text.strip_prefix('.').unwrap_or(text)).starts_with(|c: char| c.is_ascii_digit());
-    let word = text.find(|c| !(is_in_word(c) || is_number && c == '.'));
-    let word = word.unwrap_or(text.len());
+    let is_in_number = |index: usize, c| {
+        c == '.' || matches!(c, '+' | '-') && text[..index].ends_with(['e', 'E', 'p', 'P'])
+    };
+    let mut chars = text.char_indices();
+    let word = chars.find(|&(index, c)| !(is_in_word(c) || is_number && is_in_number(index, c)));
+    let word = word.map_or(text.len(), |(index, _)| index);
     let length = match text.as_bytes().get(word) {
         Some(&quote @ (b'"' | b'\'')) if is_among(&text[..word], " L u U u8") => {
             let mut is_escaped = false;
@@ -132,7 +151,7 @@ fn without_ignored<'a>(mut rest: &[Token<'a>]) -> Vec<Token<'a>> {
 }
 
 /// How many tokens lead up to and through the first group in brackets of any kind.
-pub(super) fn group_end(tokens: &[Token<'_>]) -> usize {
+pub(crate) fn group_end(tokens: &[Token<'_>]) -> usize {
     let mut depth = 0;
     let last = tokens.iter().position(|token| {
         let step = match token.text {

@@ -85,6 +85,10 @@ impl RustKernels {
     /// If the source does not compile, or if a kernel does what a GPU cannot. The message then has the
     /// calls that lead there. Also if rustc has no LLVM library, or if a prebuilt bundle is stale.
     pub fn compile(&self) -> Result<PathBuf> {
+        cargo::finish(self.write_kernels())
+    }
+
+    fn write_kernels(&self) -> Result<PathBuf> {
         let out_dir = PathBuf::from(variable("OUT_DIR")?);
         let name = self
             .module()
