@@ -184,12 +184,12 @@ impl AnyQueue {
         work: impl FnOnce() -> Work<'w>,
         queue: impl FnOnce(&mut dyn Commands) -> Result<R>,
     ) -> Result<R> {
-        let track = self.timeline.track.as_deref();
-        if let Some(track) = track {
+        // Read twice, or the compiler makes two copies of `queue` and inlines neither.
+        if let Some(track) = &self.timeline.track {
             self.start_span(track, commands, work());
         }
         let queued = queue(commands);
-        if let Some(track) = track {
+        if let Some(track) = &self.timeline.track {
             // SAFETY: the commands are this queue's, and so of the track's context.
             unsafe { track.end_span(commands, queued.is_ok()) };
         }

@@ -368,7 +368,14 @@ impl AnyQueue {
         self.submit(
             uses,
             #[inline(always)]
-            |commands, point| self.profiled(commands, shown, |commands| work(commands, point)),
+            |commands, point| {
+                self.profiled(
+                    commands,
+                    shown,
+                    #[inline(always)]
+                    |commands| work(commands, point),
+                )
+            },
         )
     }
 

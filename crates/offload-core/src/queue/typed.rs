@@ -80,12 +80,18 @@ impl<H: Hal> Queue<H> {
         launch: Launch,
         args: impl Args<S>,
     ) -> Result<()> {
-        self.launch_with(kernel, launch, args, |commands, checked| {
-            let raw = kernel.raw();
-            // SAFETY: the caller vouches for the kernel. `launch_with` refuses one of another
-            // context, and keeps its module and its buffers until it is done.
-            unsafe { H::dispatch(commands, raw, H::launch_state(raw), checked) }
-        })
+        self.launch_with(
+            kernel,
+            launch,
+            args,
+            #[inline(always)]
+            |commands, checked| {
+                let raw = kernel.raw();
+                // SAFETY: the caller vouches for the kernel. `launch_with` refuses one of another
+                // context, and keeps its module and its buffers until it is done.
+                unsafe { H::dispatch(commands, raw, H::launch_state(raw), checked) }
+            },
+        )
     }
 
     /// Like [`launch`](Self::launch), but has `dispatch` queue it, unless the grid is empty.
@@ -108,17 +114,22 @@ impl<H: Hal> Queue<H> {
             };
             let uses = kernel.uses(arguments, reached);
             let work = || Work::Kernel(&kernel.name, shape);
-            self.any.submit_as(work, uses, |commands, point| {
-                dispatch(
-                    self.downcast(commands),
-                    Dispatch {
-                        shape,
-                        arguments,
-                        reached,
-                        point,
-                    },
-                )
-            })
+            self.any.submit_as(
+                work,
+                uses,
+                #[inline(always)]
+                |commands, point| {
+                    dispatch(
+                        self.downcast(commands),
+                        Dispatch {
+                            shape,
+                            arguments,
+                            reached,
+                            point,
+                        },
+                    )
+                },
+            )
         })
     }
 
