@@ -83,10 +83,7 @@ impl Weights {
             let tensor = tensor.filter(|it| it.dtype() == Dtype::F32 && it.shape() == shape);
             let tensor = tensor
                 .with_context(|| format!("it has no f32 tensor `{name}` of the shape {shape:?}"))?;
-            let bytes = queue.upload(tensor.data())?;
-            let mut floats = queue.alloc(bytes.len() / 4)?;
-            queue.copy(&mut floats, bytes.slice(..)?.cast::<f32>()?)?;
-            Ok(floats)
+            Ok(queue.upload(tensor.data())?.cast()?)
         };
         let kernel = Pack::load(device)?;
         let pack = |source: Buffer<f32>, steps, columns| -> Result<Buffer<f16>> {
