@@ -70,16 +70,18 @@ pub fn write_index(queue: &Queue) -> u64 {
     unsafe { api.hsa_queue_load_write_index_scacquire.unwrap()(queue.as_raw()) }
 }
 
-/// The newest packet on `queue`, which is a dispatch, and the first `bytes` of its arguments.
+/// The newest dispatch on `queue`, and the first `bytes` of its arguments.
 pub fn newest_dispatch(queue: &Queue, bytes: usize) -> (hsa_kernel_dispatch_packet_t, Vec<u8>) {
     // SAFETY: the ring and the kernarg memory are live, and nobody is writing to them.
     unsafe {
         let raw = *queue.as_raw();
-        let slot = (write_index(queue) - 1) % u64::from(raw.size);
-        let packet = *raw
-            .base_address
-            .cast::<hsa_kernel_dispatch_packet_t>()
-            .add(slot as usize);
+        let packets = raw.base_address.cast::<hsa_kernel_dispatch_packet_t>();
+        // A marker's barriers may follow it. They have no signal in the place of the arguments.
+        let packet = (0..write_index(queue))
+            .rev()
+            .map(|index| *packets.add((index % u64::from(raw.size)) as usize))
+            .find(|packet| !packet.kernarg_address.is_null())
+            .unwrap();
         (
             packet,
             slice::from_raw_parts(packet.kernarg_address.cast(), bytes).to_vec(),
