@@ -32,7 +32,6 @@ impl Context {
         ownership: Ownership,
     ) -> Result<Buffer<T>> {
         let address = start.expose_provenance() as u64;
-        self.0.driver().note_outside_writes();
         let owner = || match ownership {
             Ownership::Borrowed => Box::new(()) as _,
             Ownership::Owned => {

@@ -151,6 +151,11 @@ unsafe impl ContextDriver for RawContext {
             .is_some_and(|other| other.agent == self.agent || self.agent.reaches(other.agent))
     }
 
+    fn note_import(&self, _: u64, _: usize, owner: backend::Owner) -> backend::Owner {
+        self.note_outside_writes();
+        owner
+    }
+
     fn is_simulated(&self) -> bool {
         self.agent.runtime.0.bounds.is_simulator()
     }

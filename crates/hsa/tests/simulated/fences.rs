@@ -90,3 +90,20 @@ fn polling_alone_sees_a_kernel_end() {
         assert_eq!(queue.download(&total).unwrap(), [1]);
     });
 }
+
+#[test]
+fn imported_memory_is_acquired() {
+    rig::run(rig::builder(), |_, queue| {
+        let (kernel, context) = (find(queue), queue.context());
+        let [theirs, mut other] = [(); 2].map(|()| queue.upload(&[40]).unwrap());
+        queue.synchronize().unwrap();
+        add_one(queue, &kernel, &mut other);
+        // DLPack comes this way, and not through `import_memory`.
+        // SAFETY: `theirs` is idle, and is not used again before the import has been closed.
+        let imported = unsafe { context.import(theirs.as_raw(), 1, || Box::new(())) };
+        let mut imported = imported.unwrap();
+        assert_eq!(add_one(queue, &kernel, &mut imported), SYSTEM);
+        imported.close().unwrap();
+        assert_eq!(queue.download(&theirs).unwrap(), [41]);
+    });
+}
