@@ -33,6 +33,8 @@ pub(crate) struct Layout {
     /// Where the grid is, if it has the usual layout. Its parts are then not in `hidden`.
     grid_offset: Option<usize>,
     hidden: Box<[(usize, Hidden)]>,
+    /// Whether it has a hidden argument outside that grid. Most kernels have none.
+    has_other_hidden: bool,
     /// `None` if no parameter points to shared memory.
     pub locals: Option<Locals>,
 }
@@ -62,7 +64,7 @@ impl Layout {
                 .filter_map(|it| Some(it.offset == start + offset_in_grid(&it.kind)?));
             parts.next() == Some(true) && parts.all(|fits| fits) && start + GRID_BYTES <= bytes
         });
-        let mut hidden = Vec::new();
+        let (mut hidden, mut has_other_hidden) = (Vec::new(), false);
         for argument in &kernel.hidden {
             let supplied = supply(&argument.kind, kernel).map_err(|service| {
                 let message = format!(
@@ -72,6 +74,7 @@ impl Layout {
                 Error::new(ErrorKind::Unsupported, message)
             })?;
             if grid_offset.is_none() || offset_in_grid(&argument.kind).is_none() {
+                has_other_hidden = true;
                 hidden.extend(supplied.map(|kind| (argument.offset, kind)));
             }
         }
@@ -82,15 +85,19 @@ impl Layout {
             explicit_offsets: offsets.collect(),
             grid_offset,
             hidden: hidden.into(),
+            has_other_hidden,
             locals,
         })
     }
 
-    /// Fills a zeroed block of [`bytes`](Self::bytes). `arguments` match the kernel's parameters,
-    /// and reading the image has shown that those lie within the block.
+    /// Writes each argument to a block of [`bytes`](Self::bytes). `arguments` match the kernel's
+    /// parameters, and reading the image has shown that those lie within the block.
     #[inline(always)]
     pub fn write(&self, block: &mut [u8], arguments: &[Argument<'_>], shape: &Shape, queue: u64) {
-        // This goes first, in case another argument is in one of its gaps.
+        if self.has_other_hidden {
+            block.fill(0);
+        }
+        // This comes before the rest, in case another argument is in one of its gaps.
         if let Some(offset) = self.grid_offset {
             let grid = &mut block[offset..][..GRID_BYTES];
             for axis in 0..3 {
@@ -98,14 +105,18 @@ impl Layout {
                 let size = shape.group_size[axis] as u16;
                 put(grid, 12 + 2 * axis, &size.to_le_bytes());
             }
+            grid[18..64].fill(0);
             put(grid, 64, &packet::dimensions(shape).to_le_bytes());
         }
-        for (index, argument) in arguments.iter().enumerate() {
-            if let Some(&offset) = self.explicit_offsets.get(index) {
-                put(block, offset, argument.as_bytes());
+        for (argument, &offset) in arguments.iter().zip(&*self.explicit_offsets) {
+            // The usual sizes are spared a call of `memcpy`.
+            match argument.as_bytes() {
+                bytes if bytes.len() == 8 => put_word::<8>(block, offset, bytes),
+                bytes if bytes.len() == 4 => put_word::<4>(block, offset, bytes),
+                bytes => put(block, offset, bytes),
             }
         }
-        if !self.hidden.is_empty() {
+        if self.has_other_hidden {
             self.write_hidden(block, *shape, queue);
         }
     }
@@ -132,6 +143,14 @@ impl Layout {
 #[inline(always)]
 fn put(block: &mut [u8], offset: usize, bytes: &[u8]) {
     block[offset..][..bytes.len()].copy_from_slice(bytes);
+}
+
+#[inline(always)]
+fn put_word<const N: usize>(block: &mut [u8], offset: usize, bytes: &[u8]) {
+    if let (Some(place), Some(word)) = (block[offset..].first_chunk_mut::<N>(), bytes.first_chunk())
+    {
+        *place = *word;
+    }
 }
 
 fn offset_in_grid(kind: &HiddenKind) -> Option<usize> {

@@ -85,7 +85,8 @@ impl QueueCommands {
         if let Some(locals) = &layout.locals {
             shape.shared_bytes = locals.dynamic_bytes(arguments, requested)?;
         }
-        let (progress, queue) = (&*self.progress, self.raw().addr() as u64);
+        let (progress, runtime) = (&*self.progress, self.ring.runtime.0);
+        let queue = self.raw().addr() as u64;
         let (block, address) =
             (self.kernargs).reserve(layout.bytes, layout.alignment, &mut self.ring, progress)?;
         let room = self.ring.reserve::<2>(progress)?;
@@ -93,13 +94,11 @@ impl QueueCommands {
         if let Some(locals) = &layout.locals {
             locals.write(block, arguments, requested);
         }
-        let runtime = progress.context().agent.runtime.0;
         let acquire = self.acquired.scope_for(&runtime.epoch, arguments, reached);
         runtime.bounds.announce(arguments, reached);
+        let packet = Packet::dispatch(code, &shape, address, acquire);
         // SAFETY: the caller vouches for the kernel, and the block is kept until a later step is done.
-        unsafe {
-            room.push_unsignalled(Packet::dispatch(code, &shape, address, acquire), progress)
-        };
+        unsafe { room.push_unsignalled(packet, progress) };
         Ok(())
     }
 

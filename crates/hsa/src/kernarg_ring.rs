@@ -21,7 +21,7 @@ pub(crate) const MAX_BYTES: usize = SECTION_BYTES / 2;
 
 /// # Invariants
 ///
-/// No work uses the part of `section` from `used` on. Work up to the step in `last_steps` uses
+/// The memory is initialised. No work uses the part of `section` from `used` on. Work up to the step in `last_steps` uses
 /// each other section.
 #[derive(Debug)]
 pub(crate) struct KernargRing {
@@ -34,15 +34,19 @@ pub(crate) struct KernargRing {
 impl KernargRing {
     pub fn allocate(context: Arc<RawContext>) -> Result<Self> {
         let pool = context.agent.record.host.kernarg_pool;
+        let memory = PoolMemory::on_host(context, pool, SECTIONS * SECTION_BYTES)?;
+        let start = memory::pointer(memory.address).cast::<u8>();
+        // SAFETY: the memory is new, and of this size.
+        unsafe { start.write_bytes(0, SECTIONS * SECTION_BYTES) };
         Ok(Self {
-            memory: PoolMemory::on_host(context, pool, SECTIONS * SECTION_BYTES)?,
+            memory,
             section: 0,
             used: 0,
             last_steps: [0; SECTIONS],
         })
     }
 
-    /// A zeroed block for the arguments of the next kernel on `ring`, and its address. `bytes` and `alignment` are
+    /// A block for the arguments of the next kernel on `ring`, and its address. `bytes` and `alignment` are
     /// at most [`MAX_BYTES`], and `alignment` is a power of two.
     #[inline(always)]
     pub fn reserve(
@@ -61,10 +65,7 @@ impl KernargRing {
                 self.used = end;
                 let start = memory::pointer(address).cast::<u8>();
                 // SAFETY: the block is within the section, and unused by the invariant.
-                return Ok(unsafe {
-                    start.write_bytes(0, bytes);
-                    (slice::from_raw_parts_mut(start, bytes), address)
-                });
+                return Ok((unsafe { slice::from_raw_parts_mut(start, bytes) }, address));
             }
             self.next_section(ring, progress)?;
         }

@@ -13,7 +13,7 @@ use offload_core::backend::Purpose;
 use crate::packet::Packet;
 use crate::progress::QueueProgress;
 use crate::raw_context::RawContext;
-use crate::{Priority, Result, loss};
+use crate::{Priority, Result, Runtime, loss};
 
 /// How far the host can run ahead of the agent.
 const PACKETS: u32 = 1024;
@@ -26,6 +26,11 @@ const QUARTERS: usize = 4;
 #[derive(Debug)]
 pub(crate) struct Ring {
     raw: *mut hsa_queue_t,
+    /// These four never change. A launch would otherwise wait for a chain of loads to get each.
+    packets: *mut Packet,
+    size: u64,
+    doorbell: hsa_signal_t,
+    pub runtime: Runtime,
     written: u64,
     limit: u64,
     /// A step from each of the newest quarters of the ring, oldest first. The host can sleep until
@@ -63,8 +68,14 @@ impl Ring {
                 )
             )
         }?;
+        // SAFETY: the queue is live.
+        let queue = unsafe { &*raw };
         let ring = Self {
             raw,
+            packets: queue.base_address.cast(),
+            size: queue.size.into(),
+            doorbell: queue.doorbell_signal,
+            runtime: context.agent.runtime,
             written: 0,
             limit: (size / QUARTERS as u32).into(),
             checkpoints: VecDeque::with_capacity(QUARTERS),
@@ -89,14 +100,6 @@ impl Ring {
     #[inline]
     pub fn raw(&self) -> *mut hsa_queue_t {
         self.raw
-    }
-
-    #[inline]
-    fn layout(&self) -> (*mut Packet, u64, hsa_signal_t) {
-        // SAFETY: the queue is live, and these fields never change.
-        let queue = unsafe { &*self.raw };
-        let packets = queue.base_address.cast();
-        (packets, queue.size.into(), queue.doorbell_signal)
     }
 
     /// Waits until `N` slots are free. All that can fail is over before any is claimed.
@@ -124,7 +127,7 @@ impl Ring {
             self.checkpoints.pop_front();
         }
         self.checkpoints.push_back(progress.queued());
-        let (_, size, _) = self.layout();
+        let size = self.size;
         let quarter = (size / QUARTERS as u64).max(slots);
         loop {
             // SAFETY: the queue is live, by the invariant.
@@ -205,22 +208,22 @@ impl Room<'_, 1> {
     #[inline(always)]
     pub unsafe fn push(self, packet: Packet) {
         let Self(ring) = self;
-        let ((packets, size, doorbell), index) = (ring.layout(), ring.written);
+        let index = ring.written;
         ring.written += 1;
-        let context = &*ring.context;
+        let library = &ring.runtime.0.library;
         // SAFETY: the size is a power of two, so the slot is in the ring, and it is free. The agent
         // reads only the head of a free slot, and the release store puts the body before that.
         unsafe {
             invoke!(
-                context,
-                hsa_queue_store_write_index_relaxed(ring.raw, ring.written)
+                library,
+                hsa_queue_store_write_index_relaxed(ring.raw, index + 1)
             );
-            let slot = packets.add((index & (size - 1)) as usize);
+            let slot = ring.packets.add((index & (ring.size - 1)) as usize);
             (&raw mut (*slot).body).write(packet.body);
             AtomicU32::from_ptr(&raw mut (*slot).head).store(packet.head, Ordering::Release);
             invoke!(
-                context,
-                hsa_signal_store_screlease(doorbell, index.cast_signed())
+                library,
+                hsa_signal_store_screlease(ring.doorbell, index.cast_signed())
             );
         }
     }

@@ -24,9 +24,13 @@ impl AddressRanges {
         Member { set, range }
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        !self.is_occupied.load(Ordering::Relaxed)
+    }
+
     pub fn contains(&self, address: u64) -> bool {
-        self.is_occupied.load(Ordering::Relaxed) && {
+        !self.is_empty() && {
             let members = lock(&self.members);
             let last = members.range(..=(address, u64::MAX)).next_back();
             last.is_some_and(|((_, end), _)| address < *end)

@@ -211,7 +211,7 @@ impl RawCommandList {
     ///
     /// The kernel is of this context, set up, and not used by another thread during the call. It is
     /// sound to run on that many groups, and it and its arguments live while the command may run.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn launch(&mut self, kernel: ze_kernel_handle_t, [x, y, z]: [u32; 3]) -> Result<()> {
         self.follow_earlier()?;
         let groups = ze_group_count_t {

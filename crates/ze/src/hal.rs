@@ -72,7 +72,8 @@ unsafe impl Hal for LevelZero {
     #[inline]
     fn launch_state(_: &Self::Kernel) {}
 
-    #[inline(always)]
+    /// In its caller, it would be so deep among branches that the locks would not be inlined.
+    #[inline(never)]
     unsafe fn dispatch(
         commands: &mut QueueCommands,
         handles: &Self::Kernel,

@@ -70,9 +70,11 @@ impl RawKernel {
         Ok(properties)
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_group_size(&mut self, size @ [x, y, z]: [u32; 3]) -> Result<()> {
-        if self.group_size.take() != Some(size) {
+        // Arrays would be compared in memory, which stalls on the stores that have just been made.
+        if !matches!(self.group_size, Some([a, b, c]) if a == x && b == y && c == z) {
+            self.group_size = None;
             // SAFETY: the kernel is live, and ours to set up.
             unsafe {
                 call!(
@@ -80,38 +82,35 @@ impl RawKernel {
                     zeKernelSetGroupSize(self.handle.raw(), x, y, z)
                 )
             }?;
+            self.group_size = Some(size);
         }
-        self.group_size = Some(size);
         Ok(())
     }
 
     /// # Safety
     ///
-    /// `argument` fits the parameter.
-    #[inline]
-    unsafe fn set_argument(&mut self, index: u32, argument: &Argument<'_>) -> Result<()> {
-        if let Some(bytes) = argument.local_size() {
-            return self.set_local_memory(index, bytes);
+    /// `arguments` fit the first parameters.
+    #[inline(always)]
+    unsafe fn set_arguments(&mut self, arguments: &[Argument<'_>]) -> Result<()> {
+        let (context, raw) = (self.context(), self.handle.raw());
+        for (index, argument) in (0..).zip(arguments) {
+            let bytes = argument.as_bytes();
+            let (size, value) = match (argument.local_size(), argument.memory_size()) {
+                (Some(bytes), _) => (local_size(bytes), ptr::null()),
+                // Intel's driver refuses an address that is in no allocation, as that of an empty
+                // buffer or view can be. It takes a null pointer only in this form.
+                (_, Some(0)) => (bytes.len(), ptr::null()),
+                _ => (bytes.len(), bytes.as_ptr().cast()),
+            };
+            // SAFETY: the kernel is live and ours to set up, and the driver copies the value at once.
+            unsafe { call!(context, zeKernelSetArgumentValue(raw, index, size, value)) }?;
         }
-        let bytes = argument.as_bytes();
-        let (size, value) = match argument.memory_size() {
-            // Intel's driver refuses an address that is in no allocation, as that of an empty buffer
-            // or view can be. It takes a null pointer only in this form.
-            Some(0) => (bytes.len(), ptr::null()),
-            _ => (bytes.len(), bytes.as_ptr().cast()),
-        };
-        // SAFETY: the kernel is live and ours to set up, and the driver copies the value at once.
-        unsafe {
-            call!(
-                self.context(),
-                zeKernelSetArgumentValue(self.handle.raw(), index, size, value)
-            )
-        }
+        Ok(())
     }
 
     /// Has each launch make all memory of these kinds resident, and not only its arguments. Intel's
     /// driver never takes that back.
-    #[inline]
+    #[inline(always)]
     fn allow_indirect_access(&mut self, kinds: u32) -> Result<()> {
         let flags = self.indirect_access | kinds;
         if flags != self.indirect_access {
@@ -128,8 +127,7 @@ impl RawKernel {
     }
 
     fn set_local_memory(&mut self, index: u32, bytes: usize) -> Result<()> {
-        // Each parameter has to be set, and a size of zero is not valid.
-        let bytes = bytes.max(1);
+        let bytes = local_size(bytes);
         // SAFETY: the kernel is live, and ours to set up. With no value, nothing is read.
         unsafe {
             call!(
@@ -138,6 +136,12 @@ impl RawKernel {
             )
         }
     }
+}
+
+/// Each parameter has to be set, and a size of zero is not valid.
+#[inline(always)]
+fn local_size(bytes: usize) -> usize {
+    bytes.max(1)
 }
 
 #[derive(Default)]
@@ -157,6 +161,8 @@ pub(crate) struct KernelHandles {
     parameters: u32,
     /// What the image says of them.
     declared: Option<Vec<Param>>,
+    /// Whether it shows that none points to local memory.
+    has_no_locals: bool,
     name: CString,
     pub module: Arc<RawModule>,
 }
@@ -199,6 +205,11 @@ impl KernelHandles {
             limits,
             required_group_size: (required != [0; 3]).then_some(required),
             parameters,
+            has_no_locals: declared.as_ref().is_some_and(|params| {
+                params.iter().all(|param| {
+                    !matches!(param.kind, ParamKind::SharedPointer | ParamKind::Unknown)
+                })
+            }),
             declared,
             name: name.to_owned(),
             module: Arc::clone(module),
@@ -303,7 +314,7 @@ impl KernelHandles {
     }
 
     /// Locks the handle at `preferred`, or else the next, and changes `preferred` to match.
-    #[inline]
+    #[inline(always)]
     fn with_handle<R>(
         &self,
         preferred: &mut usize,
@@ -313,17 +324,55 @@ impl KernelHandles {
             *preferred = (*preferred + 1) % MAX_HANDLES;
             lock(&self.slots[*preferred].0)
         });
-        match &mut *slot {
-            Some(kernel) => work(kernel),
-            empty => work(empty.insert(RawKernel::create(&self.module, &self.name)?)),
-        }
+        work(match &mut *slot {
+            Some(kernel) => kernel,
+            empty => empty.insert(RawKernel::create(&self.module, &self.name)?),
+        })
     }
 
     /// # Safety
     ///
     /// As [`Hal::dispatch`](offload_core::backend::Hal::dispatch).
-    #[inline]
+    #[inline(always)]
     pub unsafe fn dispatch(&self, list: &mut RawCommandList, launch: Dispatch<'_>) -> Result<()> {
+        let Dispatch {
+            shape, arguments, ..
+        } = launch;
+        let context = &*list.context;
+        let is_plain = self.has_no_locals
+            && list.group.engine == Engine::Compute
+            && arguments.len() == self.parameters as usize
+            && launch.reached.is_empty()
+            && context.imported_memory.is_empty()
+            && (self.module.takes_large_buffers || context.large_memory.is_empty());
+        let (local, reached_kinds) = match is_plain {
+            true => (None, 0),
+            false => self.check(list, launch)?,
+        };
+        let (mut preferred, bounds) = (list.preferred_handle, context.device.driver.record.bounds);
+        self.with_handle(
+            &mut preferred,
+            #[inline(always)]
+            |kernel| {
+                kernel.set_group_size(shape.group_size)?;
+                kernel.allow_indirect_access(reached_kinds)?;
+                // SAFETY: the arguments were checked, or else the caller vouches for them.
+                unsafe { kernel.set_arguments(arguments) }?;
+                if let Some(index) = local {
+                    kernel.set_local_memory(index, shape.shared_bytes as usize)?;
+                }
+                bounds.announce(arguments, launch.reached);
+                // SAFETY: the kernel is set up and locked, and the caller vouches for the rest.
+                unsafe { list.launch(kernel.handle.raw(), shape.groups) }
+            },
+        )?;
+        list.preferred_handle = preferred;
+        Ok(())
+    }
+
+    /// Gives the parameter that is left for local memory, and the flags for indirect access.
+    #[inline(never)]
+    fn check(&self, list: &RawCommandList, launch: Dispatch<'_>) -> Result<(Option<u32>, u32)> {
         let Dispatch {
             shape, arguments, ..
         } = launch;
@@ -338,25 +387,7 @@ impl KernelHandles {
         }
         let local = self.local_parameter(arguments.len(), shape.shared_bytes > 0)?;
         self.check_local_memory(arguments, local.map(|_| shape.shared_bytes as usize))?;
-        let reached_kinds = self.indirect_access_for(launch.reached)?;
-        let mut preferred = list.preferred_handle;
-        self.with_handle(&mut preferred, |kernel| {
-            kernel.set_group_size(shape.group_size)?;
-            kernel.allow_indirect_access(reached_kinds)?;
-            for (index, argument) in (0..).zip(arguments) {
-                // SAFETY: the arguments were checked, or else the caller vouches for them.
-                unsafe { kernel.set_argument(index, argument) }?;
-            }
-            if let Some(index) = local {
-                kernel.set_local_memory(index, shape.shared_bytes as usize)?;
-            }
-            let driver = self.module.context().device.driver;
-            driver.record.bounds.announce(arguments, launch.reached);
-            // SAFETY: the kernel is set up and locked, and the caller vouches for the rest.
-            unsafe { list.launch(kernel.handle.raw(), shape.groups) }
-        })?;
-        list.preferred_handle = preferred;
-        Ok(())
+        Ok((local, self.indirect_access_for(launch.reached)?))
     }
 
     /// The driver's choice of a group size that divides `items`, none of which is zero.

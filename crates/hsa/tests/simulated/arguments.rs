@@ -311,3 +311,27 @@ fn each_gpu_finds_its_own_code_in_a_bundle() {
         });
     }
 }
+
+#[test]
+fn a_kernel_with_only_the_grid_gets_zero_offsets_even_in_a_used_block() {
+    rig::run(rig::builder(), |_, queue| {
+        let context = queue.context();
+        let wide = rig::find::<(hsa::InOut<u32>, u32, [u32; 1000])>(context, VERSION_4, "wide");
+        let add = rig::find(context, conformance::HSACO_GFX90A, conformance::ADD).unwrap();
+        let (wide, mut out) = (wide.unwrap(), queue.alloc(1).unwrap());
+        let (x, mut sum) = (queue.upload(&[1.0]).unwrap(), queue.alloc(1).unwrap());
+        let one = Launch::linear(1, 1);
+        // SAFETY: each kernel touches the first element of its buffers.
+        unsafe {
+            for _ in 0..200 {
+                queue
+                    .launch(&wide, one, (&mut out, 0, [u32::MAX; 1000]))
+                    .unwrap();
+            }
+            queue.launch(&add, one, (&x, &x, &mut sum, 1)).unwrap();
+        }
+        let (_, block) = rig::newest_dispatch(queue, 32 + 64);
+        assert_eq!(block[32 + 18..], [0; 46]);
+        assert_eq!(queue.download(&sum).unwrap(), [2.0]);
+    });
+}
