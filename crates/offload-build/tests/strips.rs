@@ -4,7 +4,7 @@ use offload::kernel::f16;
 use offload::{Device, In, InOut, Kernel, Launch, Module, Queue};
 use offload_build_fixture::{STRIPS_AS_COMPILED, strips};
 
-const CASES: usize = 16;
+const CASES: usize = 18;
 
 fn load() -> (Queue, Module) {
     let device = Device::named("cpu").unwrap();

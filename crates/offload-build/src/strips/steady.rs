@@ -226,6 +226,14 @@ impl<'a> Writer<'a> {
 
     /// Declares the array for a variable, and returns the element that stands for it from now on.
     fn keep(&mut self, id: usize, arrays: &mut String) -> Option<String> {
+        // The variable may come to hold such an address, which would not outlive the run.
+        if self
+            .block
+            .body
+            .any(&mut |value| self.may_point_into_run(value))
+        {
+            return None;
+        }
         let variable = self.variable(id);
         let declarator = self.text.words(&variable.declarator);
         let mut words = Vec::from_iter(self.text.words(&variable.specifiers).chain(declarator));
@@ -248,6 +256,21 @@ impl<'a> Writer<'a> {
             self.text.replace(position..position + 1, element.clone());
         }
         Some(element)
+    }
+
+    /// Whether `value` is a compound literal, or an address within the item.
+    fn may_point_into_run(&self, value: &Expression<'a>) -> bool {
+        fn is_in_item(place: &Expression<'_>) -> bool {
+            match place.operator {
+                "()" | "." => is_in_item(&place.operands[0]),
+                _ => place.role == Role::Item,
+            }
+        }
+        match (value.operator, &value.operands[..]) {
+            ("opaque", _) => self.text.tokens[value.span.start].text == "(",
+            ("&", [place]) => is_in_item(place),
+            _ => false,
+        }
     }
 
     /// Each round has a probe of its own. Once one fails, each lane ends the loop by itself.
