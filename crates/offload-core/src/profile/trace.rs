@@ -121,13 +121,14 @@ impl Trace {
         );
     }
 
-    pub fn replay(&mut self, place: Place, time: Duration, begins: bool) {
-        let phase = if begins { 'B' } else { 'E' };
+    /// Perfetto would nest a pair of begin and end events inside the step that starts with it.
+    pub fn replay(&mut self, place: Place, start: Duration, end: Duration) {
+        let duration = Micros(end.saturating_sub(start));
         self.add_at(
-            phase,
+            'X',
             place,
-            time,
-            format_args!(r#""cat":"graph","name":"graph replay""#),
+            start,
+            format_args!(r#""dur":{duration},"cat":"graph","name":"graph replay""#),
         );
     }
 

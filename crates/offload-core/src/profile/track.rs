@@ -41,6 +41,8 @@ struct State {
     /// The arrows that lead to the next span.
     arrows: Vec<u64>,
     opens_replay: bool,
+    /// Of the replay whose spans are being written.
+    replay_start: Duration,
     has_exited: bool,
 }
 
@@ -277,7 +279,7 @@ impl Track {
         let start = times.map_or(end, |[start, _]| start);
         let mut trace = lock(&session.trace);
         if span.opens_replay {
-            trace.replay(place, start, true);
+            state.replay_start = start;
         }
         if span.was_queued {
             let duration = times.map(|[_, duration]| duration);
@@ -291,7 +293,7 @@ impl Track {
             }
         }
         if span.closes_replay {
-            trace.replay(place, end, false);
+            trace.replay(place, state.replay_start, end);
         }
     }
 

@@ -93,23 +93,26 @@ fn the_trace_has_all_work_with_its_names_sizes_and_times(rig: &Rig) -> Result<()
         profile.with("name", "saxpy"),
         profile.with("name", "copy to device"),
     );
-    let track = profile.events.iter().filter(|event| {
-        event["tid"] == launches[0]["tid"] && ["X", "B", "E"].iter().any(|it| event["ph"] == *it)
-    });
-    let names = Vec::from_iter(track.clone().map(|event| event["name"].as_str().unwrap()));
-    let replay = ["graph replay", "fill", "saxpy", "graph replay"];
-    let expected = [
-        &["fill", "saxpy"][..],
-        &replay,
-        &replay,
-        &replay,
-        &["callback", "copy to host"],
-    ];
-    assert_eq!(names, expected.concat());
-    track.fold(0.0, |free_from, event| {
-        assert!(number(&event["ts"]) >= free_from - 1e-4, "{event}");
-        number(&event["ts"]) + event["dur"].as_f64().unwrap_or(0.0)
-    });
+    let mut track = profile.with("ph", "X");
+    track.retain(|event| event["tid"] == launches[0]["tid"] && event["cat"] != "graph");
+    let names = Vec::from_iter(track.iter().map(|event| event["name"].as_str().unwrap()));
+    assert_eq!(
+        names,
+        [
+            ["fill", "saxpy"].repeat(4),
+            vec!["callback", "copy to host"]
+        ]
+        .concat()
+    );
+    for pair in track.windows(2) {
+        assert!(number(&pair[1]["ts"]) >= end(pair[0]) - 1e-4, "{pair:?}");
+    }
+    let replays = profile.with("name", "graph replay");
+    assert_eq!(replays.len(), 3);
+    for (replay, steps) in replays.into_iter().zip(track[2..].chunks(2)) {
+        assert_eq!(replay["ts"], steps[0]["ts"]);
+        assert!((end(replay) - end(steps[1])).abs() < 1e-4, "{replay}");
+    }
 
     let shape =
         json!({ "groups": [ITEMS / 32, 1, 1], "group size": [32, 1, 1], "shared bytes": 0 });
