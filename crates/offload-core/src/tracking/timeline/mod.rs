@@ -125,7 +125,9 @@ impl Timeline {
     fn abandon_queue(&self, cause: &Error) {
         // Whatever a callback has seen end, it has also looked at for panics.
         self.lane.watch.clear();
-        self.complete(self.lane.seen_ended.load(Ordering::Acquire));
+        // A poll may have left some things held for work that it saw end.
+        let seen_ended = self.lane.seen_ended.load(Ordering::Acquire);
+        self.complete(seen_ended.max(self.lane.completed()));
         let mut submit_state = lock(&self.submit_state);
         let mut in_flight = self.in_flight();
         in_flight.closed = true;
