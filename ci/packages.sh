@@ -3,4 +3,4 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-${XTASK:-cargo xtask} test-drivers packages mpi
+${XTASK:-cargo xtask} test-drivers packages mpi numpy

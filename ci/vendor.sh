@@ -5,6 +5,6 @@ cd "$(dirname "$0")/.."
 
 cargo xtask regen-bindings --check
 cargo xtask regen-grammar --check
-cargo xtask test-drivers --except=packages,mpi
+cargo xtask test-drivers --except=packages,mpi,numpy
 # After the suites, which install the kernel compiler.
 cargo xtask regen-kernels --check

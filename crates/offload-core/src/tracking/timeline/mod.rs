@@ -144,6 +144,8 @@ impl Timeline {
         if let Some(track) = &self.track {
             cleanup::unrelated(|| track.abandon(self.health.is_lost()));
         }
+        // A poll may have left things that the device has finished with.
+        self.complete(self.lane.completed());
         let mut in_flight = self.in_flight();
         while let Some(held) = in_flight.pop_until(u64::MAX, |_| true) {
             drop(in_flight);
