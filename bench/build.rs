@@ -1,4 +1,4 @@
-//! Builds the kernels of the `overhead` program.
+//! Builds the kernels of the benchmark's programs.
 
 fn main() -> Result<(), offload_build::Error> {
     offload_build::Build::new("native/kernels.c")
@@ -8,7 +8,7 @@ fn main() -> Result<(), offload_build::Error> {
         .amd_gpus(["gfx942"])
         .compile()?;
     offload_build::RustKernels::new("src/bin/overhead/rust_kernels/mod.rs")
-        .amd_gpus(["gfx90a"])
+        .amd_gpus(["gfx90a", "gfx942"])
         .compile()?;
     Ok(())
 }

@@ -142,3 +142,54 @@ KERNEL(gelu, const float *a, float *out, uint32_t n) {
     }
   }
 }
+
+/* The rest are only compiled, to be compared with NVRTC's code. */
+
+#define EACH_SUM                                                                                   \
+  for (int i = 0; i < 8; i++)                                                                      \
+    for (int j = 0; j < 8; j++)
+
+/* A product in which each item keeps 8 by 8 sums. n is a multiple of 128, and a group is 16 by 16. */
+KERNEL(gemm8, const float *a, const float *b, float *out, uint32_t n) {
+  SHARED(float, a_tile[128][16]);
+  SHARED(float, b_tile[16][128]);
+  PER_ITEM(float, sums[8][8]);
+  const uint32_t top = GROUP.id.y * 128, left = GROUP.id.x * 128;
+  EACH_ITEM_NO_BARRIER (item) {
+    EACH_SUM OWN(sums[i][j]) = 0;
+  }
+  for (uint32_t start = 0; start < n; start += 16) {
+    EACH_ITEM (item) {
+      for (int i = 0; i < 8; i++) {
+        a_tile[item.y * 8 + i][item.x] = a[(top + item.y * 8 + i) * n + start + item.x];
+        b_tile[item.y][item.x * 8 + i] = b[(start + item.y) * n + left + item.x * 8 + i];
+      }
+    }
+    EACH_ITEM (item) {
+      for (int k = 0; k < 16; k++)
+        EACH_SUM OWN(sums[i][j]) += a_tile[item.y * 8 + i][k] * b_tile[k][item.x * 8 + j];
+    }
+  }
+  EACH_ITEM (item) {
+    EACH_SUM out[(top + item.y * 8 + i) * n + left + item.x * 8 + j] = OWN(sums[i][j]);
+  }
+}
+
+typedef struct {
+  _Alignas(16) float x;
+  float y, z, w;
+} quad;
+
+KERNEL(copy_quads, const quad *a, quad *out, uint32_t n) {
+  EACH_ITEM (item) {
+    if (item.global.x < n)
+      out[item.global.x] = a[item.global.x];
+  }
+}
+
+KERNEL(softplus, const float *a, float *out, uint32_t n) {
+  EACH_ITEM (item) {
+    if (item.global.x < n)
+      out[item.global.x] = logf(1 + expf(a[item.global.x]));
+  }
+}

@@ -1,5 +1,6 @@
 //! Compares offload with raw driver calls and with cudarc, on a CUDA device.
 
+mod babel_stream;
 mod contender;
 mod raw;
 mod with_cudarc;
@@ -73,6 +74,7 @@ fn main() -> Result<()> {
             .with_context(|| work.to_string())?;
         met += usize::from(print_row(work, times));
     }
+    babel_stream::run(&device, room, is_hardware)?;
     let caveat = if is_hardware { "" } else { ", NOT on hardware" };
     println!("\n{met} of {} targets met{caveat}", works.len());
     Ok(())

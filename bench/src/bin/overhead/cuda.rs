@@ -144,7 +144,13 @@ pub fn temporary(meter: &Meter) -> Result<Figures> {
         unsafe {
             let mut sum = stream.alloc::<f32>(n as usize)?;
             let mut launch = stream.launch_builder(&add);
-            launch.arg(&a).arg(&b).arg(&mut sum).arg(&n).launch(shape).map(drop)
+            launch
+                .arg(&a)
+                .arg(&b)
+                .arg(&mut sum)
+                .arg(&n)
+                .launch(shape)
+                .map(drop)
         }
     });
     meter.compare(ours, peer)

@@ -15,6 +15,16 @@ pub type Figures = [Figure; 2];
 pub struct Figure {
     pub cost: Summary,
     pub counts: Option<Counts>,
+    pub resources: Option<Resources>,
+}
+
+/// What each item of a GPU's kernel takes. Local memory holds the spills and the arrays that did not
+/// get registers.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Resources {
+    pub registers: u32,
+    pub local_bytes: u32,
+    pub amd_local_bytes: Option<u32>,
 }
 
 /// What one run does, on average.
@@ -46,10 +56,11 @@ impl Meter {
 
     pub fn compare<'a>(&self, ours: Side<'a>, peer: Side<'a>) -> Result<Figures> {
         let mut sides = [ours, peer];
-        let mut figures = self
-            .plan
-            .interleave(&mut sides)?
-            .map(|cost| Figure { cost, counts: None });
+        let mut figures = self.plan.interleave(&mut sides)?.map(|cost| Figure {
+            cost,
+            counts: None,
+            resources: None,
+        });
         if let Some(counters) = &self.counters {
             for (figure, side) in figures.iter_mut().zip(&mut sides) {
                 let runs = side.calibrate(self.plan.batch)?;

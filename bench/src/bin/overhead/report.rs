@@ -78,6 +78,17 @@ impl Outcome {
             }
         };
         print!("| {name} | {our_cost} | {peer} | {peer_cost} | {result}{missed} | {target} |");
+        if let [Some(ours), Some(peer)] = self.figures.map(|figure| figure.resources) {
+            let mark = |bytes| if bytes == 0 { "" } else { " **missed**" };
+            let (local, amd) = (ours.local_bytes, ours.amd_local_bytes.unwrap_or_default());
+            print!(" {} / {} |", ours.registers, peer.registers);
+            return println!(
+                " {local} / {}{} | {amd}{} |",
+                peer.local_bytes,
+                mark(local),
+                mark(amd)
+            );
+        }
         if self.row.driver == Driver::DoNothing {
             print!(" {} |", self.counts(|counts| counts.driver_calls));
         }
@@ -122,13 +133,18 @@ pub fn print_table(outcomes: &[Outcome]) -> Result<()> {
     let load = fs::read_to_string("/proc/loadavg")?;
     let load = load.split(' ').next().unwrap_or_default();
     println!("Machine: {processor}, {cores} cores, with a load average of {load} at the end.");
-    let tables: [(_, _, &[_]); 2] = [
+    let tables: [(_, _, &[_]); 3] = [
         (
             Driver::DoNothing,
             "On do-nothing drivers",
             &["Driver calls", "Allocations"],
         ),
         (Driver::None, "With no driver", &["Allocations"]),
+        (
+            Driver::Compiler,
+            "GPU code, in `sm_90` instructions",
+            &["Registers", "Local bytes", "Local bytes on gfx942"],
+        ),
     ];
     for (driver, title, counts) in tables {
         let mut rows = outcomes

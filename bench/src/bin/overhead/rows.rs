@@ -5,7 +5,7 @@ use offload_bench::Plan;
 
 use crate::meter::{Figures, Meter};
 use crate::rust_kernels::{Reduce, matmul::Matmul, saxpy::Saxpy};
-use crate::sass::beside_nvrtc;
+use crate::sass::{self, beside_nvrtc};
 use crate::{algorithms, beside_c, cpu, cuda, gpt2, hsa, in_rust, process, workloads, ze};
 
 pub struct Row {
@@ -32,6 +32,8 @@ pub struct Mean {
 pub enum Driver {
     DoNothing,
     None,
+    /// Nothing runs, and only the compilers' output counts.
+    Compiler,
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +80,14 @@ impl Row {
         Self {
             counted: false,
             ..Self::new(name, OPENCL, Ratio(target), measure).on_the_cpu()
+        }
+    }
+
+    const fn beside_nvrtc(name: &'static str, measure: fn(&Meter) -> Result<Figures>) -> Self {
+        Self {
+            driver: Driver::Compiler,
+            ..Self::new(name, "NVRTC", Ratio(1.3), measure)
+                .of_processes(Unit::Instructions, Plan::new(1, 0))
         }
     }
 
@@ -181,12 +191,16 @@ pub const ROWS: &[Row] = &[
     Row::new("`Select` of half of 16 M integers", "rayon", Ratio(1.0), algorithms::select).on_the_cpu(),
     Row::new("`Sort` of 16 M keys", "rayon", Ratio(1.0), algorithms::sort_keys).on_the_cpu().taking(Plan::new(7, 0)),
     Row::new("`Sort` of 16 M pairs", "rayon", Ratio(1.0), algorithms::sort_pairs).on_the_cpu().taking(Plan::new(7, 0)),
-    Row::new("saxpy in Rust, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<Saxpy>(meter, "saxpy"))
-        .of_processes(Unit::Instructions, Plan::new(1, 0)),
-    Row::new("Reduction in Rust, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<Reduce>(meter, "reduce"))
-        .of_processes(Unit::Instructions, Plan::new(1, 0)),
-    Row::new("Matrix product in Rust, `sm_90` instructions", "NVRTC", Ratio(1.3), |meter| beside_nvrtc::<Matmul>(meter, "matmul"))
-        .of_processes(Unit::Instructions, Plan::new(1, 0)),
+    Row::beside_nvrtc("Triad in C", |meter| sass::in_c(meter, "triad")),
+    Row::beside_nvrtc("Five-point stencil in C", |meter| sass::in_c(meter, "stencil")),
+    Row::beside_nvrtc("Tiled product in C", |meter| sass::in_c(meter, "matmul")),
+    Row::beside_nvrtc("Product with 8 by 8 sums per item in C", |meter| sass::in_c(meter, "gemm8")),
+    Row::beside_nvrtc("GELU in C", |meter| sass::in_c(meter, "gelu")),
+    Row::beside_nvrtc("Softplus in C", |meter| sass::in_c(meter, "softplus")),
+    Row::beside_nvrtc("Copy of 16-byte structs in C", |meter| sass::in_c(meter, "copy_quads")),
+    Row::beside_nvrtc("saxpy in Rust", |meter| beside_nvrtc::<Saxpy>(meter, "saxpy")),
+    Row::beside_nvrtc("Reduction in Rust", |meter| beside_nvrtc::<Reduce>(meter, "reduce")),
+    Row::beside_nvrtc("Matrix product in Rust", |meter| beside_nvrtc::<Matmul>(meter, "matmul")),
     Row::new("A token of distilgpt2 on the CPU", "numpy", Ratio(0.66), gpt2::beside_numpy)
         .of_processes(Unit::Seconds, Plan::new(5, 0)),
     Row::new("A token of distilgpt2 on the CPU", "llama.cpp", Ratio(1.0), gpt2::beside_llama_cpp)

@@ -9,7 +9,7 @@ use offload_bench::Side;
 use crate::meter::{Figures, Meter};
 use crate::opencl;
 
-mod c {
+pub mod c {
     include!(concat!(env!("OUT_DIR"), "/workloads.rs"));
 }
 
