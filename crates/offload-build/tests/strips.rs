@@ -30,7 +30,7 @@ fn strips_give_what_single_items_give() {
     let values = Vec::from_iter((0..1_u32 << 16).map(|i| i.wrapping_mul(0x9e37_79b9) >> 11));
     let values = queue.upload(&values).unwrap();
     let kernels = [strips::AS_WRITTEN, strips::IN_STRIPS].map(|name| module.kernel(name).unwrap());
-    for size in [[5, 2], [16, 3], [44, 1], [256, 1], [600, 1]] {
+    for size in [[5, 2], [16, 3], [24, 2], [44, 1], [256, 1], [600, 1]] {
         let items = 2 * (size[0] * size[1]) as usize;
         for n in [0, 1, 3, 8, 20, 64, 100, 255, 700] {
             for m in [0, 1, 6, 32, 131, 250] {

@@ -91,6 +91,8 @@ pub(super) struct Names<'a> {
     floats: BTreeSet<&'a str>,
     /// Those that it declares only as pointers to `_Float16`.
     pub halves: BTreeSet<&'a str>,
+    /// Whether the kernel seems to ask for an item's place in y.
+    pub uses_y: bool,
 }
 
 impl<'a> Names<'a> {
@@ -102,10 +104,15 @@ impl<'a> Names<'a> {
         let kernel = &file[position..end];
         let pairs = kernel.windows(2).map(|pair| (pair[0].text, pair[1].text));
         let floats = pairs.filter(|(ty, _)| is_among(ty, FLOAT_TYPES));
+        // The header's own loops ask only for the group's size.
+        let is_y = |words: &[Token<'_>]| {
+            words[0].text != "size" && [words[1].text, words[2].text] == [".", "y"]
+        };
         let has_types = kernel.iter().any(|token| token.text == "typedef");
         (!has_types).then(|| Self {
             interface,
             floats: floats.map(|(_, name)| name).collect(),
+            uses_y: kernel.windows(3).any(is_y),
             halves: super::halves::pointers(&file[..position], kernel, interface),
         })
     }

@@ -31,6 +31,9 @@ const MAX_LANES: u64 = 256;
 const MIN_LANES: u64 = 8;
 /// A required row of at most this many items is one strip, whose length the compiler then knows.
 const SHORT_ROW: u64 = 32;
+/// Most groups with several rows are this wide, so a kernel that uses y gets a copy for it.
+const USUAL_TILE: u64 = 16;
+const WIDTH: &str = "offload_self->geometry.size.x";
 /// The first words of the loops that host.h makes of a row, and how many loops those are.
 const ROW_START: [&str; 4] = ["for", "(", "uint64_t", "offload_row"];
 const ROW_LOOPS: usize = 4;
@@ -85,16 +88,30 @@ fn row<'a>(
         return None;
     }
 
-    let short_row = kernel
-        .group_size
-        .map(|[x, ..]| x)
-        .filter(|&x| x <= SHORT_ROW);
-    let mut writer = Writer::new(text, &block, item, is_gcc, short_row.is_some());
+    let copy = |short_row| {
+        strips(
+            Writer::new(text.clone(), &block, item, is_gcc, short_row),
+            &as_written,
+        )
+    };
+    let code = match kernel.group_size {
+        Some([x, ..]) if x < MIN_LANES => return None,
+        Some([x, ..]) => copy(Some(x).filter(|&x| x <= SHORT_ROW))?,
+        None if names.uses_y => format!(
+            "if ({WIDTH} == {USUAL_TILE}) {} else {}",
+            copy(Some(USUAL_TILE))?,
+            copy(None)?
+        ),
+        None => copy(None)?,
+    };
+    Some((code, next))
+}
+
+/// A statement that runs one row.
+fn strips(mut writer: Writer<'_>, as_written: &str) -> Option<String> {
     let (probe, steady) = writer.block()?;
-    let as_written = writer.lanes(&as_written, false);
-    let width = "offload_self->geometry.size.x";
-    let code = match short_row {
-        Some(x) if x < MIN_LANES => return None,
+    let as_written = writer.lanes(as_written, false);
+    Some(match writer.short_row {
         Some(x) => format!(
             "{{ const uint32_t offload_start = 0, offload_length = {x};
                _Bool offload_steady = 1;
@@ -104,8 +121,8 @@ fn row<'a>(
         // After two misses in a row, probing the rest would most likely be in vain.
         None => format!(
             "for (uint32_t offload_start = 0, offload_most = {MAX_LANES}, offload_misses = 0;
-                  offload_start < {width};) {{
-               const uint32_t offload_left = {width} - offload_start;
+                  offload_start < {WIDTH};) {{
+               const uint32_t offload_left = {WIDTH} - offload_start;
                uint32_t offload_length =
                    (offload_left < offload_most ? offload_left : offload_most) & -{MIN_LANES}u;
                _Bool offload_steady = offload_length;
@@ -124,6 +141,5 @@ fn row<'a>(
                offload_most = {MAX_LANES};
              }}"
         ),
-    };
-    Some((code, next))
+    })
 }

@@ -24,8 +24,8 @@ pub(super) struct Writer<'a> {
     block: &'a Block<'a>,
     item: &'a str,
     is_gcc: bool,
-    /// Whether the strip is a whole row, of a length that the compiler knows.
-    is_short: bool,
+    /// The length of a row that is one strip, which the compiler then knows.
+    pub short_row: Option<u64>,
     names: usize,
     /// The declarations of the unchanging variables in scope.
     scope: Vec<String>,
@@ -38,14 +38,14 @@ impl<'a> Writer<'a> {
         block: &'a Block<'a>,
         item: &'a str,
         is_gcc: bool,
-        is_short: bool,
+        short_row: Option<u64>,
     ) -> Self {
         Self {
             text,
             block,
             item,
             is_gcc,
-            is_short,
+            short_row,
             names: 0,
             scope: Vec::new(),
             has_loops: false,
@@ -93,7 +93,7 @@ impl<'a> Writer<'a> {
             ""
         };
         // Otherwise GCC unrolls a short row before it would vectorise it.
-        let unroll = if self.is_gcc && self.is_short {
+        let unroll = if self.is_gcc && self.short_row.is_some() {
             "\n#pragma GCC unroll 4\n"
         } else {
             ""
