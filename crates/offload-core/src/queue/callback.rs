@@ -102,6 +102,11 @@ impl AnyQueue {
     pub fn callback(&self, function: impl FnOnce() + Send + 'static) -> Result<()> {
         self.check()?;
         self.timeline.apply_backpressure(usize::MAX);
+        let pending = self.context.0.gates.count_callback();
+        let function = move || {
+            function();
+            drop(pending);
+        };
         let callback = Arc::new(Callback {
             function: Mutex::default(),
             deferred: Mutex::default(),

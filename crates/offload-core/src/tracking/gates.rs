@@ -16,7 +16,11 @@ use crate::sync::lock;
 
 /// One context's waits for the user, and the dropped queues that may be behind them.
 #[derive(Default)]
-pub(crate) struct Gates(Mutex<State>);
+pub(crate) struct Gates {
+    state: Mutex<State>,
+    /// Each callback has a clone until it has ended.
+    callbacks: Arc<()>,
+}
 
 #[derive(Default)]
 struct State {
@@ -37,19 +41,29 @@ impl State {
 }
 
 impl Gates {
-    pub fn any_is_shut(&self) -> bool {
-        lock(&self.0).any_is_shut()
+    fn any_is_shut(&self) -> bool {
+        lock(&self.state).any_is_shut()
+    }
+
+    /// Whether a queue may be waiting for the user: at a gate, or in a callback.
+    pub fn may_wait_for_user(&self) -> bool {
+        Arc::strong_count(&self.callbacks) > 1 || self.any_is_shut()
+    }
+
+    /// Counts a callback as pending until the result is dropped.
+    pub fn count_callback(&self) -> Arc<()> {
+        Arc::clone(&self.callbacks)
     }
 
     pub fn add(&self, point: Point, gate: &Arc<dyn Gate>) {
-        let gates = &mut lock(&self.0).gates;
+        let gates = &mut lock(&self.state).gates;
         gates.retain(|(_, gate)| gate.strong_count() > 0);
         gates.push((point, Arc::downgrade(gate)));
     }
 
     /// Opens the gates of a dropped queue. Then closes it, and those that were kept earlier.
     pub fn close_queue(&self, queue: Arc<Timeline>, may_keep: bool) {
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.state);
         let own =
             Vec::from_iter((state.gates).extract_if(.., |(point, _)| point.is_on(queue.lane)));
         let earlier = mem::take(&mut state.dropped);
@@ -66,7 +80,7 @@ impl Gates {
         let may_block = self.any_is_shut();
         if may_keep && may_block && !queue.is_known_idle() && !queue.health.is_lost() {
             // Asked again under the lock, so that the drop of the gate's queue finds this one.
-            let mut state = lock(&self.0);
+            let mut state = lock(&self.state);
             if state.any_is_shut() {
                 return state.dropped.push(queue);
             }

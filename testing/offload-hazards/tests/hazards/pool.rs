@@ -1,6 +1,8 @@
 //! A warm loop never calls the driver's allocator, and the pool holds little more than it needs.
 
+use std::sync::mpsc;
 use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use anyhow::Result;
 use offload::{Argument, Buffer, Device, Queue, Source, Target};
@@ -365,3 +367,18 @@ fn a_small_buffer_is_never_cut_from_memory_of_four_gibibytes(rig: &Rig) -> Resul
 }
 
 run_on!(a_small_buffer_is_never_cut_from_memory_of_four_gibibytes, ze: Some(&ZE));
+
+fn growing_does_not_wait_for_a_callback(rig: &Rig) -> Result<()> {
+    let (_, queue) = rig.open()?;
+    let (open, gate) = mpsc::channel();
+    let (tell, was_opened) = mpsc::channel();
+    queue.callback(move || _ = tell.send(gate.recv_timeout(Duration::from_secs(20)).is_ok()))?;
+    drop(busy(&queue, 200 * MIB));
+    let _larger = queue.alloc::<u8>(300 * MIB)?;
+    _ = open.send(());
+    queue.synchronize()?;
+    assert!(was_opened.recv()?);
+    Ok(())
+}
+
+on_every_device!(growing_does_not_wait_for_a_callback);

@@ -92,7 +92,8 @@ impl Pool {
         });
         // Segments that the queue has outgrown can be freed only once it has finished with them.
         if !self.count_demand(size, dropped_bytes)
-            && let Some(queue) = queue.filter(|_| dropped_bytes > 0 && !context.gates.any_is_shut())
+            && let Some(queue) =
+                queue.filter(|_| dropped_bytes > 0 && !context.gates.may_wait_for_user())
         {
             queue.release_deferred_memory();
             context.health.check()?;
