@@ -4,7 +4,7 @@ use anyhow::Result;
 use offload_bench::Plan;
 
 use crate::meter::{Figures, Meter};
-use crate::rust_kernels::{Reduce, matmul::Matmul, saxpy::Saxpy};
+use crate::rust_kernels::{Reduce, matmul::Matmul, saxpy::Saxpy, workloads::Gelu};
 use crate::sass::{self, beside_nvrtc};
 use crate::{algorithms, beside_c, cpu, cuda, gpt2, hsa, in_rust, process, workloads, ze};
 
@@ -200,6 +200,7 @@ pub const ROWS: &[Row] = &[
     Row::beside_nvrtc("Copy of 16-byte structs in C", |meter| sass::in_c(meter, "copy_quads")),
     Row::beside_nvrtc("saxpy in Rust", |meter| beside_nvrtc::<Saxpy>(meter, "saxpy")),
     Row::beside_nvrtc("Reduction in Rust", |meter| beside_nvrtc::<Reduce>(meter, "reduce")),
+    Row::beside_nvrtc("GELU in Rust", sass::in_rust::<Gelu>),
     Row::beside_nvrtc("Matrix product in Rust", |meter| beside_nvrtc::<Matmul>(meter, "matmul")),
     Row::new("A token of distilgpt2 on the CPU", "numpy", Ratio(0.66), gpt2::beside_numpy)
         .of_processes(Unit::Seconds, Plan::new(5, 0)),

@@ -28,6 +28,12 @@ pub fn in_c(meter: &Meter, name: &str) -> Result<Figures> {
     compare(meter, (workloads::c::IMAGE.gpu(), name), (source, name))
 }
 
+/// Compares `K` with the kernel of its name in `workloads.cu`.
+pub fn in_rust<K: Instance>(meter: &Meter) -> Result<Figures> {
+    let source = include_str!("../../../native/workloads.cu");
+    compare(meter, (K::BUNDLE, K::NAME), (source, K::NAME))
+}
+
 fn compare(
     meter: &Meter,
     (bundle, name): (&[u8], &str),
