@@ -8,15 +8,15 @@ from pathlib import Path
 LEFT, WIDTH, ROW = 190, 660, 22
 
 events = json.loads(Path(sys.argv[1]).read_text())
-ends = [event["ts"] for event in events if event.get("cat") == "graph"]
-replays = sorted(zip(ends[::2], ends[1::2], strict=True), key=lambda it: it[1] - it[0])
-start, end = replays[len(replays) // 2]
-end += (end - start) / 100  # The download that follows.
+replays = sorted((it["dur"], it["ts"]) for it in events if it.get("cat") == "graph")
+duration, start = replays[len(replays) // 2]
+end = start + 1.01 * duration  # With the download that follows.
 
 # A row for each name, with the host's waits first.
 rows: dict[str, list[tuple[float, float]]] = {}
 for event in sorted(events, key=lambda it: (it["pid"], it.get("ts", 0))):
-    if event["ph"] == "X" and event["ts"] < end and event["ts"] + event["dur"] > start:
+    is_work = event["ph"] == "X" and event["cat"] != "graph"
+    if is_work and event["ts"] < end and event["ts"] + event["dur"] > start:
         name = event["name"] if event["pid"] else f"host: {event['name']}"
         span = max(event["ts"], start), min(event["ts"] + event["dur"], end)
         rows.setdefault(name, []).append(span)
