@@ -258,6 +258,8 @@ pub const PROBES: &[Probe] = probes! { o;
     cuGraphAddKernelNode(o.out(), none(), none(), 0, &zeroed())
     cuGraphAddMemcpyNode(o.out(), none(), none(), 0, &zeroed(), none())
     cuGraphAddMemsetNode(o.out(), none(), none(), 0, &zeroed(), none())
+    cuGraphAddChildGraphNode(o.out(), none(), none(), 0, none())
+    cuGraphExecKernelNodeSetParams(none(), none(), &zeroed())
     cuGraphInstantiateWithFlags(o.out(), none(), 0)
     cuGraphLaunch(none(), none())
     cuGraphDestroy(none())
