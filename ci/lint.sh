@@ -8,4 +8,6 @@ export AGREEMENT_SEEDS=0..1 AGREEMENT_AMD_GPUS=gfx90a
 
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
-RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --all-features --no-deps --lib
+# These two have no users, and documenting them would compile all their kernels again.
+RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --all-features --no-deps --lib \
+  --exclude offload-agreement --exclude offload-build-fixture

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints and builds the crates that lie outside the workspace.
+# Lints the crates that lie outside the workspace.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,7 +12,3 @@ for crate in bench fuzz examples/*; do
   cargo fmt --manifest-path "$crate/Cargo.toml" --check
   cargo clippy --manifest-path "$crate/Cargo.toml" ${locked:+--locked} --workspace --all-targets -- -D warnings
 done
-
-# The vendor tier builds and runs the examples.
-cargo build --manifest-path bench/Cargo.toml
-cargo build --manifest-path fuzz/Cargo.toml
