@@ -18,6 +18,9 @@ use crate::{Engine, MemoryKind, Priority, Result};
 /// Below this, a copy takes about as long as the two barriers with which a queue changes engines.
 const LEAST_BYTES: usize = 256 << 10;
 
+/// The user's waits tell which handovers are over. Only a queue that nobody waits for asks the driver.
+const MAX_UNASKED_HANDOVERS: usize = 32;
+
 /// Which list a command needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Route {
@@ -45,10 +48,11 @@ impl Route {
 /// What a queue needs once it has used the copy engine. It is dropped only when the queue is idle.
 #[derive(Debug)]
 pub(crate) struct SecondList {
-    /// The list that is not current.
+    /// The list that is not current. Its count is that of its own last command.
     pub parked: RawCommandList,
-    /// The event of each change of lists that the device may not have passed, oldest first.
-    handovers: VecDeque<CachedEvent>,
+    /// The event of each change of lists that the device may not have passed, oldest first. It comes with
+    /// the number of the command that waits for it.
+    handovers: VecDeque<(u64, CachedEvent)>,
     _hardware: HardwareQueue,
 }
 
@@ -62,16 +66,27 @@ impl SecondList {
         })
     }
 
-    /// Makes the parked list the current one. A failure queues at most a barrier.
+    /// Leaks what the device may still use. The first `ended` of the queue's commands are done.
+    pub fn abandon(self, ended: u64) {
+        mem::forget(self.handovers);
+        if self.parked.appended > ended {
+            mem::forget(self.parked);
+        }
+    }
+
+    /// Makes the parked list the current one. `ended` is as above. A failure queues at most a barrier.
     pub fn swap(
         &mut self,
         current: &mut RawCommandList,
-        is_busy: bool,
+        ended: u64,
         parts: &ContextParts,
     ) -> Result<()> {
-        if is_busy {
+        let over = self.handovers.partition_point(|(wait, _)| *wait <= ended);
+        self.handovers.drain(..over);
+        if ended < current.appended {
             // An event is signalled only after the wait for the one before it.
-            while let Some(next) = self.handovers.get(1)
+            while self.handovers.len() > MAX_UNASKED_HANDOVERS
+                && let Some((_, next)) = self.handovers.get(1)
                 && next.is_signalled()?
             {
                 self.handovers.pop_front();
@@ -80,11 +95,11 @@ impl SecondList {
             // SAFETY: the event is of this context, and is kept until both lists have passed it.
             let followed = unsafe {
                 current.signal(&event)?;
-                self.parked.appended = current.appended;
                 self.parked.wait_for(&event)
             };
-            self.handovers.push_back(event);
+            self.handovers.push_back((current.appended + 1, event));
             followed?;
+            self.parked.appended = current.appended + 1;
         } else {
             self.handovers.clear();
             self.parked.appended = current.appended;

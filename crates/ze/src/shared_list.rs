@@ -88,12 +88,11 @@ impl State {
 
     #[cold]
     fn change_lists(&mut self, parts: &ContextParts, priority: Priority) -> Result<()> {
-        let is_busy = self.is_busy();
         let second = match &mut self.second {
             Some(second) => second,
             none => none.insert(SecondList::create(parts, priority)?),
         };
-        second.swap(&mut self.list, is_busy, parts)?;
+        second.swap(&mut self.list, self.ended.get(), parts)?;
         self.is_away = !self.is_away;
         Ok(())
     }
@@ -296,11 +295,15 @@ impl SharedList {
             })
         };
         let commands = state.list.appended;
-        // Only a call on the compute engine's list makes the driver print its kernels' output.
-        let idle = ask(state.list.raw, nanoseconds)?
-            && (!state.is_away || ask(state.home().raw, nanoseconds)?);
+        let idle = ask(state.list.raw, nanoseconds)?;
         if idle {
             state.note_ended(commands);
+            // Only a call on the compute engine's list makes the driver print its kernels' output.
+            // The work has ended even if that call fails, so it must not count as a failed wait.
+            if state.is_away {
+                let printed = ask(state.home().raw, nanoseconds);
+                context.health.note_cleanup(printed.map(drop));
+            }
         }
         Ok(idle)
     }
@@ -393,11 +396,10 @@ impl Drop for State {
             context.destroy(|| last.event.wait(Purpose::Tracking).map(|()| is_idle = true));
         }
         if !is_idle && !context.health.is_lost() {
-            mem::forget((
-                self.list.take(),
-                self.second.take(),
-                mem::take(&mut self.probes),
-            ));
+            mem::forget((self.list.take(), mem::take(&mut self.probes)));
+            if let Some(second) = self.second.take() {
+                second.abandon(self.ended.get());
+            }
         }
     }
 }
