@@ -57,7 +57,8 @@ exports! {
         // SAFETY: the API takes `count` dependencies.
         unsafe { add(call, &out, graph, (after, count), node) }
     };
-    10010 fn cuGraphExecKernelNodeSetParams(graph: Handle, node: Handle, launch: *const CUDA_KERNEL_NODE_PARAMS_v1) = |call| {
+    10010 fn cuGraphExecKernelNodeSetParams(graph: Handle, node: Handle, launch: *const CUDA_KERNEL_NODE_PARAMS_v1)
+        [require(graph != 0)] = |call| {
         // SAFETY: the API takes a launch whose arguments fit its kernel.
         let launch = unsafe { launch::node(call, launch.as_ref().ok_or(INVALID_VALUE)?) }?;
         replace(call, graph, node, launch)
