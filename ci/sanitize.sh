@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# Each forgets a handle, or makes a wait fail so that what the device may still touch is leaked.
+# Each forgets a handle, exits with handles live, or makes a wait fail so that what the device may still
+# touch is leaked.
 # So do the sweeps.
 leaks_on_purpose=(
   a_callback_that_will_never_run_is_dropped
@@ -13,10 +14,12 @@ leaks_on_purpose=(
   a_poll_or_a_wait_that_nobody_asked_for_keeps_its_failure
   a_queue_whose_wait_fails_is_dropped_without_waiting_for_its_callbacks
   a_registered_vector_survives_a_loss_unless_work_may_still_write_it
+  a_run_that_never_waits_keeps_few_timestamps
   after_a_foreign_reset_frees_are_skipped_and_our_retain_is_released
   an_abandoned_callback_that_the_driver_still_calls_runs_no_other
   an_allocation_that_comes_upon_a_loss_fails
   forgotten_fences_and_cancelled_futures_free_nothing_early
+  memory_that_a_consumer_may_still_use_is_leaked_if_the_wait_fails
   once_a_destructor_has_seen_a_fault_no_more_frees_are_tried
   once_a_wait_has_seen_a_fault_no_free_is_tried
   unwinding_survives_destructors_that_fail
